@@ -1,0 +1,32 @@
+// Package core is a peer's whole behaviour, as one deterministic state machine:
+// events go in with the current time, and effects come out. It does no I/O,
+// starts no goroutine, reads no clock and never depends on map order, so the live
+// node and the simulator run the same code.
+//
+// It may import node/job, overlay and balancer.
+package core
+
+import (
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/overlay"
+)
+
+// Config is what a node knows of itself when it starts.
+type Config struct {
+	Self overlay.Contact
+	Name string
+	Role overlay.Role
+	Path overlay.Path
+
+	Slots     int
+	Cores     int
+	Speed     balancer.Speed
+	Dedicated bool
+	Confined  bool
+
+	// Boot counts the node's starts, from 1.
+	Boot uint32
+	// Epoch is the wall clock, in Unix milliseconds, at the time 0 of Node.Step.
+	Epoch int64
+	Seed  uint64
+}

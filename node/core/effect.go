@@ -1,0 +1,139 @@
+package core
+
+import (
+	"time"
+
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
+)
+
+// Effects is what a node wants done after a step. The lists are reused by the
+// next step, but what their elements point to is never changed again.
+//
+// No send waits for a write: the core holds back whatever relies on a write
+// until the driver reports it with a Persisted event.
+type Effects struct {
+	// Writes go to the ledger in order, those of one step in one transaction.
+	Writes []Write
+	// Mark numbers this step's writes, for Persisted.
+	Mark uint64
+
+	Topics  []Topic // applied before Gossip
+	Sends   []Send
+	Gossip  []*overlay.News
+	Stops   []int // slots whose tasks must be killed; applied before Starts
+	Starts  []Start
+	Fetches []Fetch
+	Surveys []Surveyed
+	Notes   []Note
+}
+
+// Send queues a message on the stream to a node, dialling it if need be.
+type Send struct {
+	To      overlay.Contact // without Addrs if the core knows none
+	Message overlay.Message
+}
+
+// Topic joins or leaves a group's gossip.
+type Topic struct {
+	Group overlay.Group
+	Join  bool
+}
+
+// RunBudget is how long a slot keeps the unstarted tasks of a Start. Giving a slot
+// several tiny tasks at once saves a round trip for each, and handing them back
+// after this long keeps them from waiting behind one that turns out to be long.
+const RunBudget = 50 * time.Millisecond
+
+// Start has a free slot run tasks one after another. Once RunBudget has passed,
+// the slot reports those that ended, hands back those that have not started,
+// and later reports the one that was running.
+type Start struct {
+	Slot  int
+	Job   *job.Manifest
+	Tasks []Task
+}
+
+// Task is one try of one task.
+type Task struct {
+	Index job.Index
+	Try   uint32
+}
+
+// Fetch copies a job's blobs from the node that has them. A Fetched answers it.
+type Fetch struct {
+	Ticket uint64
+	Job    job.ID
+	From   overlay.ID
+	Blobs  []Blob
+}
+
+// Blob names content that is too large for a message.
+type Blob struct {
+	Hash job.Hash
+	Size balancer.Bytes
+}
+
+// Surveyed answers a Survey.
+type Surveyed struct {
+	Ticket uint64
+	Nodes  []NodeState
+}
+
+// Note is a line for the log.
+type Note struct {
+	Warning bool
+	Text    string
+}
+
+// Write is one change to the ledger.
+type Write interface{ write() }
+
+// PutJob stores a new job.
+type PutJob struct{ Manifest *job.Manifest }
+
+// PutState replaces the state of a job.
+type PutState struct {
+	Job   job.ID
+	State State
+}
+
+// PutResults records the one result of each of some tasks.
+type PutResults struct {
+	Job     job.ID
+	Results []job.Result
+}
+
+// Reopen removes the results of a job's failed tasks, which will run again.
+// From then on Stored.Tries gives each its next try.
+type Reopen struct {
+	Job   job.ID
+	Tasks job.Set
+}
+
+// PutTries notes the next try of tasks whose last one failed or was lost.
+type PutTries struct {
+	Job   job.ID
+	Tries []Tries
+}
+
+// PutParcel keeps results that their origin has not yet stored, with the blobs
+// that they name. Most parcels are acknowledged at once, so a driver may wait a
+// moment and skip those that a DropParcel has already removed.
+type PutParcel struct{ Parcel Parcel }
+
+// DropParcel forgets a parcel, and the blobs that only it named.
+type DropParcel struct{ Parcel Parcel }
+
+// PutPeers replaces the nodes to redial after a restart.
+type PutPeers struct{ Peers []overlay.Contact }
+
+func (PutJob) write()     {}
+func (PutState) write()   {}
+func (PutResults) write() {}
+func (Reopen) write()     {}
+func (PutTries) write()   {}
+func (PutParcel) write()  {}
+func (DropParcel) write() {}
+func (PutPeers) write()   {}

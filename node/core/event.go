@@ -1,0 +1,105 @@
+package core
+
+import (
+	"time"
+
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
+)
+
+// Event is something that happened to a node.
+type Event interface{ event() }
+
+// Received delivers a message from a stream. The driver has checked that From
+// belongs to the grid, and every Proof inside the message.
+type Received struct {
+	From    overlay.ID
+	Role    overlay.Role
+	Message overlay.Message
+}
+
+// Heard delivers gossip that another node of the grid published.
+type Heard struct {
+	From overlay.ID
+	Role overlay.Role
+	News *overlay.News
+}
+
+// Linked says that a stream to Peer opened, whichever side dialled. It comes
+// before any message on that stream.
+type Linked struct {
+	Peer overlay.Contact
+	RTT  time.Duration // of the handshake
+}
+
+// Unlinked says that the stream to Peer broke, or that Peer could not be
+// dialled. Messages that were on their way may be lost. The next Send dials again.
+type Unlinked struct{ Peer overlay.ID }
+
+// Woke says that the time of Node.Deadline has come.
+type Woke struct{}
+
+// Sampled gives the share of the machine, from 0 to 100, that its owner left
+// unused since the last sample. Grove's own tasks do not count as use.
+type Sampled struct{ Idleness float64 }
+
+// Ran reports on the tasks that a Start gave to a slot. Each of them is
+// reported once, in Ended or in Unstarted; the slot is then free.
+type Ran struct {
+	Slot      int
+	Ended     []Ended
+	Unstarted []job.Index // handed back, or stopped by a Stop
+}
+
+// Ended is a task that ran to its end.
+type Ended struct {
+	Index job.Index
+	job.Exit
+}
+
+// Persisted says that every write up to Effects.Mark is on disk.
+type Persisted struct{ Mark uint64 }
+
+// Fetched answers a Fetch.
+type Fetched struct {
+	Ticket uint64
+	OK     bool // every byte is verified and on disk
+}
+
+// Submit adds a job whose origin is this node. The job is accepted once the
+// writes of this step are on disk.
+type Submit struct{ Manifest *job.Manifest }
+
+// Cancel stops an unfinished job whose origin is this node.
+type Cancel struct{ Job job.ID }
+
+// Retry runs again the tasks of a job that did not succeed. The core forgets
+// a job when it ends, so unless Node.Active says otherwise, Stored must hold
+// the job as the ledger has it after all writes so far.
+type Retry struct {
+	Job    job.ID
+	Stored *Stored
+}
+
+// Survey asks for the state of every node. A Surveyed with the same Ticket
+// follows within a few seconds.
+type Survey struct{ Ticket uint64 }
+
+// Leave makes the node stop its tasks, which run elsewhere at no cost in
+// retries, and hand back what it holds. The driver exits shortly after.
+type Leave struct{}
+
+func (Received) event()  {}
+func (Heard) event()     {}
+func (Linked) event()    {}
+func (Unlinked) event()  {}
+func (Woke) event()      {}
+func (Sampled) event()   {}
+func (Ran) event()       {}
+func (Persisted) event() {}
+func (Fetched) event()   {}
+func (Submit) event()    {}
+func (Cancel) event()    {}
+func (Retry) event()     {}
+func (Survey) event()    {}
+func (Leave) event()     {}

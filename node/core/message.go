@@ -1,0 +1,178 @@
+package core
+
+import (
+	"time"
+
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
+)
+
+// Lease hands tasks to a node, which from then on answers for them to Lessor.
+type Lease struct {
+	Job job.ID
+	// Manifest is nil if the receiver is known to have it.
+	Manifest *job.Manifest
+	Term     job.Term
+	Lessor   overlay.Contact
+	Tasks    job.Set
+	Tries    []Task // those of Tasks that are not on their first try
+	// Sublet makes the receiver the lessor of whoever it hands the tasks on to.
+	Sublet bool
+	Work   balancer.Work // expected of each task; 0 if unknown
+	Stamp  time.Duration // the sender's clock, echoed to measure the link
+}
+
+// Account tells a lessor everything that the sender holds of a job. Each one
+// replaces the last, so a lost one is made good by the next.
+type Account struct {
+	Job     job.ID
+	From    overlay.Contact
+	Term    job.Term
+	Seq     uint64 // rises with each account of a node, also across restarts
+	Queued  job.Set
+	Running job.Set
+	// Unacked are tasks whose results the sender still keeps.
+	Unacked  job.Set
+	Batches  []*job.Batch
+	Returned job.Set // handed back unstarted
+	Passed   []Pass
+	Sublets  bool           // some of Queued and Running are with the sender's own holders
+	Speed    balancer.Speed // the mean speed of the slots behind Running
+	// Unknown says that the sender got a lease without a manifest that it lacks.
+	Unknown bool
+	// Echo is the last Lease.Stamp plus the time since it arrived; 0 if none.
+	Echo time.Duration
+}
+
+// Pass says that queued tasks went to a neighbour.
+type Pass struct {
+	To    overlay.Contact
+	Tasks job.Set
+}
+
+// Receipt is a lessor's word to a holder.
+type Receipt struct {
+	Job     job.ID
+	Stored  []job.BatchID // the origin has these on disk, or no use for them
+	Revoked job.Set       // stop and drop these tasks
+	// Closed, if above 0, ends every generation up to it: stop and drop all.
+	Closed uint32
+	Poll   bool // send an Account now
+}
+
+// Report tells a manager of the idle slots and waiting tasks of one child. Each
+// one replaces the last.
+type Report struct {
+	Group   overlay.Group
+	Seq     uint64
+	Supply  balancer.Supply
+	Demands []Demand
+	// Seen is the Seq of the last Plan that the sender had from this manager.
+	Seen uint64
+	// Confirm asks for a Plan in answer, even an empty one, as a sign of life.
+	Confirm bool
+}
+
+// Demand says that a node has tasks waiting.
+type Demand struct {
+	Supplier  overlay.Contact
+	Path      overlay.Path
+	Submitter string
+	// Round rises when the supplier would reconsider nodes that it turned down.
+	Round uint64
+	// Scope is the widest group in which to look for slots.
+	Scope overlay.Group
+	// Wholesale asks for one node for each group, to sublet to the rest.
+	Wholesale bool
+	balancer.Need
+}
+
+// Plan is a manager's advice to a child: whom to offer its slots.
+type Plan struct {
+	Group overlay.Group
+	Seq   uint64
+	Leads []Lead
+	Best  balancer.Speed // of the fastest slot in the grid
+}
+
+// Lead is a demand, and the number of a child's slots that should serve it.
+type Lead struct {
+	Demand Demand
+	Slots  int
+	// Busy means that the slots are not idle, but the demand is owed its share.
+	Busy bool
+	// For, if set, has the receiver ask on behalf of that whole group.
+	For overlay.Group
+}
+
+// Ask offers slots to a supplier, which answers with Leases and then a Reply.
+type Ask struct {
+	From   overlay.Contact
+	Path   overlay.Path
+	Ticket uint64
+	Speed  balancer.Speed
+	Slots  int // that the asker would give this supplier
+	Free   int // of Slots, idle now
+	Queued int // tasks that already wait at the asker
+	Sublet bool
+}
+
+// Reply ends the answer to an Ask.
+type Reply struct {
+	Ticket uint64
+	Given  int
+	// More says that the supplier still has tasks worth asking for.
+	More bool
+	// Share is the slots that the supplier's submitter has throughout the grid.
+	Share int
+}
+
+// Roll asks for the state of every node in a group, or of the receiver alone
+// if Group is empty.
+type Roll struct {
+	Ticket uint64
+	Group  overlay.Group
+}
+
+// RollCall answers a Roll.
+type RollCall struct {
+	Ticket uint64
+	Nodes  []NodeState
+}
+
+// NodeState is one node as a survey found it.
+type NodeState struct {
+	Member  *overlay.Member
+	Down    bool // its manager lost touch with it, or it did not answer
+	Usable  int  // the slots that its owner leaves to others
+	Running int
+	Reports int // idleness reports since it started
+}
+
+// Kind implements overlay.Message.
+func (*Lease) Kind() string { return "lease" }
+
+// Kind implements overlay.Message.
+func (*Account) Kind() string { return "account" }
+
+// Kind implements overlay.Message.
+func (*Receipt) Kind() string { return "receipt" }
+
+// Kind implements overlay.Message.
+func (*Report) Kind() string { return "report" }
+
+// Kind implements overlay.Message.
+func (*Plan) Kind() string { return "plan" }
+
+// Kind implements overlay.Message.
+func (*Ask) Kind() string { return "ask" }
+
+// Kind implements overlay.Message.
+func (*Reply) Kind() string { return "reply" }
+
+// Kind implements overlay.Message.
+func (*Roll) Kind() string { return "roll" }
+
+// Kind implements overlay.Message.
+func (*RollCall) Kind() string { return "rollcall" }

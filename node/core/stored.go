@@ -1,0 +1,46 @@
+package core
+
+import (
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
+)
+
+// Memory is what a node finds in its ledger when it starts.
+type Memory struct {
+	Jobs    []*Stored // those that are not State.Done, oldest first
+	Parcels []Parcel
+	Peers   []overlay.Contact
+}
+
+// Stored is a job as its origin's ledger has it.
+type Stored struct {
+	Manifest  *job.Manifest
+	State     State
+	Succeeded job.Set
+	Failed    []Task  // with the try that was recorded
+	Tries     []Tries // of tasks that have no result, where it is not their first try
+}
+
+// State is the small, changing part of a stored job.
+type State struct {
+	Generation uint32
+	Epoch      uint32
+	Cancelled  bool // its tasks without a result count as cancelled
+	Done       bool // cancelled, or every task has a result
+	// Holders are the nodes to ask what they hold after a restart.
+	Holders []overlay.Contact
+}
+
+// Tries is the history of a task that has no result yet.
+type Tries struct {
+	Index    job.Index
+	Next     uint32 // the number of its next try
+	Failures uint32 // in this generation; --retries limits them
+	Losses   uint32 // attempts that vanished with their node, in this generation
+}
+
+// Parcel is a batch of results on its way to the job's origin.
+type Parcel struct {
+	Origin overlay.Contact
+	Batch  *job.Batch
+}

@@ -1,0 +1,87 @@
+package job
+
+import (
+	"time"
+
+	"github.com/grovegrid/grove/overlay"
+)
+
+// Attempt tells one try of a task from the others. Attempts are ordered by their
+// fields, in this order.
+type Attempt struct {
+	Term
+	Try uint32 // counts the task's tries from 1, over all generations
+}
+
+// Term is a period in which one node hands out a job's tasks.
+type Term struct {
+	Generation  uint32 // raised by each retry of the job
+	Epoch       uint32 // raised whenever a coordinator starts or takes over
+	Coordinator overlay.ID
+}
+
+// Outcome is how an attempt ended.
+type Outcome uint8
+
+// The outcomes. They are stored, so their numbers never change.
+const (
+	Succeeded     Outcome = iota + 1
+	Exited                // with a code other than 0
+	Signalled             // killed by a signal that Grove did not send
+	TimedOut              // ran past the job's time limit
+	TooMuchOutput         // printed more than the limit
+	NotStarted            // this node could not start it, or could not keep its output
+	Lost                  // its node or cell vanished
+)
+
+// Hash is a SHA-256 digest.
+type Hash [32]byte
+
+// MaxInline is the most output that travels inside a Result, for each stream.
+const MaxInline = 8 << 10
+
+// Output is what a task wrote to one stream: Inline if Size is at most
+// MaxInline, else the blob with that Hash.
+type Output struct {
+	Size   int64
+	Inline []byte
+	Hash   *Hash // nil if inline
+}
+
+// Exit is what a runner saw of an attempt.
+type Exit struct {
+	Outcome Outcome
+	Code    int    // the exit code, or the signal's number
+	Reason  string // for NotStarted, Lost and TooMuchOutput: the cause, for people
+	Started int64  // Unix microseconds on the worker's clock; only ever shown
+	Elapsed time.Duration
+	CPU     time.Duration
+	Stdout  Output
+	Stderr  Output
+}
+
+// Result is how one attempt at one task ended.
+type Result struct {
+	Index   Index
+	Attempt Attempt
+	Worker  overlay.ID
+	Node    string        // the worker's name
+	Cluster overlay.Group // the worker's cluster
+	Exit
+}
+
+// BatchID is a random number that names a Batch.
+type BatchID uint64
+
+// Batch is some results of one job, vouched for by one node: the worker that
+// ran them or, for lost attempts, the node that had leased them out.
+type Batch struct {
+	ID      BatchID
+	Job     ID
+	Author  overlay.ID
+	Results []Result
+
+	// Proof is the author's signed encoding of all the above. Only the live
+	// driver reads or writes it.
+	Proof []byte
+}

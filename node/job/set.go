@@ -1,0 +1,188 @@
+package job
+
+import (
+	"iter"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+)
+
+// Range is the indices from First to Last, both included.
+type Range struct{ First, Last Index }
+
+// Set is a set of task indices, kept as sorted ranges that do not touch, so
+// that a million consecutive tasks cost as little as one. Methods with a pointer
+// receiver change it in place: Clone a Set before sharing it.
+type Set []Range
+
+// Span returns the indices from first to last.
+func Span(first, last Index) Set {
+	if last < first {
+		return nil
+	}
+	return Set{{first, last}}
+}
+
+// Len returns the number of indices.
+func (s Set) Len() int {
+	n := 0
+	for _, r := range s {
+		n += int(r.Last-r.First) + 1
+	}
+	return n
+}
+
+// Empty reports whether s holds no index.
+func (s Set) Empty() bool { return len(s) == 0 }
+
+// Clone returns a copy that shares nothing with s.
+func (s Set) Clone() Set {
+	if len(s) == 0 {
+		return nil
+	}
+	return slices.Clone(s)
+}
+
+// Valid reports whether s is well formed and within 1 to total.
+func (s Set) Valid(total int) bool {
+	next := int64(1)
+	for _, r := range s {
+		if int64(r.First) < next || r.Last < r.First || int64(r.Last) > int64(total) {
+			return false
+		}
+		next = int64(r.Last) + 2
+	}
+	return true
+}
+
+// from returns the position of the first range that ends at or after i.
+func (s Set) from(i Index) int {
+	return sort.Search(len(s), func(k int) bool { return s[k].Last >= i })
+}
+
+// Has reports whether i is in s.
+func (s Set) Has(i Index) bool {
+	k := s.from(i)
+	return k < len(s) && s[k].First <= i
+}
+
+// All yields the indices in rising order.
+func (s Set) All() iter.Seq[Index] {
+	return func(yield func(Index) bool) {
+		for _, r := range s {
+			for i := r.First; i <= r.Last; i++ {
+				if !yield(i) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Insert adds i.
+func (s *Set) Insert(i Index) { s.add(Range{i, i}) }
+
+// Delete takes i out, and reports whether it was there.
+func (s *Set) Delete(i Index) bool { return s.remove(Range{i, i}) }
+
+// Add adds all of t.
+func (s *Set) Add(t Set) {
+	for _, r := range t {
+		s.add(r)
+	}
+}
+
+// Remove takes all of t out.
+func (s *Set) Remove(t Set) {
+	for _, r := range t {
+		s.remove(r)
+	}
+}
+
+func (s *Set) add(r Range) {
+	lo := s.from(r.First - 1)
+	hi := lo
+	for ; hi < len(*s) && (*s)[hi].First <= r.Last+1; hi++ {
+		r = Range{min(r.First, (*s)[hi].First), max(r.Last, (*s)[hi].Last)}
+	}
+	*s = slices.Replace(*s, lo, hi, r)
+}
+
+func (s *Set) remove(r Range) bool {
+	lo := s.from(r.First)
+	hi := lo
+	for hi < len(*s) && (*s)[hi].First <= r.Last {
+		hi++
+	}
+	if lo == hi {
+		return false
+	}
+	rest := make([]Range, 0, 2)
+	if first := (*s)[lo].First; first < r.First {
+		rest = append(rest, Range{first, r.First - 1})
+	}
+	if last := (*s)[hi-1].Last; last > r.Last {
+		rest = append(rest, Range{r.Last + 1, last})
+	}
+	*s = slices.Replace(*s, lo, hi, rest...)
+	return true
+}
+
+// Take removes the n lowest indices, or all if there are fewer, and returns them.
+func (s *Set) Take(n int) Set {
+	var taken Set
+	for n > 0 && len(*s) > 0 {
+		r := &(*s)[0]
+		size := int(r.Last-r.First) + 1
+		if size > n {
+			taken = append(taken, Range{r.First, r.First + Index(n) - 1})
+			r.First += Index(n)
+			break
+		}
+		taken = append(taken, *r)
+		n -= size
+		*s = (*s)[1:]
+	}
+	return taken
+}
+
+// And returns the indices that are in both s and t. It is quickest when s is the smaller.
+func (s Set) And(t Set) Set {
+	var both Set
+	for _, r := range s {
+		for k := t.from(r.First); k < len(t) && t[k].First <= r.Last; k++ {
+			both = append(both, Range{max(r.First, t[k].First), min(r.Last, t[k].Last)})
+		}
+	}
+	return both
+}
+
+// Without returns the indices of s that are not in t.
+func (s Set) Without(t Set) Set {
+	var rest Set
+	for _, r := range s {
+		for k := t.from(r.First); k < len(t) && t[k].First <= r.Last; k++ {
+			if t[k].First > r.First {
+				rest = append(rest, Range{r.First, t[k].First - 1})
+			}
+			r.First = t[k].Last + 1
+		}
+		if r.First <= r.Last {
+			rest = append(rest, r)
+		}
+	}
+	return rest
+}
+
+// String lists the ranges, as in "1-3,7".
+func (s Set) String() string {
+	parts := make([]string, len(s))
+	for k, r := range s {
+		parts[k] = strconv.Itoa(int(r.First))
+		if r.Last > r.First {
+			parts[k] += "-" + strconv.Itoa(int(r.Last))
+		}
+	}
+	return strings.Join(parts, ",")
+}

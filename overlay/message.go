@@ -1,0 +1,52 @@
+package overlay
+
+// Message is anything that one node says to another. Kind names its type, for
+// logs and counts. A message is immutable once sent.
+type Message interface{ Kind() string }
+
+// Seek asks whoever receives it to find Seeker's place in the tree. It is
+// forwarded to the manager of the lowest existing group on Seeker's path, which
+// answers with a Sync. Two trees that meet merge in the same way.
+type Seek struct {
+	Seeker *Member
+	Hops   uint8
+}
+
+// Sync is a direct exchange of what two nodes know of a group.
+type Sync struct {
+	Group  Group
+	From   *Member
+	Others []*Member
+	Notice *Notice // the group's latest, or nil
+	Answer bool    // an answer is not answered
+}
+
+// News is the gossip of a group's topic.
+type News struct {
+	Group   Group
+	Members []*Member
+	Gone    []Departure
+	Notice  *Notice // nil if unchanged
+}
+
+// Departure says that a group's manager lost touch with a node. A later version
+// of that node's record outdates it.
+type Departure struct {
+	ID      ID
+	Version uint64
+}
+
+// Notice is what a manager tells its group of the tree above.
+type Notice struct {
+	Root     *Member   // the manager of the grid
+	Contacts []Contact // a few nodes outside the group, to rejoin through
+}
+
+// Kind implements Message.
+func (*Seek) Kind() string { return "seek" }
+
+// Kind implements Message.
+func (*Sync) Kind() string { return "sync" }
+
+// Kind implements Message.
+func (*News) Kind() string { return "news" }
