@@ -1,0 +1,58 @@
+// Package idle smooths a machine's idleness and decides when the grid should hear
+// of it: soon after it changes, and never while it is steady.
+//
+// It is pure, and imports no other part of Grove.
+package idle
+
+import (
+	"math"
+	"time"
+)
+
+// SampleEvery is the interval between samples that the Reporter is tuned for.
+const SampleEvery = 2 * time.Second
+
+// OwnerLimit is the idleness below which a node takes no guests.
+const OwnerLimit = 20.0
+
+const (
+	// hysteresis is how far above OwnerLimit idleness must rise to end a busy spell.
+	hysteresis = 5.0
+	// tolerance is the share of the last report by which the average may drift unreported.
+	tolerance = 0.025
+	// leastBand keeps that allowance from vanishing at low idleness.
+	leastBand = 2.5
+	// doubts is the number of its own standard errors by which the average may drift.
+	doubts = 4.0
+)
+
+// Reporter turns samples into reports. Its zero value is ready for use.
+type Reporter struct {
+	average  average
+	reported float64
+}
+
+// Observe takes a sample from 0 to 100. It returns the idleness that the grid
+// should know, and whether that is news. The value changes only with a report,
+// so a node and its peers agree on it. A sample that is not a number is ignored.
+func (r *Reporter) Observe(sample float64) (value float64, send bool) {
+	if math.IsNaN(sample) {
+		return r.reported, false
+	}
+	first := r.average.count == 0
+	r.average.add(min(max(sample, 0), 100))
+	if send = first || r.due(); send {
+		r.reported = r.average.value
+	}
+	return r.reported, send
+}
+
+// due compares with the last report, not the last average, so that slow drift adds up.
+func (r *Reporter) due() bool {
+	now := r.average.value
+	if r.reported < OwnerLimit {
+		return now >= OwnerLimit+max(hysteresis, doubts*r.average.doubt())
+	}
+	band := max(tolerance*r.reported, leastBand, doubts*r.average.doubt())
+	return now < OwnerLimit || math.Abs(now-r.reported) > band
+}
