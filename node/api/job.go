@@ -1,0 +1,91 @@
+package api
+
+import (
+	"time"
+
+	"github.com/grovegrid/grove/node/job"
+)
+
+// State is how far a job or a task has come.
+type State string
+
+// The states of jobs and tasks.
+const (
+	StateQueued    State = "queued"
+	StateRunning   State = "running"
+	StateSucceeded State = "succeeded"
+	StateFailed    State = "failed"
+	StateCancelled State = "cancelled"
+)
+
+// Ended reports whether only a retry can change s.
+func (s State) Ended() bool {
+	return s == StateSucceeded || s == StateFailed || s == StateCancelled
+}
+
+// Progress counts a job's tasks. The five states add up to Total.
+type Progress struct {
+	State     State `json:"state"`
+	Total     int   `json:"total"`
+	Queued    int   `json:"queued"`
+	Running   int   `json:"running"`
+	Succeeded int   `json:"succeeded"`
+	Failed    int   `json:"failed"`
+	Cancelled int   `json:"cancelled"`
+}
+
+// Status describes a job.
+type Status struct {
+	ID job.ID `json:"id"`
+	Progress
+	// Safe means that the job would outlive its origin.
+	Safe bool   `json:"safe"`
+	Name string `json:"name"`
+	// Command is for showing: a very long one is cut short.
+	Command    []string  `json:"command"`
+	Submitted  time.Time `json:"submitted"`
+	Finished   time.Time `json:"finished,omitzero"`
+	RunSeconds float64   `json:"run_s"` // summed over the results
+	CPUSeconds float64   `json:"cpu_s"`
+	Collected  bool      `json:"collected"`
+	Nodes      []Share   `json:"nodes"`    // most tasks first; never null
+	Clusters   []Share   `json:"clusters"` // likewise, without Node
+}
+
+// Share is how many of a job's results came from one node or cluster.
+type Share struct {
+	Node    string `json:"node,omitempty"`
+	Cluster string `json:"cluster"`
+	Site    string `json:"site"`
+	Tasks   int    `json:"tasks"`
+}
+
+// Task is one row of a job's tasks. A running one has a Node and Attempts; the
+// rest is known once it has a result.
+type Task struct {
+	Index      job.Index `json:"index"`
+	State      State     `json:"state"`
+	Node       string    `json:"node"`
+	Cluster    string    `json:"cluster"`
+	Site       string    `json:"site"`
+	Attempts   int       `json:"attempts"`
+	Started    time.Time `json:"started,omitzero"` // on the worker's clock
+	Finished   time.Time `json:"finished,omitzero"`
+	RunSeconds float64   `json:"run_s"`
+	CPUSeconds float64   `json:"cpu_s"`
+	Exit       *int      `json:"exit"` // null unless the program exited by itself
+	Signal     int       `json:"signal,omitempty"`
+	Reason     string    `json:"reason,omitempty"` // why it failed, if neither of those says
+}
+
+// Submitted answers RouteSubmit, once the job is on disk.
+type Submitted struct {
+	ID job.ID `json:"id"`
+}
+
+// Retried answers RouteRetry, once the retry is on disk.
+type Retried struct {
+	ID    job.ID `json:"id"`
+	Tasks int    `json:"tasks"` // failed or cancelled, and now queued again; may be 0
+	From  Cursor `json:"from"`  // a Watch from here gives only the new results
+}

@@ -1,0 +1,44 @@
+// Package api is the contract between a node and the commands on its machine:
+// HTTP over a Unix socket that only the node's user can open. Listings are JSON.
+// Specs and results travel in node/wire's binary forms, because their strings
+// are bytes and there can be millions of them.
+//
+// It may import node/job and overlay. Package node serves it and node/client calls it.
+package api
+
+// Version rises with every change that an older command or node would misread.
+const Version = 1
+
+// Route is an HTTP method and a path, as http.ServeMux takes them.
+type Route string
+
+// The routes. Those about one job take ParamJob. RouteInfo and RouteDown never
+// change, so that a command can name and stop a node of any version.
+const (
+	RouteInfo   Route = "GET /info"    // Info
+	RouteDown   Route = "POST /down"   // an empty body, which ends when the home is free
+	RouteNodes  Route = "GET /nodes"   // []Node
+	RouteInvite Route = "POST /invite" // Terms in, Invitation out
+
+	RouteSubmit    Route = "POST /jobs"          // a binary Spec in, Submitted out
+	RouteJobs      Route = "GET /jobs"           // []Status, oldest first
+	RouteStatus    Route = "GET /job"            // Status
+	RouteSpec      Route = "GET /job/spec"       // a binary Spec
+	RouteTasks     Route = "GET /job/tasks"      // frames with a JSON []Task as their body
+	RouteWatch     Route = "POST /job/watch"     // Watch in, frames with binary results out
+	RouteBlob      Route = "GET /job/blob"       // the content that ParamHash names
+	RouteCancel    Route = "POST /job/cancel"    // Status
+	RouteRetry     Route = "POST /job/retry"     // Retried
+	RouteCollected Route = "POST /job/collected" // Status
+	RouteRemove    Route = "DELETE /job"         // the last Status; takes ParamForce
+)
+
+// The query parameters.
+const (
+	ParamJob   = "job"   // an ID, a name, "last", or the start of an ID
+	ParamHash  = "hash"  // in hexadecimal
+	ParamForce = "force" // "true" or "false"
+)
+
+// MaxRequest is the most bytes that a request's body may have.
+const MaxRequest = 64 << 20
