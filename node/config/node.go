@@ -1,0 +1,159 @@
+// Package config finds a node's home and reads its settings from flags, the
+// environment and a TOML file. It imports nothing else of Grove's.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/multiformats/go-multiaddr"
+)
+
+// Node holds checked settings. An empty or nil field was not set, so the node
+// uses what it remembers from its last run, or else its default.
+type Node struct {
+	Name, Site, Cluster string
+	Listen              []string // multiaddrs
+	Slots               *Slots
+	Dedicated           bool
+	Join                string // an invitation's token
+	LogLevel            string // one of LogLevels
+}
+
+// Slots is how many tasks a node runs at once, or AutoSlots.
+type Slots int
+
+// AutoSlots leaves the number to the node.
+const AutoSlots Slots = -1
+
+// The limits of the settings.
+const (
+	MaxSlots     = 4096
+	MaxNameBytes = 63
+)
+
+// Count returns the number of slots; for AutoSlots, one for each core.
+func (s Slots) Count() int {
+	if s == AutoSlots {
+		return runtime.NumCPU()
+	}
+	return int(s)
+}
+
+// LogLevels lists the values of Node.LogLevel.
+var LogLevels = []string{"trace", "debug", "info", "warn", "error", "off"}
+
+// Key names a setting as a flag and a file do.
+type Key string
+
+// Variable returns the environment variable that holds the setting.
+func (k Key) Variable() string {
+	return "GROVE_" + strings.ToUpper(strings.ReplaceAll(string(k), "-", "_"))
+}
+
+// Keys lists the settings.
+var Keys = []Key{"name", "site", "cluster", "listen", "slots", "dedicated", "join", "log-level"}
+
+// Flags holds the text of the flags that were given. Commas separate the items of a list.
+type Flags map[Key]string
+
+// Load takes each setting from flags, else the environment, else the TOML file at
+// path, if that is not empty. An error says where the bad setting came from.
+func Load(flags Flags, getenv func(string) string, path string) (Node, error) {
+	var n Node
+	if path != "" {
+		if err := n.readFile(path); err != nil {
+			return Node{}, err
+		}
+	}
+	for _, key := range Keys {
+		source := "--" + string(key)
+		text, given := flags[key]
+		if !given {
+			source = "$" + key.Variable()
+			if text = getenv(key.Variable()); text == "" {
+				continue
+			}
+		}
+		if err := n.set(key, text); err != nil {
+			return Node{}, fmt.Errorf("%s: %w", source, err)
+		}
+	}
+	return n, nil
+}
+
+func (n *Node) set(key Key, text string) (err error) {
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return errors.New("the value is empty")
+	}
+	switch key {
+	case "name":
+		n.Name, err = text, CheckName(text)
+	case "site":
+		n.Site, err = text, CheckName(text)
+	case "cluster":
+		n.Cluster, err = text, CheckName(text)
+	case "listen":
+		n.Listen, err = parseListen(text)
+	case "slots":
+		n.Slots, err = parseSlots(text)
+	case "dedicated":
+		if n.Dedicated, err = strconv.ParseBool(text); err != nil {
+			err = fmt.Errorf("%q is neither true nor false", text)
+		}
+	case "join":
+		n.Join = text
+	case "log-level":
+		if n.LogLevel = strings.ToLower(text); !slices.Contains(LogLevels, n.LogLevel) {
+			err = fmt.Errorf("%q is not a log level: use one of %s", text, strings.Join(LogLevels, ", "))
+		}
+	}
+	return err
+}
+
+// CheckName reports why name cannot be that of a node, cluster, site or user.
+func CheckName(name string) error {
+	switch {
+	case len(name) > MaxNameBytes:
+		return fmt.Errorf("the name has %d bytes: the limit is %d", len(name), MaxNameBytes)
+	case strings.Contains(name, "/"):
+		return fmt.Errorf("the name %q holds a slash, which separates sites from clusters", name)
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+		return fmt.Errorf("the name %q is not printable UTF-8 text", name)
+	}
+	return nil
+}
+
+func parseSlots(text string) (*Slots, error) {
+	if strings.EqualFold(text, "auto") {
+		return new(AutoSlots), nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 0 || n > MaxSlots {
+		return nil, fmt.Errorf("%q is not a number of slots: use auto, or a whole number from 0 to %d", text, MaxSlots)
+	}
+	return new(Slots(n)), nil
+}
+
+func parseListen(text string) ([]string, error) {
+	const example = "/ip4/0.0.0.0/tcp/7420"
+	var addrs []string
+	for item := range strings.SplitSeq(text, ",") {
+		addr, err := multiaddr.NewMultiaddr(strings.TrimSpace(item))
+		if err != nil {
+			return nil, fmt.Errorf("%w; write a multiaddr, such as %s", err, example)
+		}
+		if len(addr) < 2 || addr[0].Code() != multiaddr.P_IP4 && addr[0].Code() != multiaddr.P_IP6 {
+			return nil, fmt.Errorf("%q needs an IP address and a port, as in %s", item, example)
+		}
+		addrs = append(addrs, addr.String())
+	}
+	return addrs, nil
+}
