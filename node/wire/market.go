@@ -1,0 +1,170 @@
+package wire
+
+import (
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/wire/internal/pb"
+)
+
+func reportToWire(m *core.Report) *pb.Report {
+	return &pb.Report{
+		Group:   string(m.Group),
+		Seq:     m.Seq,
+		Supply:  supplyToWire(m.Supply),
+		Demands: each(m.Demands, demandToWire),
+		Seen:    m.Seen,
+		Confirm: m.Confirm,
+	}
+}
+
+func (r *reader) report(p *pb.Report) *core.Report {
+	return &core.Report{
+		Group:   r.group(p.GetGroup()),
+		Seq:     p.GetSeq(),
+		Supply:  r.supply(p.GetSupply()),
+		Demands: each(p.GetDemands(), r.demand),
+		Seen:    p.GetSeen(),
+		Confirm: p.GetConfirm(),
+	}
+}
+
+func supplyToWire(s balancer.Supply) *pb.Supply {
+	return &pb.Supply{
+		Free:        each(s.Free, offerToWire),
+		Slots:       int64(s.Slots),
+		Nodes:       int64(s.Nodes),
+		Volunteered: int64(s.Volunteered),
+	}
+}
+
+func (r *reader) supply(p *pb.Supply) balancer.Supply {
+	return balancer.Supply{
+		Free:        each(p.GetFree(), r.offer),
+		Slots:       r.count("a supply's slots", p.GetSlots()),
+		Nodes:       r.count("a supply's nodes", p.GetNodes()),
+		Volunteered: r.count("a supply's volunteered slots", p.GetVolunteered()),
+	}
+}
+
+func offerToWire(o balancer.Offer) *pb.Offer {
+	return &pb.Offer{Class: int64(o.Class), Slots: int64(o.Slots), Volunteer: o.Volunteer}
+}
+
+func (r *reader) offer(p *pb.Offer) balancer.Offer {
+	return balancer.Offer{
+		Class:     int(r.within("a speed class", p.GetClass(), balancer.Classes-1)),
+		Slots:     r.count("an offer's slots", p.GetSlots()),
+		Volunteer: p.GetVolunteer(),
+	}
+}
+
+func demandToWire(d core.Demand) *pb.Demand {
+	return &pb.Demand{
+		Supplier:  contactToWire(d.Supplier),
+		Path:      pathToWire(d.Path),
+		Submitter: []byte(d.Submitter),
+		Round:     d.Round,
+		Scope:     string(d.Scope),
+		Wholesale: d.Wholesale,
+		Need:      needToWire(d.Need),
+	}
+}
+
+func (r *reader) demand(p *pb.Demand) core.Demand {
+	return core.Demand{
+		Supplier:  r.contact(p.GetSupplier()),
+		Path:      r.path(p.GetPath()),
+		Submitter: r.text("a submitter", string(p.GetSubmitter())),
+		Round:     p.GetRound(),
+		Scope:     r.groupOrNone(p.GetScope()),
+		Wholesale: p.GetWholesale(),
+		Need:      r.need(p.GetNeed()),
+	}
+}
+
+func needToWire(n balancer.Need) *pb.Need {
+	return &pb.Need{
+		Tasks: int64(n.Tasks),
+		Open:  int64(n.Open),
+		Work:  int64(n.Work),
+		Bytes: int64(n.Bytes),
+		Share: int64(n.Share),
+		Wait:  int64(n.Wait),
+	}
+}
+
+func (r *reader) need(p *pb.Need) balancer.Need {
+	return balancer.Need{
+		Tasks: r.count("a demand's tasks", p.GetTasks()),
+		Open:  r.count("a demand's open tasks", p.GetOpen()),
+		Work:  balancer.Work(r.duration("work", p.GetWork())),
+		Bytes: balancer.Bytes(r.amount("a task's input", p.GetBytes())),
+		Share: r.count("a share", p.GetShare()),
+		Wait:  r.duration("a wait", p.GetWait()),
+	}
+}
+
+func planToWire(m *core.Plan) *pb.Plan {
+	return &pb.Plan{Group: string(m.Group), Seq: m.Seq, Leads: each(m.Leads, leadToWire), Best: float64(m.Best)}
+}
+
+func (r *reader) plan(p *pb.Plan) *core.Plan {
+	return &core.Plan{
+		Group: r.group(p.GetGroup()),
+		Seq:   p.GetSeq(),
+		Leads: each(p.GetLeads(), r.lead),
+		Best:  r.speedOrZero(p.GetBest()),
+	}
+}
+
+func leadToWire(l core.Lead) *pb.Lead {
+	return &pb.Lead{Demand: demandToWire(l.Demand), Slots: int64(l.Slots), Busy: l.Busy, For: string(l.For)}
+}
+
+func (r *reader) lead(p *pb.Lead) core.Lead {
+	return core.Lead{
+		Demand: r.demand(p.GetDemand()),
+		Slots:  r.count("a lead's slots", p.GetSlots()),
+		Busy:   p.GetBusy(),
+		For:    r.groupOrNone(p.GetFor()),
+	}
+}
+
+func askToWire(m *core.Ask) *pb.Ask {
+	return &pb.Ask{
+		From:   contactToWire(m.From),
+		Path:   pathToWire(m.Path),
+		Ticket: m.Ticket,
+		Speed:  float64(m.Speed),
+		Slots:  int64(m.Slots),
+		Free:   int64(m.Free),
+		Queued: int64(m.Queued),
+		Sublet: m.Sublet,
+	}
+}
+
+func (r *reader) ask(p *pb.Ask) *core.Ask {
+	return &core.Ask{
+		From:   r.contact(p.GetFrom()),
+		Path:   r.path(p.GetPath()),
+		Ticket: p.GetTicket(),
+		Speed:  r.speed(p.GetSpeed()),
+		Slots:  r.count("the slots offered", p.GetSlots()),
+		Free:   r.count("the free slots", p.GetFree()),
+		Queued: r.count("the queued tasks", p.GetQueued()),
+		Sublet: p.GetSublet(),
+	}
+}
+
+func replyToWire(m *core.Reply) *pb.Reply {
+	return &pb.Reply{Ticket: m.Ticket, Given: int64(m.Given), More: m.More, Share: int64(m.Share)}
+}
+
+func (r *reader) reply(p *pb.Reply) *core.Reply {
+	return &core.Reply{
+		Ticket: p.GetTicket(),
+		Given:  r.count("the tasks given", p.GetGiven()),
+		More:   p.GetMore(),
+		Share:  r.count("a share", p.GetShare()),
+	}
+}

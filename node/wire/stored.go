@@ -1,0 +1,144 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/wire/internal/pb"
+	"github.com/grovegrid/grove/overlay"
+)
+
+// storedVersion is the first byte of every stored form. These forms never leave
+// their machine, so they are not signed, and their values are not checked.
+const storedVersion = 1
+
+func store(what string, p proto.Message) ([]byte, error) {
+	data, err := proto.MarshalOptions{}.MarshalAppend([]byte{storedVersion}, p)
+	if err != nil {
+		return nil, fmt.Errorf("cannot encode %s: %w", what, err)
+	}
+	return data, nil
+}
+
+// load returns a value that keeps no reference to data.
+func load[P proto.Message, T any](what string, data []byte, p P, convert func(*reader, P) T) (T, error) {
+	var r reader
+	switch {
+	case len(data) == 0:
+		r.fail(errors.New("the record is empty"))
+	case data[0] != storedVersion:
+		r.fail(fmt.Errorf("its format is %d, not %d: it is damaged, or needs a newer Grove", data[0], storedVersion))
+	default:
+		r.unmarshal(data[1:], p)
+	}
+	value := convert(&r, p)
+	if r.err != nil {
+		var none T
+		return none, fmt.Errorf("cannot read %s: %w", what, r.err)
+	}
+	return value, nil
+}
+
+// MarshalSpec returns the stored form of s.
+func MarshalSpec(s *job.Spec) ([]byte, error) { return store("a job's request", specToWire(s)) }
+
+// UnmarshalSpec is the inverse of MarshalSpec. It does not call Validate.
+func UnmarshalSpec(data []byte) (*job.Spec, error) {
+	return load("a job's request", data, new(pb.Spec), (*reader).spec)
+}
+
+// MarshalManifest returns the stored form of m, with its Proof.
+func MarshalManifest(m *job.Manifest) ([]byte, error) {
+	return store("a manifest", &pb.StoredManifest{Manifest: manifestToWire(m), Proof: m.Proof})
+}
+
+// UnmarshalManifest is the inverse of MarshalManifest.
+func UnmarshalManifest(data []byte) (*job.Manifest, error) {
+	return load("a manifest", data, new(pb.StoredManifest), func(r *reader, p *pb.StoredManifest) *job.Manifest {
+		return r.manifest(p.GetManifest(), p.GetProof())
+	})
+}
+
+// MarshalResult returns the stored form of one result.
+func MarshalResult(result job.Result) ([]byte, error) { return store("a result", resultToWire(result)) }
+
+// UnmarshalResult is the inverse of MarshalResult.
+func UnmarshalResult(data []byte) (job.Result, error) {
+	return load("a result", data, new(pb.Result), (*reader).result)
+}
+
+// MarshalResults returns the stored form of a list of results.
+func MarshalResults(results []job.Result) ([]byte, error) {
+	return store("results", &pb.Results{Results: each(results, resultToWire)})
+}
+
+// UnmarshalResults is the inverse of MarshalResults.
+func UnmarshalResults(data []byte) ([]job.Result, error) {
+	return load("results", data, new(pb.Results), func(r *reader, p *pb.Results) []job.Result {
+		return each(p.GetResults(), r.result)
+	})
+}
+
+// MarshalState returns the stored form of s.
+func MarshalState(s core.State) ([]byte, error) {
+	return store("a job's state", &pb.State{
+		Generation: s.Generation,
+		Epoch:      s.Epoch,
+		Cancelled:  s.Cancelled,
+		Done:       s.Done,
+		Holders:    each(s.Holders, contactToWire),
+	})
+}
+
+// UnmarshalState is the inverse of MarshalState.
+func UnmarshalState(data []byte) (core.State, error) {
+	return load("a job's state", data, new(pb.State), func(r *reader, p *pb.State) core.State {
+		return core.State{
+			Generation: p.GetGeneration(),
+			Epoch:      p.GetEpoch(),
+			Cancelled:  p.GetCancelled(),
+			Done:       p.GetDone(),
+			Holders:    each(p.GetHolders(), r.contact),
+		}
+	})
+}
+
+// MarshalTries returns the stored form of one task's history.
+func MarshalTries(t core.Tries) ([]byte, error) {
+	return store("a task's tries", &pb.Tries{Index: uint32(t.Index), Next: t.Next, Failures: t.Failures, Losses: t.Losses})
+}
+
+// UnmarshalTries is the inverse of MarshalTries.
+func UnmarshalTries(data []byte) (core.Tries, error) {
+	return load("a task's tries", data, new(pb.Tries), func(r *reader, p *pb.Tries) core.Tries {
+		return core.Tries{Index: r.index(p.GetIndex()), Next: p.GetNext(), Failures: p.GetFailures(), Losses: p.GetLosses()}
+	})
+}
+
+// MarshalParcel returns the stored form of p, with its batch's Proof if it has one.
+func MarshalParcel(p core.Parcel) ([]byte, error) {
+	return store("a parcel", &pb.Parcel{Origin: contactToWire(p.Origin), Batch: batchToWire(p.Batch), Proof: p.Batch.Proof})
+}
+
+// UnmarshalParcel is the inverse of MarshalParcel.
+func UnmarshalParcel(data []byte) (core.Parcel, error) {
+	return load("a parcel", data, new(pb.Parcel), func(r *reader, p *pb.Parcel) core.Parcel {
+		return core.Parcel{Origin: r.contact(p.GetOrigin()), Batch: r.batch(p.GetBatch(), p.GetProof())}
+	})
+}
+
+// MarshalContacts returns the stored form of a list of contacts.
+func MarshalContacts(contacts []overlay.Contact) ([]byte, error) {
+	return store("contacts", &pb.Contacts{Contacts: each(contacts, contactToWire)})
+}
+
+// UnmarshalContacts is the inverse of MarshalContacts.
+func UnmarshalContacts(data []byte) ([]overlay.Contact, error) {
+	return load("contacts", data, new(pb.Contacts), func(r *reader, p *pb.Contacts) []overlay.Contact {
+		return each(p.GetContacts(), r.contact)
+	})
+}

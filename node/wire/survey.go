@@ -1,0 +1,40 @@
+package wire
+
+import (
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/wire/internal/pb"
+)
+
+func rollToWire(m *core.Roll) *pb.Roll { return &pb.Roll{Ticket: m.Ticket, Group: string(m.Group)} }
+
+func (r *reader) roll(p *pb.Roll) *core.Roll {
+	return &core.Roll{Ticket: p.GetTicket(), Group: r.groupOrNone(p.GetGroup())}
+}
+
+func (w *writer) rollCall(m *core.RollCall) *pb.RollCall {
+	return &pb.RollCall{Ticket: m.Ticket, Nodes: each(m.Nodes, w.nodeState)}
+}
+
+func (r *reader) rollCall(p *pb.RollCall) *core.RollCall {
+	return &core.RollCall{Ticket: p.GetTicket(), Nodes: each(p.GetNodes(), r.nodeState)}
+}
+
+func (w *writer) nodeState(s core.NodeState) *pb.NodeState {
+	return &pb.NodeState{
+		Member:  w.signedMember(s.Member),
+		Down:    s.Down,
+		Usable:  int64(s.Usable),
+		Running: int64(s.Running),
+		Reports: int64(s.Reports),
+	}
+}
+
+func (r *reader) nodeState(p *pb.NodeState) core.NodeState {
+	return core.NodeState{
+		Member:  r.signedMember(p.GetMember()),
+		Down:    p.GetDown(),
+		Usable:  r.count("a node's usable slots", p.GetUsable()),
+		Running: r.count("a node's running tasks", p.GetRunning()),
+		Reports: r.count("a node's reports", p.GetReports()),
+	}
+}
