@@ -133,13 +133,11 @@ func (r *reader) text(what, s string) string {
 	}
 	if len(s) > maxText {
 		r.fail(fmt.Errorf("%s is longer than %d bytes", what, maxText))
-	} else if !utf8.ValidString(s) || strings.ContainsFunc(s, unprintable) {
+	} else if !utf8.ValidString(s) || strings.ContainsFunc(s, unicode.IsControl) {
 		r.fail(fmt.Errorf("%s, %q, is not printable", what, s))
 	}
 	return s
 }
-
-func unprintable(c rune) bool { return !unicode.IsGraphic(c) }
 
 // name is text that is not empty.
 func (r *reader) name(what, s string) string {
