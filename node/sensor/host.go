@@ -1,0 +1,80 @@
+package sensor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/cpu"
+	"github.com/shirou/gopsutil/v4/mem"
+	"github.com/shirou/gopsutil/v4/process"
+)
+
+func readHost(own func() time.Duration) (reading, error) {
+	times, err := cpu.Times(false)
+	if err == nil && len(times) == 0 {
+		err = errors.New("the system reports none")
+	}
+	if err != nil {
+		return reading{}, unreadable("the processors' times", err)
+	}
+	self, err := (&process.Process{Pid: int32(os.Getpid())}).Times()
+	if err != nil {
+		return reading{}, unreadable("this process's times", err)
+	}
+	tasks := own()
+	memory, err := mem.VirtualMemory()
+	if err == nil && memory.Total == 0 {
+		err = errors.New("the system reports none")
+	}
+	if err != nil {
+		return reading{}, unreadable("the size of memory", err)
+	}
+	t := times[0]
+	return reading{
+		// User already includes guests. Time that a hypervisor stole is left out on
+		// both sides: it grows with Grove's own work, and is not the owner's.
+		busy:      seconds(t.User + t.Nice + t.System + t.Irq + t.Softirq),
+		idle:      seconds(t.Idle + t.Iowait),
+		grove:     seconds(self.User+self.System) + tasks,
+		total:     memory.Total,
+		available: memory.Available,
+	}, nil
+}
+
+// seconds wraps round after 292 years, which a machine with hundreds of cores
+// counts up within its uptime. Differences stay right.
+func seconds(s float64) time.Duration { return time.Duration(s*1e3+0.5) * time.Millisecond }
+
+func unreadable(what string, err error) error {
+	return fmt.Errorf("cannot read %s to measure idleness (a --dedicated node does not need to): %w", what, err)
+}
+
+// descendantMemory returns the resident bytes of all processes below this one.
+// A process that ends meanwhile, or that may not be read, counts for nothing.
+func descendantMemory() (uint64, error) {
+	pids, err := process.Pids()
+	if err != nil {
+		return 0, unreadable("the list of processes", err)
+	}
+	children := make(map[int32][]*process.Process)
+	for _, pid := range pids {
+		p := &process.Process{Pid: pid}
+		if parent, err := p.Ppid(); err == nil {
+			children[parent] = append(children[parent], p)
+		}
+	}
+	var total uint64
+	for parents := []int32{int32(os.Getpid())}; len(parents) > 0; parents = parents[1:] {
+		for _, child := range children[parents[0]] {
+			parents = append(parents, child.Pid)
+			if memory, err := child.MemoryInfo(); err == nil {
+				total += memory.RSS
+			}
+		}
+		// Reused process IDs can make a cycle.
+		delete(children, parents[0])
+	}
+	return total, nil
+}

@@ -1,0 +1,76 @@
+// Package sensor measures the machine: how fast it computes, and how much of it
+// its owner leaves unused.
+//
+// It may import balancer, and nothing else of Grove.
+package sensor
+
+import "time"
+
+// Memory starts to count when less than scarceShare of it is available, or less
+// than scarceBytes on a machine so large that the share would be more.
+const (
+	scarceShare = 0.2
+	scarceBytes = 4 << 30
+)
+
+// reading is the machine's counters at one moment.
+type reading struct {
+	busy, idle time.Duration // of all cores together
+	grove      time.Duration // of busy: this process and its tasks
+	// Memory, in bytes.
+	total, available uint64
+}
+
+// Sensor samples idleness. It is not safe for concurrent use.
+type Sensor struct {
+	read       func() (reading, error)
+	taskMemory func() (uint64, error)
+
+	last reading
+	cpu  float64 // idleness in the interval that ended with last
+}
+
+// New returns a Sensor that does not count Grove as the owner. Own must return
+// the CPU time that tasks have used so far, running ones included.
+func New(own func() time.Duration) *Sensor {
+	return start(func() (reading, error) { return readHost(own) }, descendantMemory)
+}
+
+func start(read func() (reading, error), taskMemory func() (uint64, error)) *Sensor {
+	// If this fails, the first sample either reports the same error or covers the time since boot.
+	first, _ := read()
+	return &Sensor{read: read, taskMemory: taskMemory, last: first, cpu: 100}
+}
+
+// Idleness returns the share of the machine, from 0 to 100, that its owner has
+// left since the last call, or since New: the lower of processor and memory.
+func (s *Sensor) Idleness() (float64, error) {
+	now, err := s.read()
+	if err != nil {
+		return 0, err
+	}
+	busy := now.busy - s.last.busy
+	// The counters move in ticks, so a call just after another may see no time pass.
+	if passed := busy + now.idle - s.last.idle; passed > 0 {
+		owner := busy - max(now.grove-s.last.grove, 0)
+		s.cpu = percent(1 - float64(owner)/float64(passed))
+	}
+	s.last = now
+
+	if memoryIdleness(now.available, now.total) >= s.cpu {
+		return s.cpu, nil
+	}
+	// Walking every process is costly, so it waits until it could change the answer.
+	tasks, err := s.taskMemory()
+	if err != nil {
+		return 0, err
+	}
+	return min(s.cpu, memoryIdleness(now.available+tasks, now.total)), nil
+}
+
+// memoryIdleness is 100 until memory is scarce, and then falls in a line to 0.
+func memoryIdleness(available, total uint64) float64 {
+	return percent(float64(available) / min(scarceShare*float64(total), scarceBytes))
+}
+
+func percent(share float64) float64 { return 100 * min(max(share, 0), 1) }
