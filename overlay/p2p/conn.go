@@ -1,0 +1,171 @@
+package p2p
+
+import (
+	"context"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/protocol"
+	"github.com/libp2p/go-libp2p/core/transport"
+	"github.com/multiformats/go-multistream"
+
+	"github.com/grovegrid/grove/overlay"
+)
+
+// The kinds of stream. Their names carry no version: the greeting does, so that
+// two versions can always tell each other which they are.
+const (
+	protocolLink   protocol.ID = "/grove/link"
+	protocolJoin   protocol.ID = "/grove/join"
+	protocolBulk   protocol.ID = "/grove/bulk"
+	protocolGossip protocol.ID = "/grove/gossip"
+)
+
+const (
+	maxStrangers       = 512 // inbound connections that are not admitted yet
+	maxStrangerStreams = 4
+)
+
+// conn is a secured connection. It serves one handshake, and is closed when
+// that fails, takes too long, or yields a link that breaks.
+type conn struct {
+	transport.CapableConn
+	peer     overlay.ID
+	deadline *time.Timer
+	unhook   func() bool
+	greeted  atomic.Bool          // its one handshake has begun
+	link     atomic.Pointer[link] // set once the peer has shown a membership
+}
+
+func (n *Network) newConn(secured transport.CapableConn, peer overlay.ID) *conn {
+	hangUp := func() { _ = secured.Close() }
+	return &conn{
+		CapableConn: secured,
+		peer:        peer,
+		deadline:    time.AfterFunc(handshakeTimeout, hangUp),
+		unhook:      context.AfterFunc(n.ctx, hangUp),
+	}
+}
+
+func (c *conn) hangUp() {
+	c.deadline.Stop()
+	c.unhook()
+	_ = c.Close() // the peer may be gone already
+}
+
+// open starts a stream without waiting for the peer to agree on its kind.
+func (c *conn) open(ctx context.Context, kind protocol.ID) (network.MuxedStream, error) {
+	s, err := c.OpenStream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &eagerStream{s, multistream.NewMSSelect(s, kind)}, nil
+}
+
+// eagerStream sends its kind with the first bytes, which saves a round trip.
+type eagerStream struct {
+	network.MuxedStream
+	negotiated io.ReadWriter
+}
+
+func (s *eagerStream) Read(p []byte) (int, error)  { return s.negotiated.Read(p) }
+func (s *eagerStream) Write(p []byte) (int, error) { return s.negotiated.Write(p) }
+
+func (n *Network) accept(l transport.Listener) {
+	for {
+		secured, err := l.Accept()
+		if err != nil {
+			if !n.isClosing() {
+				n.log.Error("no longer accepting connections; restart the node", "address", l.Multiaddr(), "error", err)
+			}
+			return
+		}
+		peer, ok := nodeID(secured.RemotePublicKey())
+		if !ok || !n.makeRoomForStranger() {
+			_ = secured.Close()
+			continue
+		}
+		c := n.newConn(secured, peer)
+		n.workers.Go(func() {
+			admitted := n.serveStranger(c)
+			<-n.strangers
+			if admitted != nil {
+				n.serveMember(c, admitted)
+			}
+		})
+	}
+}
+
+func (n *Network) makeRoomForStranger() bool {
+	select {
+	case n.strangers <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+// serveStranger offers only the two handshakes. It returns the first stream that
+// the peer opens once admitted, or nil if the connection ends before that.
+func (n *Network) serveStranger(c *conn) network.MuxedStream {
+	for range maxStrangerStreams {
+		s, err := c.AcceptStream()
+		if err != nil {
+			break
+		}
+		if c.link.Load() != nil {
+			return s
+		}
+		n.workers.Go(func() {
+			kind, ok := negotiate(s, protocolLink, protocolJoin)
+			switch {
+			case !ok || c.greeted.Swap(true):
+				_ = s.Reset()
+			case kind == protocolLink:
+				n.answerLink(c, s)
+			default:
+				n.answerJoin(c, s)
+			}
+		})
+	}
+	c.hangUp()
+	return nil
+}
+
+// serveMember serves an admitted peer's streams, starting with s if there is one.
+func (n *Network) serveMember(c *conn, s network.MuxedStream) {
+	l := c.link.Load()
+	serve := func(s network.MuxedStream) {
+		kind, ok := negotiate(s, protocolBulk, protocolGossip)
+		switch {
+		case !ok || l.await(n.ctx) != nil || l.conn != c:
+			_ = s.Reset()
+		case kind == protocolBulk:
+			n.serveBulk(l, s)
+		default:
+			n.gossip.host.serve(l, s)
+		}
+	}
+	for {
+		if s != nil {
+			next := s
+			n.workers.Go(func() { serve(next) })
+		}
+		var err error
+		if s, err = c.AcceptStream(); err != nil {
+			return
+		}
+	}
+}
+
+// negotiate returns which of the kinds on offer the peer asks for.
+func negotiate(s network.MuxedStream, offer ...protocol.ID) (protocol.ID, bool) {
+	mux := multistream.NewMultistreamMuxer[protocol.ID]()
+	for _, kind := range offer {
+		mux.AddHandler(kind, nil)
+	}
+	kind, _, err := mux.Negotiate(s)
+	return kind, err == nil
+}
