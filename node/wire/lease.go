@@ -53,6 +53,7 @@ func (r *reader) task(index, try uint32) core.Task { return core.Task{Index: r.i
 func (w *writer) account(m *core.Account) *pb.Account {
 	return &pb.Account{
 		Job:      string(m.Job),
+		Origin:   string(m.Origin),
 		From:     contactToWire(m.From),
 		Term:     termToWire(m.Term),
 		Seq:      m.Seq,
@@ -72,6 +73,7 @@ func (w *writer) account(m *core.Account) *pb.Account {
 func (r *reader) account(p *pb.Account) *core.Account {
 	m := &core.Account{
 		Job:      r.jobID(p.GetJob()),
+		Origin:   r.nodeIDOrNone(p.GetOrigin()),
 		From:     r.contact(p.GetFrom()),
 		Term:     r.term(p.GetTerm()),
 		Seq:      p.GetSeq(),
@@ -107,6 +109,7 @@ func receiptToWire(m *core.Receipt) *pb.Receipt {
 		Revoked: setToWire(m.Revoked),
 		Closed:  m.Closed,
 		Poll:    m.Poll,
+		Rehome:  m.Rehome,
 	}
 }
 
@@ -118,5 +121,6 @@ func (r *reader) receipt(p *pb.Receipt) *core.Receipt {
 		Revoked: r.set(p.GetRevoked()),
 		Closed:  p.GetClosed(),
 		Poll:    p.GetPoll(),
+		Rehome:  p.GetRehome(),
 	}
 }

@@ -12,6 +12,7 @@ func reportToWire(m *core.Report) *pb.Report {
 		Seq:     m.Seq,
 		Supply:  supplyToWire(m.Supply),
 		Demands: each(m.Demands, demandToWire),
+		Bounced: each(m.Bounced, bounceToWire),
 		Seen:    m.Seen,
 		Confirm: m.Confirm,
 	}
@@ -23,8 +24,22 @@ func (r *reader) report(p *pb.Report) *core.Report {
 		Seq:     p.GetSeq(),
 		Supply:  r.supply(p.GetSupply()),
 		Demands: each(p.GetDemands(), r.demand),
+		Bounced: each(p.GetBounced(), r.bounce),
 		Seen:    p.GetSeen(),
 		Confirm: p.GetConfirm(),
+	}
+}
+
+func bounceToWire(b core.Bounce) *pb.Bounce {
+	return &pb.Bounce{Supplier: string(b.Supplier), Round: b.Round, Slots: int64(b.Slots), Refused: b.Refused}
+}
+
+func (r *reader) bounce(p *pb.Bounce) core.Bounce {
+	return core.Bounce{
+		Supplier: r.nodeID(p.GetSupplier()),
+		Round:    p.GetRound(),
+		Slots:    r.count("the slots given back", p.GetSlots()),
+		Refused:  p.GetRefused(),
 	}
 }
 

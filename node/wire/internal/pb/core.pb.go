@@ -392,6 +392,7 @@ type Account struct {
 	Speed         float64                `protobuf:"fixed64,12,opt,name=speed,proto3" json:"speed,omitempty"`
 	Unknown       bool                   `protobuf:"varint,13,opt,name=unknown,proto3" json:"unknown,omitempty"`
 	Echo          int64                  `protobuf:"varint,14,opt,name=echo,proto3" json:"echo,omitempty"`
+	Origin        string                 `protobuf:"bytes,15,opt,name=origin,proto3" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -524,6 +525,13 @@ func (x *Account) GetEcho() int64 {
 	return 0
 }
 
+func (x *Account) GetOrigin() string {
+	if x != nil {
+		return x.Origin
+	}
+	return ""
+}
+
 type Pass struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	To            *Contact               `protobuf:"bytes,1,opt,name=to,proto3" json:"to,omitempty"`
@@ -583,6 +591,7 @@ type Receipt struct {
 	Revoked       []uint32               `protobuf:"varint,3,rep,packed,name=revoked,proto3" json:"revoked,omitempty"`
 	Closed        uint32                 `protobuf:"varint,4,opt,name=closed,proto3" json:"closed,omitempty"`
 	Poll          bool                   `protobuf:"varint,5,opt,name=poll,proto3" json:"poll,omitempty"`
+	Rehome        bool                   `protobuf:"varint,6,opt,name=rehome,proto3" json:"rehome,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -652,6 +661,13 @@ func (x *Receipt) GetPoll() bool {
 	return false
 }
 
+func (x *Receipt) GetRehome() bool {
+	if x != nil {
+		return x.Rehome
+	}
+	return false
+}
+
 type Report struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Group         string                 `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
@@ -660,6 +676,7 @@ type Report struct {
 	Demands       []*Demand              `protobuf:"bytes,4,rep,name=demands,proto3" json:"demands,omitempty"`
 	Seen          uint64                 `protobuf:"varint,5,opt,name=seen,proto3" json:"seen,omitempty"`
 	Confirm       bool                   `protobuf:"varint,6,opt,name=confirm,proto3" json:"confirm,omitempty"`
+	Bounced       []*Bounce              `protobuf:"bytes,7,rep,name=bounced,proto3" json:"bounced,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -736,6 +753,81 @@ func (x *Report) GetConfirm() bool {
 	return false
 }
 
+func (x *Report) GetBounced() []*Bounce {
+	if x != nil {
+		return x.Bounced
+	}
+	return nil
+}
+
+type Bounce struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Supplier      string                 `protobuf:"bytes,1,opt,name=supplier,proto3" json:"supplier,omitempty"`
+	Round         uint64                 `protobuf:"varint,2,opt,name=round,proto3" json:"round,omitempty"`
+	Slots         int64                  `protobuf:"varint,3,opt,name=slots,proto3" json:"slots,omitempty"`
+	Refused       bool                   `protobuf:"varint,4,opt,name=refused,proto3" json:"refused,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Bounce) Reset() {
+	*x = Bounce{}
+	mi := &file_core_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Bounce) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Bounce) ProtoMessage() {}
+
+func (x *Bounce) ProtoReflect() protoreflect.Message {
+	mi := &file_core_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Bounce.ProtoReflect.Descriptor instead.
+func (*Bounce) Descriptor() ([]byte, []int) {
+	return file_core_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Bounce) GetSupplier() string {
+	if x != nil {
+		return x.Supplier
+	}
+	return ""
+}
+
+func (x *Bounce) GetRound() uint64 {
+	if x != nil {
+		return x.Round
+	}
+	return 0
+}
+
+func (x *Bounce) GetSlots() int64 {
+	if x != nil {
+		return x.Slots
+	}
+	return 0
+}
+
+func (x *Bounce) GetRefused() bool {
+	if x != nil {
+		return x.Refused
+	}
+	return false
+}
+
 type Supply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Free          []*Offer               `protobuf:"bytes,1,rep,name=free,proto3" json:"free,omitempty"`
@@ -748,7 +840,7 @@ type Supply struct {
 
 func (x *Supply) Reset() {
 	*x = Supply{}
-	mi := &file_core_proto_msgTypes[6]
+	mi := &file_core_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -760,7 +852,7 @@ func (x *Supply) String() string {
 func (*Supply) ProtoMessage() {}
 
 func (x *Supply) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[6]
+	mi := &file_core_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -773,7 +865,7 @@ func (x *Supply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Supply.ProtoReflect.Descriptor instead.
 func (*Supply) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{6}
+	return file_core_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Supply) GetFree() []*Offer {
@@ -815,7 +907,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_core_proto_msgTypes[7]
+	mi := &file_core_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -827,7 +919,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[7]
+	mi := &file_core_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -840,7 +932,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{7}
+	return file_core_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Offer) GetClass() int64 {
@@ -879,7 +971,7 @@ type Demand struct {
 
 func (x *Demand) Reset() {
 	*x = Demand{}
-	mi := &file_core_proto_msgTypes[8]
+	mi := &file_core_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +983,7 @@ func (x *Demand) String() string {
 func (*Demand) ProtoMessage() {}
 
 func (x *Demand) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[8]
+	mi := &file_core_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +996,7 @@ func (x *Demand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Demand.ProtoReflect.Descriptor instead.
 func (*Demand) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{8}
+	return file_core_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Demand) GetSupplier() *Contact {
@@ -970,7 +1062,7 @@ type Need struct {
 
 func (x *Need) Reset() {
 	*x = Need{}
-	mi := &file_core_proto_msgTypes[9]
+	mi := &file_core_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -982,7 +1074,7 @@ func (x *Need) String() string {
 func (*Need) ProtoMessage() {}
 
 func (x *Need) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[9]
+	mi := &file_core_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -995,7 +1087,7 @@ func (x *Need) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Need.ProtoReflect.Descriptor instead.
 func (*Need) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{9}
+	return file_core_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Need) GetTasks() int64 {
@@ -1052,7 +1144,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_core_proto_msgTypes[10]
+	mi := &file_core_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1064,7 +1156,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[10]
+	mi := &file_core_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1077,7 +1169,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{10}
+	return file_core_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Plan) GetGroup() string {
@@ -1120,7 +1212,7 @@ type Lead struct {
 
 func (x *Lead) Reset() {
 	*x = Lead{}
-	mi := &file_core_proto_msgTypes[11]
+	mi := &file_core_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1132,7 +1224,7 @@ func (x *Lead) String() string {
 func (*Lead) ProtoMessage() {}
 
 func (x *Lead) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[11]
+	mi := &file_core_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1145,7 +1237,7 @@ func (x *Lead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lead.ProtoReflect.Descriptor instead.
 func (*Lead) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{11}
+	return file_core_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Lead) GetDemand() *Demand {
@@ -1192,7 +1284,7 @@ type Ask struct {
 
 func (x *Ask) Reset() {
 	*x = Ask{}
-	mi := &file_core_proto_msgTypes[12]
+	mi := &file_core_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1204,7 +1296,7 @@ func (x *Ask) String() string {
 func (*Ask) ProtoMessage() {}
 
 func (x *Ask) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[12]
+	mi := &file_core_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1217,7 +1309,7 @@ func (x *Ask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ask.ProtoReflect.Descriptor instead.
 func (*Ask) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{12}
+	return file_core_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Ask) GetFrom() *Contact {
@@ -1288,7 +1380,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_core_proto_msgTypes[13]
+	mi := &file_core_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1300,7 +1392,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[13]
+	mi := &file_core_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1313,7 +1405,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{13}
+	return file_core_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Reply) GetTicket() uint64 {
@@ -1354,7 +1446,7 @@ type Roll struct {
 
 func (x *Roll) Reset() {
 	*x = Roll{}
-	mi := &file_core_proto_msgTypes[14]
+	mi := &file_core_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1366,7 +1458,7 @@ func (x *Roll) String() string {
 func (*Roll) ProtoMessage() {}
 
 func (x *Roll) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[14]
+	mi := &file_core_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1379,7 +1471,7 @@ func (x *Roll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Roll.ProtoReflect.Descriptor instead.
 func (*Roll) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{14}
+	return file_core_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Roll) GetTicket() uint64 {
@@ -1406,7 +1498,7 @@ type RollCall struct {
 
 func (x *RollCall) Reset() {
 	*x = RollCall{}
-	mi := &file_core_proto_msgTypes[15]
+	mi := &file_core_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1418,7 +1510,7 @@ func (x *RollCall) String() string {
 func (*RollCall) ProtoMessage() {}
 
 func (x *RollCall) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[15]
+	mi := &file_core_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1431,7 +1523,7 @@ func (x *RollCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollCall.ProtoReflect.Descriptor instead.
 func (*RollCall) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{15}
+	return file_core_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RollCall) GetTicket() uint64 {
@@ -1461,7 +1553,7 @@ type NodeState struct {
 
 func (x *NodeState) Reset() {
 	*x = NodeState{}
-	mi := &file_core_proto_msgTypes[16]
+	mi := &file_core_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1473,7 +1565,7 @@ func (x *NodeState) String() string {
 func (*NodeState) ProtoMessage() {}
 
 func (x *NodeState) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[16]
+	mi := &file_core_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1486,7 +1578,7 @@ func (x *NodeState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeState.ProtoReflect.Descriptor instead.
 func (*NodeState) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{16}
+	return file_core_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *NodeState) GetMember() []byte {
@@ -1555,7 +1647,7 @@ const file_core_proto_rawDesc = "" +
 	"\x05tries\x18\x06 \x03(\rR\x05tries\x12\x16\n" +
 	"\x06sublet\x18\a \x01(\bR\x06sublet\x12\x12\n" +
 	"\x04work\x18\b \x01(\x03R\x04work\x12\x14\n" +
-	"\x05stamp\x18\t \x01(\x03R\x05stamp\"\x86\x03\n" +
+	"\x05stamp\x18\t \x01(\x03R\x05stamp\"\x9e\x03\n" +
 	"\aAccount\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12'\n" +
 	"\x04from\x18\x02 \x01(\v2\x13.grove.wire.ContactR\x04from\x12$\n" +
@@ -1571,23 +1663,31 @@ const file_core_proto_rawDesc = "" +
 	"\asublets\x18\v \x01(\bR\asublets\x12\x14\n" +
 	"\x05speed\x18\f \x01(\x01R\x05speed\x12\x18\n" +
 	"\aunknown\x18\r \x01(\bR\aunknown\x12\x12\n" +
-	"\x04echo\x18\x0e \x01(\x03R\x04echo\"A\n" +
+	"\x04echo\x18\x0e \x01(\x03R\x04echo\x12\x16\n" +
+	"\x06origin\x18\x0f \x01(\tR\x06origin\"A\n" +
 	"\x04Pass\x12#\n" +
 	"\x02to\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x02to\x12\x14\n" +
-	"\x05tasks\x18\x02 \x03(\rR\x05tasks\"y\n" +
+	"\x05tasks\x18\x02 \x03(\rR\x05tasks\"\x91\x01\n" +
 	"\aReceipt\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06stored\x18\x02 \x03(\x06R\x06stored\x12\x18\n" +
 	"\arevoked\x18\x03 \x03(\rR\arevoked\x12\x16\n" +
 	"\x06closed\x18\x04 \x01(\rR\x06closed\x12\x12\n" +
-	"\x04poll\x18\x05 \x01(\bR\x04poll\"\xb8\x01\n" +
+	"\x04poll\x18\x05 \x01(\bR\x04poll\x12\x16\n" +
+	"\x06rehome\x18\x06 \x01(\bR\x06rehome\"\xe6\x01\n" +
 	"\x06Report\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12*\n" +
 	"\x06supply\x18\x03 \x01(\v2\x12.grove.wire.SupplyR\x06supply\x12,\n" +
 	"\ademands\x18\x04 \x03(\v2\x12.grove.wire.DemandR\ademands\x12\x12\n" +
 	"\x04seen\x18\x05 \x01(\x04R\x04seen\x12\x18\n" +
-	"\aconfirm\x18\x06 \x01(\bR\aconfirm\"}\n" +
+	"\aconfirm\x18\x06 \x01(\bR\aconfirm\x12,\n" +
+	"\abounced\x18\a \x03(\v2\x12.grove.wire.BounceR\abounced\"j\n" +
+	"\x06Bounce\x12\x1a\n" +
+	"\bsupplier\x18\x01 \x01(\tR\bsupplier\x12\x14\n" +
+	"\x05round\x18\x02 \x01(\x04R\x05round\x12\x14\n" +
+	"\x05slots\x18\x03 \x01(\x03R\x05slots\x12\x18\n" +
+	"\arefused\x18\x04 \x01(\bR\arefused\"}\n" +
 	"\x06Supply\x12%\n" +
 	"\x04free\x18\x01 \x03(\v2\x11.grove.wire.OfferR\x04free\x12\x14\n" +
 	"\x05slots\x18\x02 \x01(\x03R\x05slots\x12\x14\n" +
@@ -1661,7 +1761,7 @@ func file_core_proto_rawDescGZIP() []byte {
 	return file_core_proto_rawDescData
 }
 
-var file_core_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_core_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_core_proto_goTypes = []any{
 	(*Message)(nil),   // 0: grove.wire.Message
 	(*Lease)(nil),     // 1: grove.wire.Lease
@@ -1669,56 +1769,58 @@ var file_core_proto_goTypes = []any{
 	(*Pass)(nil),      // 3: grove.wire.Pass
 	(*Receipt)(nil),   // 4: grove.wire.Receipt
 	(*Report)(nil),    // 5: grove.wire.Report
-	(*Supply)(nil),    // 6: grove.wire.Supply
-	(*Offer)(nil),     // 7: grove.wire.Offer
-	(*Demand)(nil),    // 8: grove.wire.Demand
-	(*Need)(nil),      // 9: grove.wire.Need
-	(*Plan)(nil),      // 10: grove.wire.Plan
-	(*Lead)(nil),      // 11: grove.wire.Lead
-	(*Ask)(nil),       // 12: grove.wire.Ask
-	(*Reply)(nil),     // 13: grove.wire.Reply
-	(*Roll)(nil),      // 14: grove.wire.Roll
-	(*RollCall)(nil),  // 15: grove.wire.RollCall
-	(*NodeState)(nil), // 16: grove.wire.NodeState
-	(*Seek)(nil),      // 17: grove.wire.Seek
-	(*Sync)(nil),      // 18: grove.wire.Sync
-	(*News)(nil),      // 19: grove.wire.News
-	(*Term)(nil),      // 20: grove.wire.Term
-	(*Contact)(nil),   // 21: grove.wire.Contact
+	(*Bounce)(nil),    // 6: grove.wire.Bounce
+	(*Supply)(nil),    // 7: grove.wire.Supply
+	(*Offer)(nil),     // 8: grove.wire.Offer
+	(*Demand)(nil),    // 9: grove.wire.Demand
+	(*Need)(nil),      // 10: grove.wire.Need
+	(*Plan)(nil),      // 11: grove.wire.Plan
+	(*Lead)(nil),      // 12: grove.wire.Lead
+	(*Ask)(nil),       // 13: grove.wire.Ask
+	(*Reply)(nil),     // 14: grove.wire.Reply
+	(*Roll)(nil),      // 15: grove.wire.Roll
+	(*RollCall)(nil),  // 16: grove.wire.RollCall
+	(*NodeState)(nil), // 17: grove.wire.NodeState
+	(*Seek)(nil),      // 18: grove.wire.Seek
+	(*Sync)(nil),      // 19: grove.wire.Sync
+	(*News)(nil),      // 20: grove.wire.News
+	(*Term)(nil),      // 21: grove.wire.Term
+	(*Contact)(nil),   // 22: grove.wire.Contact
 }
 var file_core_proto_depIdxs = []int32{
-	17, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
-	18, // 1: grove.wire.Message.sync:type_name -> grove.wire.Sync
-	19, // 2: grove.wire.Message.news:type_name -> grove.wire.News
+	18, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
+	19, // 1: grove.wire.Message.sync:type_name -> grove.wire.Sync
+	20, // 2: grove.wire.Message.news:type_name -> grove.wire.News
 	1,  // 3: grove.wire.Message.lease:type_name -> grove.wire.Lease
 	2,  // 4: grove.wire.Message.account:type_name -> grove.wire.Account
 	4,  // 5: grove.wire.Message.receipt:type_name -> grove.wire.Receipt
 	5,  // 6: grove.wire.Message.report:type_name -> grove.wire.Report
-	10, // 7: grove.wire.Message.plan:type_name -> grove.wire.Plan
-	12, // 8: grove.wire.Message.ask:type_name -> grove.wire.Ask
-	13, // 9: grove.wire.Message.reply:type_name -> grove.wire.Reply
-	14, // 10: grove.wire.Message.roll:type_name -> grove.wire.Roll
-	15, // 11: grove.wire.Message.roll_call:type_name -> grove.wire.RollCall
-	20, // 12: grove.wire.Lease.term:type_name -> grove.wire.Term
-	21, // 13: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
-	21, // 14: grove.wire.Account.from:type_name -> grove.wire.Contact
-	20, // 15: grove.wire.Account.term:type_name -> grove.wire.Term
+	11, // 7: grove.wire.Message.plan:type_name -> grove.wire.Plan
+	13, // 8: grove.wire.Message.ask:type_name -> grove.wire.Ask
+	14, // 9: grove.wire.Message.reply:type_name -> grove.wire.Reply
+	15, // 10: grove.wire.Message.roll:type_name -> grove.wire.Roll
+	16, // 11: grove.wire.Message.roll_call:type_name -> grove.wire.RollCall
+	21, // 12: grove.wire.Lease.term:type_name -> grove.wire.Term
+	22, // 13: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
+	22, // 14: grove.wire.Account.from:type_name -> grove.wire.Contact
+	21, // 15: grove.wire.Account.term:type_name -> grove.wire.Term
 	3,  // 16: grove.wire.Account.passed:type_name -> grove.wire.Pass
-	21, // 17: grove.wire.Pass.to:type_name -> grove.wire.Contact
-	6,  // 18: grove.wire.Report.supply:type_name -> grove.wire.Supply
-	8,  // 19: grove.wire.Report.demands:type_name -> grove.wire.Demand
-	7,  // 20: grove.wire.Supply.free:type_name -> grove.wire.Offer
-	21, // 21: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
-	9,  // 22: grove.wire.Demand.need:type_name -> grove.wire.Need
-	11, // 23: grove.wire.Plan.leads:type_name -> grove.wire.Lead
-	8,  // 24: grove.wire.Lead.demand:type_name -> grove.wire.Demand
-	21, // 25: grove.wire.Ask.from:type_name -> grove.wire.Contact
-	16, // 26: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	22, // 17: grove.wire.Pass.to:type_name -> grove.wire.Contact
+	7,  // 18: grove.wire.Report.supply:type_name -> grove.wire.Supply
+	9,  // 19: grove.wire.Report.demands:type_name -> grove.wire.Demand
+	6,  // 20: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
+	8,  // 21: grove.wire.Supply.free:type_name -> grove.wire.Offer
+	22, // 22: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
+	10, // 23: grove.wire.Demand.need:type_name -> grove.wire.Need
+	12, // 24: grove.wire.Plan.leads:type_name -> grove.wire.Lead
+	9,  // 25: grove.wire.Lead.demand:type_name -> grove.wire.Demand
+	22, // 26: grove.wire.Ask.from:type_name -> grove.wire.Contact
+	17, // 27: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_core_proto_init() }
@@ -1748,7 +1850,7 @@ func file_core_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_core_proto_rawDesc), len(file_core_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
