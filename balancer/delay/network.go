@@ -10,8 +10,8 @@ const (
 
 // Learning rates, for the weights between layers and for those inside a neuron.
 const (
-	layerRate  = 0.01
-	neuronRate = 0.0005
+	layerRate  = 0.005
+	neuronRate = 0.004
 )
 
 // neuron responds to its input with a learned sum of basis functions.

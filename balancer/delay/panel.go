@@ -16,18 +16,20 @@ const (
 
 const (
 	// recordWeight is the weight of the newest error in an adviser's record.
-	recordWeight = 0.02
+	recordWeight = 0.04
 	// worstError caps a relative error, so that one freak sample does not decide a record.
 	worstError = 2.0
 	// spreadWeight is the weight of the newest sample in the spread.
-	spreadWeight = 0.02
+	spreadWeight = 0.005
+	// widest is the most spreads that one sample counts for, so a spike does not flatten the inputs.
+	widest = 8.0
 	// firstSpread and leastSpread are logarithms of ratios: about 5% and 0.01%.
 	firstSpread = 0.05
 	leastSpread = 0.0001
 	// spreadsPerHalf is the number of spreads that squash maps to one half.
-	spreadsPerHalf = 3.0
+	spreadsPerHalf = 1.5
 	// heaviest caps the weight of a sample far below the median.
-	heaviest = 2.0
+	heaviest = 8.0
 )
 
 // panel trains the network, and follows whichever of it, the median and the last
@@ -66,7 +68,7 @@ func (p *panel) learn(actual float64) {
 	ratio := p.logRatio(actual)
 	// The error that counts is relative, so a short delay weighs more than a long one.
 	p.network.train(squash(ratio/p.unit()), min(p.advice[byMedian]/actual, heaviest))
-	p.spread = max(p.spread+spreadWeight*(math.Abs(ratio)-p.spread), leastSpread)
+	p.spread = max(p.spread+spreadWeight*(min(math.Abs(ratio), widest*p.spread)-p.spread), leastSpread)
 }
 
 func (p *panel) logRatio(delay float64) float64 { return math.Log(delay / p.advice[byMedian]) }

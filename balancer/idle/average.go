@@ -54,6 +54,5 @@ func (a *average) add(sample float64) {
 	a.value += weight(a.count) * min(max(sample-a.value, -reach), reach)
 }
 
-// doubt estimates the standard error of the average. It is large while the
-// average is young or the load is noisy.
-func (a *average) doubt() float64 { return a.noise / math.Sqrt(float64(a.count)) }
+// standardError estimates how far a mean of count samples is from the true level.
+func (a *average) standardError(count int) float64 { return a.noise / math.Sqrt(float64(count)) }

@@ -24,12 +24,16 @@ const (
 	leastBand = 2.5
 	// doubts is the number of its own standard errors by which the average may drift.
 	doubts = 4.0
+	// allowance is the same for the standard error of the last report. A report that
+	// rested on one or two samples is not worth correcting if it was off by mere noise.
+	allowance = 2.5
 )
 
 // Reporter turns samples into reports. Its zero value is ready for use.
 type Reporter struct {
 	average  average
 	reported float64
+	basis    int // the number of samples behind reported
 }
 
 // Observe takes a sample from 0 to 100. It returns the idleness that the grid
@@ -42,7 +46,7 @@ func (r *Reporter) Observe(sample float64) (value float64, send bool) {
 	first := r.average.count == 0
 	r.average.add(min(max(sample, 0), 100))
 	if send = first || r.due(); send {
-		r.reported = r.average.value
+		r.reported, r.basis = r.average.value, r.average.count
 	}
 	return r.reported, send
 }
@@ -50,9 +54,10 @@ func (r *Reporter) Observe(sample float64) (value float64, send bool) {
 // due compares with the last report, not the last average, so that slow drift adds up.
 func (r *Reporter) due() bool {
 	now := r.average.value
+	doubt := doubts * r.average.standardError(r.average.count)
 	if r.reported < OwnerLimit {
-		return now >= OwnerLimit+max(hysteresis, doubts*r.average.doubt())
+		return now >= OwnerLimit+max(hysteresis, doubt)
 	}
-	band := max(tolerance*r.reported, leastBand, doubts*r.average.doubt())
+	band := max(tolerance*r.reported, leastBand, doubt, min(allowance*r.average.standardError(r.basis), leastReach))
 	return now < OwnerLimit || math.Abs(now-r.reported) > band
 }
