@@ -17,7 +17,11 @@ import (
 //
 // Only ErrUnreachable is worth another try. Final refusals are trust's token
 // errors and *VersionError.
-func (n *Network) Redeem(ctx context.Context, t trust.Token) (inviter overlay.Contact, err error) {
+func (n *Network) Redeem(ctx context.Context, token string) (inviter overlay.Contact, err error) {
+	t, err := trust.ParseToken(token)
+	if err != nil {
+		return overlay.Contact{}, err
+	}
 	joined, err := n.identity.Joined(t)
 	if err != nil {
 		return overlay.Contact{}, err
