@@ -29,7 +29,7 @@ type testNode struct {
 
 	mu     sync.Mutex
 	events map[overlay.ID][]string
-	gossip []string
+	heard  []string
 	linked map[overlay.ID]overlay.Contact
 	rtt    time.Duration
 	role   overlay.Role
@@ -68,7 +68,7 @@ func (n *testNode) Received(from overlay.ID, role overlay.Role, frame []byte) {
 func (n *testNode) Heard(from overlay.ID, role overlay.Role, group overlay.Group, data []byte) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.gossip = append(n.gossip, said(from, role, group, string(data)))
+	n.heard = append(n.heard, said(from, role, group, string(data)))
 }
 
 func said(from overlay.ID, role overlay.Role, group overlay.Group, data string) string {
@@ -132,10 +132,10 @@ func (n *testNode) expectGossip(want ...string) {
 	n.t.Helper()
 	var got []string
 	n.waitFor(fmt.Sprint(len(want), " gossip messages"), func() bool {
-		if got = n.gossip; len(got) < len(want) {
+		if got = n.heard; len(got) < len(want) {
 			return false
 		}
-		n.gossip = nil
+		n.heard = nil
 		return true
 	})
 	if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {

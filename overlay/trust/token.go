@@ -65,8 +65,11 @@ func (t Token) encode() (string, error) {
 		}
 		b = append(append(b, byte(len(packed))), packed...)
 	}
-	b = binary.BigEndian.AppendUint32(b, crc32.ChecksumIEEE(b))
-	return tokenPrefix + text.EncodeToString(b), nil
+	return sealToken(b), nil
+}
+
+func sealToken(body []byte) string {
+	return tokenPrefix + text.EncodeToString(binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body)))
 }
 
 // ParseToken reads a token. It ignores letter case and white space, which mail
@@ -79,7 +82,7 @@ func ParseToken(s string) (Token, error) {
 	altered := fmt.Errorf("%w: it is cut short or mistyped; copy the whole line that `grove invite` printed", ErrMalformed)
 	b, err := text.DecodeString(body)
 	end := len(b) - crc32.Size
-	if err != nil || end < 0 || text.EncodeToString(b) != body || crc32.ChecksumIEEE(b[:end]) != binary.BigEndian.Uint32(b[end:]) {
+	if err != nil || end < 0 || sealToken(b[:end:end]) != tokenPrefix+body {
 		return Token{}, altered
 	}
 
