@@ -65,7 +65,7 @@ type Task struct {
 type Fetch struct {
 	Ticket uint64
 	Job    job.ID
-	From   overlay.ID
+	From   overlay.Contact
 	Blobs  []Blob
 }
 

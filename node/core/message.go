@@ -27,6 +27,7 @@ type Lease struct {
 // replaces the last, so a lost one is made good by the next.
 type Account struct {
 	Job     job.ID
+	Origin  overlay.ID
 	From    overlay.Contact
 	Term    job.Term
 	Seq     uint64 // rises with each account of a node, also across restarts
@@ -59,6 +60,7 @@ type Receipt struct {
 	// Closed, if above 0, ends every generation up to it: stop and drop all.
 	Closed uint32
 	Poll   bool // send an Account now
+	Rehome bool // this node no longer sublets the job: answer to its origin
 }
 
 // Report tells a manager of the idle slots and waiting tasks of one child. Each
@@ -68,10 +70,20 @@ type Report struct {
 	Seq     uint64
 	Supply  balancer.Supply
 	Demands []Demand
+	Bounced []Bounce
 	// Seen is the Seq of the last Plan that the sender had from this manager.
 	Seen uint64
 	// Confirm asks for a Plan in answer, even an empty one, as a sign of life.
 	Confirm bool
+}
+
+// Bounce gives back the slots of a Lead that came to nothing.
+type Bounce struct {
+	Supplier overlay.ID
+	Round    uint64
+	Slots    int
+	// Refused means that the child has idle slots, but the supplier will not have them.
+	Refused bool
 }
 
 // Demand says that a node has tasks waiting.
@@ -109,6 +121,7 @@ type Lead struct {
 // Ask offers slots to a supplier, which answers with Leases and then a Reply.
 type Ask struct {
 	From   overlay.Contact
+	Name   string
 	Path   overlay.Path
 	Ticket uint64
 	Speed  balancer.Speed

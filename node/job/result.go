@@ -79,6 +79,7 @@ type Batch struct {
 	ID      BatchID
 	Job     ID
 	Author  overlay.ID
+	Addrs   []string // the author's, if the results name blobs to fetch from it
 	Results []Result
 
 	// Proof is the author's signed encoding of all the above. Only the live

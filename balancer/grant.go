@@ -1,0 +1,89 @@
+package balancer
+
+import (
+	"math"
+	"sort"
+	"time"
+)
+
+// Forever is the finishing time of tasks that nothing serves.
+const Forever = time.Duration(math.MaxInt64 / 4)
+
+// Queue is one job's tasks waiting at a node, and the slots that draw on them.
+type Queue struct {
+	Tasks int
+	Work  Work // expected of each
+	// Measured says that Work comes from tasks that ended. Otherwise it is only
+	// how long the running ones have taken so far.
+	Measured bool
+	Slots    int
+	Speed    Speed // the mean of Slots
+}
+
+// Finish predicts when the k-th task of q ends if it stays where it is.
+func (q Queue) Finish(k int) time.Duration {
+	if q.Slots == 0 {
+		return Forever
+	}
+	rounds := float64(k) / float64(q.Slots)
+	if !q.Measured {
+		// The running tasks are expected to go on for as long again.
+		rounds = math.Ceil(rounds)
+	}
+	return scale(q.Work.At(q.Speed), rounds+1)
+}
+
+// Taker is a node, or a group behind one node, that offers its slots.
+type Taker struct {
+	Slots, Free int
+	Queued      int // tasks that already wait there
+	Speed       Speed
+	Delay       time.Duration // the predicted round trip
+	// Buffer is the least part of a round of tasks to keep queued there.
+	Buffer float64
+}
+
+// Finish predicts when the k-th of some tasks ends if they go to t.
+func (t Taker) Finish(k int, w Work) time.Duration {
+	each := w.At(t.Speed)
+	wait := scale(each, float64(max(k+t.Queued-t.Free, 0))/float64(t.Slots))
+	return max(t.Delay, wait) + each
+}
+
+const (
+	// turnaround covers the time that nodes take to act, beside the link's delay.
+	turnaround = 30 * time.Millisecond
+	// A slot may wait for the network for this part of a task's time. Queuing a
+	// long task behind another to save less is not worth its getting stuck there.
+	negligible = 0.005
+	maxGrant   = 1 << 16
+)
+
+// room returns how many more tasks t needs so that its slots never wait for the link.
+func (t Taker) room(q Queue) int {
+	if !q.Measured {
+		return t.Free - t.Queued
+	}
+	each := float64(max(q.Work.At(t.Speed), time.Microsecond))
+	rounds := float64(2*t.Delay+turnaround) / each
+	if rounds > 2*negligible && q.Tasks > q.Slots {
+		// Slots that started together end together.
+		rounds = math.Ceil(rounds)
+	}
+	return t.Free - t.Queued + int(min(max(rounds, t.Buffer)*float64(t.Slots), maxGrant))
+}
+
+// Grant returns how many of q's tasks should go to t: as many as it has room
+// for, of those that are predicted to finish sooner there.
+func Grant(q Queue, t Taker) int {
+	if t.Slots == 0 {
+		return 0
+	}
+	return sort.Search(max(min(t.room(q), q.Tasks), 0), func(k int) bool {
+		return t.Finish(k+1, q.Work) >= q.Finish(q.Tasks-k)
+	})
+}
+
+func scale(d time.Duration, by float64) time.Duration {
+	return time.Duration(min(float64(d)*by, float64(Forever-1)))
+}

@@ -1,0 +1,201 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/overlay"
+)
+
+const (
+	// askTime is how long a supplier has to answer, the dial included.
+	askTime    = 4 * time.Second
+	maxSources = 16
+)
+
+// asker keeps a node's slots fed from the suppliers that managers have led it to.
+type asker struct {
+	n       *Node
+	sources []*source
+	// stirred says that something has changed since the last ask.
+	stirred bool
+	share   int // what the last supplier said of its submitter
+	offer   [1]balancer.Offer
+}
+
+// source is a supplier that has tasks, or had them when last heard of.
+type source struct {
+	Demand
+	// group, if set, is the group on whose behalf this node asks.
+	group overlay.Group
+	// led is how many idle slots a manager has set aside for it.
+	led int
+
+	ticket uint64 // of the ask that it has yet to answer; 0 if none
+	asked  time.Duration
+	idle   int // the slots that the ask called free
+	stock  int // what a subletter had left after the last reply
+}
+
+func (a *asker) follow(lead Lead) {
+	n := a.n
+	if lead.Demand.Supplier.ID == n.cfg.Self.ID {
+		return
+	}
+	i := slices.IndexFunc(a.sources, func(s *source) bool { return s.Supplier.ID == lead.Demand.Supplier.ID })
+	if i < 0 {
+		if len(a.sources) == maxSources {
+			n.market.bounce(0, lead.Demand, lead.Slots, false)
+			return
+		}
+		i, a.sources = len(a.sources), append(a.sources, &source{})
+	}
+	s := a.sources[i]
+	s.Demand, a.stirred = lead.Demand, true
+	if n.cfg.Path.Level(lead.For) > n.cfg.Path.Level(s.group) {
+		s.group = lead.For
+	}
+	if !lead.Busy {
+		s.led += lead.Slots
+	}
+}
+
+func (a *asker) drop(supplier overlay.ID) {
+	if i := slices.IndexFunc(a.sources, func(s *source) bool { return s.Supplier.ID == supplier }); i >= 0 {
+		a.sources, a.stirred = slices.Delete(a.sources, i, i+1), true
+	}
+}
+
+// waiting reports whether idle slots are on offer to a supplier.
+func (a *asker) waiting() bool {
+	return slices.ContainsFunc(a.sources, func(s *source) bool { return s.ticket != 0 && s.group == "" && s.idle > 0 })
+}
+
+// scope returns the widest group that this node asks for.
+func (a *asker) scope() overlay.Group {
+	path, l := a.n.cfg.Path, overlay.Level(0)
+	for _, s := range a.sources {
+		l = max(l, path.Level(s.group))
+	}
+	return path[l]
+}
+
+func (a *asker) supply() balancer.Supply {
+	n := a.n
+	supply := balancer.Supply{Slots: n.worker.usable, Nodes: min(n.worker.usable, 1)}
+	volunteer := n.cfg.Role < overlay.RoleMember
+	if volunteer {
+		supply.Volunteered = supply.Slots
+	}
+	if idle := n.worker.idle(); idle > 0 && !a.waiting() {
+		a.offer[0] = balancer.Offer{Class: n.cfg.Speed.Class(), Slots: idle, Volunteer: volunteer}
+		supply.Free = a.offer[:]
+	}
+	return supply
+}
+
+// claim weighs a submitter's right to one more slot: the fewer it has and the
+// nearer its tasks are, the lower and so the better.
+func claim(share int, distance overlay.Level) int { return (share + 1) * (2 + int(distance)) }
+
+// ask sends the asks that are called for, and returns when one runs out of time.
+func (a *asker) ask() time.Duration {
+	n, due := a.n, overlay.Never
+	if len(a.sources) == 0 {
+		return due
+	}
+	a.sources = slices.DeleteFunc(a.sources, func(s *source) bool {
+		late := s.ticket != 0 && n.now >= s.asked+askTime
+		a.stirred = a.stirred || late
+		return late || n.worker.leaving || (s.group == "" && n.worker.usable == 0)
+	})
+	var best *source
+	asking, bestClaim := false, 0
+	for _, s := range a.sources {
+		if s.group != "" {
+			a.askForGroup(s)
+			continue
+		}
+		asking = asking || s.ticket != 0
+		if c := claim(s.Share, n.cfg.Path.Shared(s.Path)); best == nil || c < bestClaim {
+			best, bestClaim = s, c
+		}
+	}
+	if best != nil && !asking && a.stirred {
+		a.askForSelf(best, bestClaim)
+	}
+	for _, s := range a.sources {
+		if s.ticket != 0 {
+			due = min(due, s.asked+askTime)
+		}
+	}
+	return due
+}
+
+func (a *asker) askForSelf(s *source, claimed int) {
+	n := a.n
+	a.stirred = false
+	m := &Ask{Speed: n.cfg.Speed, Slots: n.worker.usable, Free: n.worker.idle()}
+	for h := n.leased.first; h != nil; h = h.next {
+		m.Queued += h.queued.Len()
+	}
+	if own := n.stock.first; own != nil && m.Free == 0 {
+		// The node's own stock never leaves a slot free, so a supplier whose turn it
+		// is gets one task queued ahead of it.
+		if m.Queued > 0 || claim(n.market.supplier.share(), 0) <= claimed {
+			return
+		}
+		m.Slots, m.Free = 1, 1
+	}
+	a.send(s, m)
+}
+
+// askForGroup keeps the stock of a subletter from running out.
+func (a *asker) askForGroup(s *source) {
+	if s.ticket != 0 {
+		return
+	}
+	n := a.n
+	m := &Ask{Speed: n.cfg.Speed, Slots: s.led, Free: s.led, Sublet: true}
+	for _, j := range n.sortedJobs() {
+		if h := j.letting(); h != nil && h.lessor.ID == s.Supplier.ID {
+			m.Slots, m.Queued, m.Speed = m.Slots+h.slots, m.Queued+h.queued.Len(), h.speed
+		}
+	}
+	if m.Slots == 0 {
+		m.Slots, m.Free = 1, 1
+	}
+	if s.led > 0 || 2*m.Queued <= s.stock {
+		s.stock = m.Queued
+		a.send(s, m)
+	}
+}
+
+func (a *asker) send(s *source, m *Ask) {
+	n := a.n
+	m.From, m.Name, m.Path, m.Ticket = n.cfg.Self, n.cfg.Name, n.cfg.Path, n.nextSerial()
+	s.ticket, s.asked, s.idle = m.Ticket, n.now, m.Free
+	n.send(s.Supplier, m)
+}
+
+func (a *asker) takeReply(from overlay.ID, m *Reply) {
+	i := slices.IndexFunc(a.sources, func(s *source) bool { return s.Supplier.ID == from && s.ticket == m.Ticket })
+	if i < 0 || m.Ticket == 0 {
+		return
+	}
+	s := a.sources[i]
+	s.ticket, s.Share, s.stock, a.share = 0, m.Share, s.stock+m.Given, m.Share
+	if s.group != "" {
+		s.led = max(s.led-s.idle, 0)
+		if m.More && s.stock > 0 {
+			return
+		}
+	} else {
+		a.n.market.bounce(0, s.Demand, s.led-m.Given, s.idle > m.Given)
+		if s.led = 0; m.More {
+			return
+		}
+	}
+	a.drop(from)
+}

@@ -1,0 +1,296 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
+)
+
+const (
+	// heartbeat is the longest that a holder goes without an account.
+	heartbeat = 3 * time.Second
+	// redial is the first wait before trying an origin whose link broke.
+	redial = 200 * time.Millisecond
+	// accountLinger gathers into one account changes that are in no hurry.
+	accountLinger = 25 * time.Millisecond
+	// maxAccountResults keeps an account well under the limit on a message.
+	maxAccountResults = 1024
+)
+
+// debt is what a holding has yet to tell its lessor, or to hear back about.
+type debt struct {
+	results  []job.Result // not yet in a parcel
+	parcels  []parcel
+	returned job.Set
+	passed   []Pass
+	unknown  bool
+
+	accountDue     time.Duration
+	cutOff         bool          // the link to the origin is down
+	stamp, stamped time.Duration // the last lease's stamp, and when it came
+}
+
+type parcel struct {
+	batch *job.Batch
+	// tenant handed the batch over, and keeps it until it hears that it is stored.
+	// If there is none, this node keeps it on disk.
+	tenant      overlay.Contact
+	first, last time.Duration // when it was sent; last is 0 if it must be sent
+}
+
+func (h *holding) accountBy(at time.Duration) {
+	h.accountDue = min(h.accountDue, at)
+	h.touch()
+}
+
+func (n *Node) takeLease(from overlay.ID, role overlay.Role, m *Lease) {
+	j := n.jobs[m.Job]
+	manifest := m.Manifest
+	if j != nil && j.manifest != nil {
+		manifest = j.manifest
+	}
+	if manifest == nil {
+		n.send(m.Lessor, &Account{Job: m.Job, From: n.cfg.Self, Seq: n.nextSerial(), Returned: m.Tasks, Unknown: true, Speed: n.cfg.Speed})
+		return
+	}
+	// Tasks come back to their origin or lessor in accounts, never in leases.
+	self := n.cfg.Self.ID
+	if manifest.ID != m.Job || manifest.Origin.ID == self || m.Lessor.ID == self ||
+		!m.Tasks.Valid(manifest.Total()) || (role < overlay.RoleMember && !manifest.Volunteers) {
+		return
+	}
+	if j == nil {
+		j = n.newJob(m.Job, manifest.Origin)
+	}
+	if j.manifest = manifest; m.Term.Generation > j.term.Generation || (m.Term.Generation == j.term.Generation && m.Term.Epoch > j.term.Epoch) {
+		j.term = m.Term
+	}
+	if m.Lessor.ID == j.origin.ID {
+		j.origin = m.Lessor // its address may have changed since it signed the job
+	}
+	for _, t := range m.Tries {
+		j.setTries(Tries{Index: t.Index, Next: max(t.Try, j.try(t.Index))})
+	}
+	if m.Work > 0 {
+		j.work, j.samples = m.Work, max(j.samples, 1)
+	}
+	h := j.holdingFrom(m.Lessor.ID)
+	if h == nil {
+		h = n.newHolding(j, m.Lessor)
+	}
+	h.sublets = h.sublets || (m.Sublet && j.letting() == nil)
+	if from == h.lessor.ID {
+		h.stamp, h.stamped = m.Stamp, n.now
+	}
+	fresh := m.Tasks.Without(h.tasks).Without(h.unacked())
+	h.tasks.Add(fresh)
+	h.enqueue(fresh)
+	h.overdue = n.now + h.patience()
+	h.accountBy(n.now + accountLinger)
+}
+
+// patience returns how long the queued tasks may take to start before they
+// count as stuck, and are offered to other nodes.
+func (h *holding) patience() time.Duration {
+	const slack = 2 * RunBudget
+	slots := h.n.cfg.Slots
+	if h.sublets {
+		slots = h.slots
+	}
+	rounds := 1 + time.Duration(h.queued.Len()/max(slots, 1))
+	return min(h.job.work.At(h.speed), 24*time.Hour)*rounds*5/4 + slack
+}
+
+// handBack returns tasks that have not started to the lessor.
+func (h *holding) handBack(tasks job.Set) {
+	h.returned.Add(tasks)
+	h.discharge(tasks)
+	h.accountBy(h.n.now)
+}
+
+func (h *holding) unacked() job.Set {
+	set := indices(h.results)
+	for _, p := range h.parcels {
+		for i := range p.batch.Results {
+			set.Insert(p.batch.Results[i].Index)
+		}
+	}
+	return set
+}
+
+// settleDebt sends an account if one is due, drops the holding when nothing is
+// left of it, and returns when to look again.
+func (h *holding) settleDebt() time.Duration {
+	n := h.n
+	if !h.queued.Empty() && (n.worker.leaving || (!h.sublets && !n.worker.willRun(h))) {
+		h.handBack(h.queued.Clone())
+	}
+	h.wrapResults()
+	if h.lessor.ID != h.job.origin.ID && len(h.parcels) > 0 && h.parcels[0].first > 0 && n.now-h.parcels[0].first > leaseTime {
+		// The lessor is frozen, or cannot reach the origin.
+		if h.rehome(); h.dropped {
+			return overlay.Never
+		}
+	}
+	if n.now >= h.accountDue {
+		h.account()
+	}
+	if h.tasks.Empty() && len(h.parcels)+len(h.passed) == 0 && h.returned.Empty() {
+		h.drop()
+	}
+	return h.accountDue
+}
+
+func (h *holding) wrapResults() {
+	for results := range slices.Chunk(h.results, maxAccountResults) {
+		b := &job.Batch{ID: job.BatchID(h.n.rand.Uint64()), Job: h.job.id, Author: h.n.cfg.Self.ID, Results: results}
+		if len(blobs(results)) > 0 {
+			b.Addrs = h.n.cfg.Self.Addrs
+		}
+		h.parcels = append(h.parcels, parcel{batch: b})
+		h.n.write(PutParcel{Parcel{h.job.origin, b}})
+	}
+	h.results = nil
+}
+
+func (h *holding) account() {
+	n := h.n
+	running := h.running()
+	m := &Account{
+		Job: h.job.id, Origin: h.job.origin.ID, From: n.cfg.Self, Term: h.job.term, Seq: n.nextSerial(),
+		Queued: h.tasks.Without(running), Running: running, Unacked: h.unacked(),
+		Returned: h.returned, Passed: h.passed, Sublets: h.sublets, Speed: h.speed,
+	}
+	if h.stamp > 0 {
+		m.Echo = h.stamp + n.now - h.stamped
+	}
+	h.returned, h.passed, h.stamp, h.accountDue = nil, nil, 0, n.now+heartbeat
+	// While the origin is away, an account only tests whether it is back.
+	for i, results := 0, 0; i < len(h.parcels) && !h.cutOff; i++ {
+		p := &h.parcels[i]
+		if p.last > 0 && n.now-p.last < heartbeat {
+			continue
+		}
+		if results >= maxAccountResults {
+			h.accountDue = n.now + accountLinger
+			break
+		}
+		if p.last = max(n.now, 1); p.first == 0 {
+			p.first = p.last
+		}
+		m.Batches = append(m.Batches, p.batch)
+		results += len(p.batch.Results)
+	}
+	n.send(h.lessor, m)
+}
+
+// relinked sends everything again when a lost origin is back.
+func (h *holding) relinked(peer overlay.Contact) {
+	if h.cutOff && peer.ID == h.lessor.ID {
+		h.lessor, h.job.origin = peer, peer
+		h.resend()
+	}
+	h.n.worker.cutOff = h.n.worker.cutOff || h.cutOff
+}
+
+func (h *holding) resend() {
+	h.cutOff = false
+	for i := range h.parcels {
+		h.parcels[i].first, h.parcels[i].last = 0, 0
+	}
+	h.accountBy(h.n.now)
+}
+
+// rehome makes a holding whose lessor is gone answer to the origin.
+func (h *holding) rehome() {
+	j := h.job
+	home := j.holdingFrom(j.origin.ID)
+	if home == nil {
+		h.lessor = j.origin
+		h.resend()
+		return
+	}
+	if h.sublets {
+		home.sublets, home.tenancy = true, h.tenancy
+	}
+	fresh := h.queued.Without(home.tasks)
+	home.tasks.Add(h.tasks)
+	home.results = append(home.results, h.results...)
+	home.parcels = append(home.parcels, h.parcels...)
+	for s := range h.n.worker.slotsOf(h) {
+		s.holding = home
+	}
+	home.local, h.local = home.local+h.local, 0
+	h.drop()
+	home.enqueue(fresh)
+	home.resend()
+}
+
+func (n *Node) takeReceipt(from overlay.ID, m *Receipt) {
+	j := n.jobs[m.Job]
+	if j == nil || j.ledger != nil {
+		if j == nil && m.Poll {
+			n.send(overlay.Contact{ID: from}, &Account{Job: m.Job, From: n.cfg.Self, Seq: n.nextSerial(), Unknown: true, Speed: n.cfg.Speed})
+		}
+		return
+	}
+	h := j.holdingFrom(from)
+	if h == nil && from == j.origin.ID && m.Poll {
+		h = n.newHolding(j, j.origin)
+	}
+	switch {
+	case h == nil:
+	case m.Closed > 0 && m.Closed >= j.term.Generation:
+		h.close(m.Closed)
+	case m.Rehome && from != j.origin.ID:
+		h.rehome()
+	default:
+		if m.Poll || h.cutOff {
+			h.resend()
+		}
+		h.stored(m.Stored)
+		h.discharge(m.Revoked)
+		h.touch()
+	}
+}
+
+// stored lets go of parcels that the origin has, and tells the tenants that keep them.
+func (h *holding) stored(ids []job.BatchID) {
+	var receipts []Send
+	h.parcels = slices.DeleteFunc(h.parcels, func(p parcel) bool {
+		if !slices.Contains(ids, p.batch.ID) {
+			return false
+		}
+		if p.tenant.ID == "" {
+			h.n.write(DropParcel{Parcel{h.job.origin, p.batch}})
+			return true
+		}
+		i := slices.IndexFunc(receipts, func(s Send) bool { return s.To.ID == p.tenant.ID })
+		if i < 0 {
+			i, receipts = len(receipts), append(receipts, Send{p.tenant, &Receipt{Job: h.job.id}})
+		}
+		r := receipts[i].Message.(*Receipt)
+		r.Stored = append(r.Stored, p.batch.ID)
+		return true
+	})
+	for _, s := range receipts {
+		h.n.send(s.To, s.Message)
+	}
+}
+
+// close drops a holding of a job that has ended, and has its tenants do the same.
+func (h *holding) close(generation uint32) {
+	for _, t := range h.tenants {
+		if t.busy() {
+			h.n.sendDurably(t.Contact, &Receipt{Job: h.job.id, Closed: generation})
+		}
+	}
+	ids := make([]job.BatchID, len(h.parcels))
+	for i, p := range h.parcels {
+		ids[i] = p.batch.ID
+	}
+	h.stored(ids)
+	h.drop()
+}

@@ -1,0 +1,280 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
+)
+
+// holding is the tasks of one job that a node answers for to one lessor. Each
+// of them is queued, in one of this node's slots, or leased to a tenant.
+//
+// The origin's holding is every task without a result, and its lessor is the
+// origin itself. So origins, subletters and plain workers are the same code.
+type holding struct {
+	n      *Node
+	job    *jobState
+	lessor overlay.Contact
+	// sublets says that nodes which take its tasks become its tenants. Otherwise
+	// the tasks are passed on, and those nodes answer to the lessor.
+	sublets bool
+
+	tasks  job.Set
+	queued job.Set
+	local  int // slots of this node that run its tasks
+
+	// slots and speed describe all that runs its tasks, here and at tenants.
+	slots int
+	speed balancer.Speed
+	// overdue is when tasks that were taken on to run should all have started.
+	overdue time.Duration
+
+	tenancy
+	debt
+
+	touched, dropped bool
+	prev, next       *holding // in a queue
+	inQueue          *queue
+	alarm            alarm
+}
+
+func (n *Node) newHolding(j *jobState, lessor overlay.Contact) *holding {
+	h := &holding{n: n, job: j, lessor: lessor, speed: n.cfg.Speed}
+	h.accountDue = overlay.Never
+	h.alarm.ring = h.touch
+	j.holdings = append(j.holdings, h)
+	n.alarms.stop(&j.expiry)
+	return h
+}
+
+func (h *holding) atOrigin() bool { return h.job.ledger != nil }
+
+// touch has the holding settled before the step ends.
+func (h *holding) touch() {
+	if !h.touched {
+		h.touched = true
+		h.n.touched = append(h.n.touched, h)
+	}
+}
+
+// enqueue makes tasks of the holding wait here.
+func (h *holding) enqueue(tasks job.Set) {
+	h.queued.Add(tasks)
+	h.relist()
+	h.touch()
+	if h.sublets && !tasks.Empty() {
+		h.n.market.restocked()
+	}
+}
+
+// dequeue takes the first n waiting tasks, and sends the holding to the back of its queue.
+func (h *holding) dequeue(n int) job.Set {
+	tasks := h.queued.Take(n)
+	if h.slots == 0 {
+		h.job.progress = h.n.now
+	}
+	h.inQueue.remove(h)
+	h.relist()
+	h.touch()
+	return tasks
+}
+
+// relist keeps the holding in the right queue while it has queued tasks.
+func (h *holding) relist() {
+	q := &h.n.leased
+	if h.queued.Empty() {
+		q = nil
+	} else if h.sublets {
+		q = &h.n.stock
+	}
+	if q == h.inQueue {
+		return
+	}
+	if h.inQueue != nil {
+		h.inQueue.remove(h)
+	}
+	if q != nil {
+		q.push(h)
+	}
+}
+
+// recount brings slots and speed up to date.
+func (h *holding) recount() {
+	slots, total := h.local, h.n.cfg.Speed*balancer.Speed(h.local)
+	for _, t := range h.tenants {
+		s := t.slots()
+		slots, total = slots+s, total+t.speed*balancer.Speed(s)
+	}
+	if h.atOrigin() {
+		h.n.share += slots - h.slots
+	}
+	if h.slots = slots; slots > 0 {
+		h.speed = total / balancer.Speed(slots)
+	}
+}
+
+// expected returns the work that the next task should take. Tasks that have been
+// running since the last one ended show that it can be at least that much.
+func (h *holding) expected() balancer.Work {
+	work := max(h.job.work, leastWork)
+	if h.slots > 0 {
+		work = max(work, h.speed.In(h.n.now-h.job.progress))
+	}
+	return work
+}
+
+func (h *holding) snapshot() balancer.Queue {
+	return balancer.Queue{Tasks: h.queued.Len(), Work: h.expected(), Measured: h.job.measured(), Slots: h.slots, Speed: h.speed}
+}
+
+// running returns the tasks that are running here or at tenants.
+func (h *holding) running() job.Set {
+	var running job.Set
+	for s := range h.n.worker.slotsOf(h) {
+		running.Insert(s.tasks[0].Index)
+	}
+	for _, t := range h.tenants {
+		running.Add(t.running)
+	}
+	return running.And(h.tasks)
+}
+
+// discharge ends the holding's concern with tasks, wherever they are. Tenants
+// that still have them are told so in answer to their next account.
+func (h *holding) discharge(tasks job.Set) {
+	if tasks.Empty() {
+		return
+	}
+	h.tasks.Remove(tasks)
+	h.queued.Remove(tasks)
+	h.relist()
+	h.n.worker.stopUnwanted(h)
+	h.touch()
+}
+
+// ended takes in results that this node vouches for.
+func (h *holding) ended(results []job.Result) {
+	if h.atOrigin() {
+		h.job.ledger.record(results)
+		return
+	}
+	h.results = append(h.results, results...)
+	h.discharge(indices(results))
+	h.accountBy(h.n.now)
+}
+
+func indices(results []job.Result) job.Set {
+	var set job.Set
+	for i := range results {
+		set.Insert(results[i].Index)
+	}
+	return set
+}
+
+func (h *holding) unlinked(peer overlay.ID) {
+	if t := h.tenant(peer); t != nil {
+		h.evict(t)
+	}
+	switch {
+	case h.atOrigin():
+		h.job.ledger.heardFrom(peer)
+	case peer == h.job.origin.ID && peer == h.lessor.ID:
+		h.cutOff, h.n.worker.cutOff = true, true
+		h.accountBy(h.n.now + redial)
+	case peer == h.lessor.ID:
+		h.rehome()
+	}
+}
+
+// settleHoldings sends what the changed holdings owe, and sets their alarms.
+func (n *Node) settleHoldings() {
+	for i := 0; i < len(n.touched); i++ {
+		if h := n.touched[i]; !h.dropped {
+			h.settle()
+			h.touched = false
+		}
+	}
+	n.touched = reuse(n.touched)
+}
+
+func (h *holding) settle() {
+	due := h.checkTenants()
+	h.recount()
+	if h.atOrigin() {
+		due = min(due, h.job.ledger.settle())
+	} else {
+		due = min(due, h.settleDebt())
+	}
+	if h.dropped {
+		return
+	}
+	if !h.queued.Empty() && h.overdue > h.n.now {
+		due = min(due, h.overdue)
+	}
+	h.n.alarms.by(&h.alarm, due)
+}
+
+// drop forgets a holding, and stops whatever of it still runs here.
+func (h *holding) drop() {
+	n, j := h.n, h.job
+	h.discharge(h.tasks.Clone())
+	if h.atOrigin() {
+		n.share -= h.slots
+	}
+	h.dropped = true
+	n.alarms.stop(&h.alarm)
+	if j.holdings = slices.DeleteFunc(j.holdings, func(o *holding) bool { return o == h }); len(j.holdings) == 0 {
+		n.alarms.by(&j.expiry, n.now+manifestLife)
+	}
+}
+
+// queue is a list of holdings, the one that was served longest ago first.
+type queue struct {
+	first, last *holding
+	len         int
+}
+
+// maxScan bounds the holdings that one decision looks at, however many jobs wait.
+const maxScan = 128
+
+func (q *queue) push(h *holding) {
+	h.inQueue, h.prev = q, q.last
+	if q.last != nil {
+		q.last.next = h
+	} else {
+		q.first = h
+	}
+	q.last = h
+	q.len++
+}
+
+func (q *queue) remove(h *holding) {
+	if h.prev != nil {
+		h.prev.next = h.next
+	} else {
+		q.first = h.next
+	}
+	if h.next != nil {
+		h.next.prev = h.prev
+	} else {
+		q.last = h.prev
+	}
+	h.inQueue, h.prev, h.next = nil, nil, nil
+	q.len--
+}
+
+// neediest returns the eligible holding with the fewest slots, so that jobs share them evenly.
+func (q *queue) neediest(eligible func(*holding) bool) *holding {
+	var best *holding
+	for h, seen := q.first, 0; h != nil && (best == nil || seen < maxScan); h, seen = h.next, seen+1 {
+		if (best == nil || h.slots < best.slots) && eligible(h) {
+			if best = h; h.slots == 0 {
+				break
+			}
+		}
+	}
+	return best
+}

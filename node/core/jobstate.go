@@ -1,0 +1,106 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
+)
+
+const (
+	// manifestLife is how long a node keeps a job of which it holds nothing, so
+	// that the next lease need not carry the manifest.
+	manifestLife = 30 * time.Second
+	// leastWork is about what it costs to start a process.
+	leastWork = balancer.Work(time.Millisecond)
+	// workWindow is how many recent tasks the mean work of a job follows.
+	workWindow = 32
+)
+
+// jobState is what a node knows of one job.
+type jobState struct {
+	id       job.ID
+	manifest *job.Manifest // nil if only results are left from before a restart
+	origin   overlay.Contact
+	term     job.Term
+	ledger   *coordinator // at the origin only
+
+	// holdings has one for each lessor. At most one of them sublets.
+	holdings []*holding
+	tries    map[job.Index]Tries          // of tasks that are past their first
+	told     map[overlay.ID]time.Duration // when each node last got a lease from this one
+	barred   []overlay.ID                 // nodes that could not start its tasks
+
+	work     balancer.Work // the mean of recent tasks, or what a lease said
+	samples  int
+	progress time.Duration // when a task last ended, or work began
+	expiry   alarm
+}
+
+func (n *Node) newJob(id job.ID, origin overlay.Contact) *jobState {
+	j := &jobState{id: id, origin: origin}
+	j.expiry.ring = func() {
+		if len(j.holdings) == 0 {
+			n.forget(j)
+		}
+	}
+	n.jobs[id] = j
+	return j
+}
+
+func (n *Node) forget(j *jobState) {
+	n.alarms.stop(&j.expiry)
+	delete(n.jobs, j.id)
+}
+
+// letting returns the holding from which this node leases the job out, or nil.
+func (j *jobState) letting() *holding {
+	if i := slices.IndexFunc(j.holdings, func(h *holding) bool { return h.sublets }); i >= 0 {
+		return j.holdings[i]
+	}
+	return nil
+}
+
+func (j *jobState) holdingFrom(lessor overlay.ID) *holding {
+	if i := slices.IndexFunc(j.holdings, func(h *holding) bool { return h.lessor.ID == lessor }); i >= 0 {
+		return j.holdings[i]
+	}
+	return nil
+}
+
+// try returns the number of a task's next or present try.
+func (j *jobState) try(i job.Index) uint32 { return max(j.tries[i].Next, 1) }
+
+func (j *jobState) setTries(t Tries) {
+	if j.tries == nil {
+		j.tries = map[job.Index]Tries{}
+	}
+	j.tries[t.Index] = t
+}
+
+// admits reports whether a node with that role may see and run the job.
+func (j *jobState) admits(role overlay.Role) bool {
+	return role >= overlay.RoleMember || (role == overlay.RoleVolunteer && j.manifest != nil && j.manifest.Volunteers)
+}
+
+func (j *jobState) bars(node overlay.ID) bool { return slices.Contains(j.barred, node) }
+
+// observe learns from a result that was computed at the given speed.
+func (j *jobState) observe(r *job.Result, speed balancer.Speed, now time.Duration) {
+	switch r.Outcome {
+	case job.Lost:
+	case job.NotStarted:
+		if !j.bars(r.Worker) {
+			j.barred = append(j.barred, r.Worker)
+		}
+	default:
+		j.samples = min(j.samples+1, workWindow)
+		j.work += (speed.In(r.Elapsed) - j.work) / balancer.Work(j.samples)
+		j.progress = now
+	}
+}
+
+// measured reports whether the job's work is known from tasks that ended.
+func (j *jobState) measured() bool { return j.samples > 0 }

@@ -1,0 +1,128 @@
+package core
+
+import "github.com/grovegrid/grove/overlay"
+
+// market moves tasks to where they finish soonest. A node plays four parts in it:
+//
+//   - its supplier advertises waiting tasks as a Demand, and answers Asks;
+//   - its asker follows managers' Leads, and asks suppliers for tasks;
+//   - an uplink reports for the node, and one for each group that it manages;
+//   - a desk matches the reports of a managed group's children into Plans.
+//
+// What a desk cannot match goes into its group's report, one level up. Managers
+// only introduce: tasks go straight from supplier to asker, who then keeps asking
+// without them for as long as the supplier has more.
+type market struct {
+	n        *Node
+	supplier supplier
+	asker    asker
+	uplinks  []uplink // by the level of the manager that they report to
+	desks    []*desk  // by level, for the groups that the node manages
+	// alarm only causes a step, at the end of which decide sees what is due.
+	alarm alarm
+}
+
+func (m *market) init(n *Node) {
+	m.n, m.supplier.n, m.asker.n = n, n, n
+	m.alarm.ring = func() {}
+	m.uplinks = make([]uplink, 1)
+}
+
+// restocked says that tasks were added to the node's stock.
+func (m *market) restocked() { m.supplier.restocked = true }
+
+// freed says that a slot has become free.
+func (m *market) freed() { m.asker.stirred = true }
+
+func (m *market) receive(from overlay.ID, role overlay.Role, message overlay.Message) {
+	path := m.n.cfg.Path
+	switch message := message.(type) {
+	case *Ask:
+		if message.From.ID == from {
+			m.supplier.takeAsk(role, message)
+		}
+	case *Reply:
+		m.asker.takeReply(from, message)
+	case *Report:
+		m.arrange()
+		if l := path.Level(message.Group); l >= 0 && int(l) < len(m.desks) {
+			m.desks[l].takeReport(from, message)
+		}
+	case *Plan:
+		l := path.Level(message.Group)
+		if l < 0 || int(l) >= len(m.uplinks) || !m.uplinks[l].takePlan(from, message) {
+			return
+		}
+		for _, lead := range message.Leads {
+			if l == 0 {
+				m.asker.follow(lead)
+			} else {
+				m.desks[l-1].follow(lead)
+			}
+		}
+	}
+}
+
+func (m *market) unlinked(peer overlay.ID) {
+	m.asker.drop(peer)
+	m.supplier.unlinked(peer)
+	for _, d := range m.desks {
+		d.unlinked(peer)
+	}
+	for l := range m.uplinks {
+		if m.uplinks[l].manager.ID == peer {
+			m.uplinks[l] = uplink{}
+		}
+	}
+}
+
+// arrange keeps a desk for each group that the node manages, and an uplink for
+// each in which it takes part.
+func (m *market) arrange() {
+	n := m.n
+	claims := n.Self().Claims
+	for l, d := range m.desks {
+		if l >= len(claims) || d.claim != claims[l] {
+			for above := l + 1; above < len(m.uplinks); above++ {
+				m.uplinks[above].withdraw(n, overlay.Level(above))
+			}
+			m.desks, m.uplinks = m.desks[:l], m.uplinks[:l+1]
+			break
+		}
+	}
+	for l := len(m.desks); l < len(claims); l++ {
+		m.desks = append(m.desks, &desk{n: n, level: overlay.Level(l), claim: claims[l]})
+		if l+1 < len(n.cfg.Path) {
+			m.uplinks = append(m.uplinks, uplink{})
+		}
+	}
+}
+
+// decide does what the node's present state calls for.
+func (m *market) decide() {
+	n := m.n
+	m.arrange()
+	due := min(m.supplier.answer(), m.asker.ask())
+	demands, next := m.supplier.demands()
+	due = min(due, next)
+	if !m.asker.waiting() || len(demands) > 0 {
+		due = min(due, m.uplinks[0].report(n, 0, m.asker.supply(), demands))
+	}
+	for l, d := range m.desks {
+		// A desk waits for the reports that this node is sending to itself.
+		if len(n.inbox) > 0 {
+			break
+		}
+		if due = min(due, d.plan()); l+1 < len(m.uplinks) {
+			due = min(due, m.uplinks[l+1].report(n, overlay.Level(l+1), d.supply, d.unmet))
+		}
+	}
+	n.alarms.by(&m.alarm, due)
+}
+
+// bounce gives a lead's slots back to the manager at level l.
+func (m *market) bounce(l overlay.Level, d Demand, slots int, refused bool) {
+	if int(l) < len(m.uplinks) && slots > 0 && len(m.uplinks[l].bounced) < maxDemands {
+		m.uplinks[l].bounced = append(m.uplinks[l].bounced, Bounce{d.Supplier.ID, d.Round, slots, refused})
+	}
+}

@@ -1,0 +1,288 @@
+package core
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/grovegrid/grove/balancer/delay"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
+)
+
+// Node is one peer. It is not safe for concurrent use.
+type Node struct {
+	cfg    Config
+	now    time.Duration
+	rand   *rand.Rand
+	fx     Effects
+	alarms alarms
+	serial uint64  // the last number given to an account, report or ticket
+	memory *Memory // until the first step
+	inbox  []overlay.Message
+
+	tree  *overlay.Tree
+	links map[overlay.ID]*delay.Forecaster
+
+	jobs    map[job.ID]*jobState
+	stock   queue      // holdings with queued tasks that this node leases out
+	leased  queue      // holdings with queued tasks that it took on to run
+	touched []*holding // those that changed in this step
+	share   int        // the slots, anywhere, that run jobs submitted here
+
+	worker  worker
+	market  market
+	surveys []*survey
+	fetches map[uint64]*fetch
+
+	mark, persisted uint64
+	heldBack        []heldSend
+}
+
+// heldSend is a message that waits for the writes up to mark.
+type heldSend struct {
+	Send
+	mark uint64
+}
+
+// New returns a node that resumes from mem at its first Step.
+func New(cfg Config, mem Memory) *Node {
+	n := &Node{
+		cfg:    cfg,
+		rand:   rand.New(rand.NewPCG(cfg.Seed, uint64(cfg.Boot))),
+		serial: uint64(cfg.Boot) << bootShift,
+		memory: &mem,
+		links:  map[overlay.ID]*delay.Forecaster{},
+		jobs:   map[job.ID]*jobState{},
+	}
+	n.tree = overlay.NewTree(overlay.Member{
+		Contact: cfg.Self, Version: n.serial, Name: cfg.Name, Role: cfg.Role, Path: cfg.Path,
+		Slots: cfg.Slots, Speed: cfg.Speed, Dedicated: cfg.Dedicated, Confined: cfg.Confined,
+		Idleness: 100, Since: cfg.Epoch,
+	}, mem.Peers, cfg.Epoch, n.rand, outlet{n})
+	n.worker.init(n)
+	n.market.init(n)
+	return n
+}
+
+// bootShift puts the boot count in the high bits of serial numbers, so that they
+// rise across restarts without being stored.
+const bootShift = 40
+
+func (n *Node) nextSerial() uint64 {
+	n.serial++
+	return n.serial
+}
+
+// Step handles everything that has happened since the last one, then decides
+// once what to do. now is monotonic time since the node started. The result is
+// valid until the next Step.
+func (n *Node) Step(now time.Duration, events ...Event) *Effects {
+	n.fx.reset()
+	n.now = now
+	n.tree.Advance(now)
+	if n.memory != nil {
+		n.tree.Settle()
+		n.resume(*n.memory)
+		n.memory = nil
+	}
+	for _, e := range events {
+		n.handle(e)
+	}
+	n.alarms.ringDue(now)
+	for again := true; again; again = len(n.inbox)+len(n.touched) > 0 {
+		for i := 0; i < len(n.inbox); i++ {
+			n.receive(n.cfg.Self.ID, n.cfg.Role, n.inbox[i])
+		}
+		n.inbox = reuse(n.inbox)
+		n.tree.Settle()
+		n.worker.fill()
+		n.settleHoldings()
+		n.market.decide()
+	}
+	if len(n.fx.Writes) > 0 {
+		n.mark++
+	}
+	n.fx.Mark = n.mark
+	return &n.fx
+}
+
+// Deadline returns when the node wants a Woke, if it waits for any time.
+func (n *Node) Deadline() (time.Duration, bool) {
+	at := min(n.alarms.next(), n.tree.Deadline())
+	return at, at != overlay.Never
+}
+
+// Self returns the node's own record.
+func (n *Node) Self() *overlay.Member { return n.tree.Self() }
+
+func (n *Node) handle(e Event) {
+	switch e := e.(type) {
+	case Received:
+		n.receive(e.From, e.Role, e.Message)
+	case Heard:
+		n.tree.Hear(e.From, e.News)
+	case Linked:
+		n.linked(e)
+	case Unlinked:
+		n.unlinked(e.Peer)
+	case Sampled:
+		n.worker.sampled(e.Idleness)
+	case Ran:
+		n.worker.ran(e)
+	case Persisted:
+		n.release(e.Mark)
+	case Fetched:
+		n.fetched(e)
+	case Submit:
+		n.submit(e.Manifest)
+	case Cancel:
+		n.cancel(e.Job)
+	case Retry:
+		n.retry(e)
+	case Survey:
+		n.survey(func(nodes []NodeState) { n.fx.Surveys = append(n.fx.Surveys, Surveyed{e.Ticket, nodes}) })
+	case Leave:
+		n.worker.leave()
+	}
+}
+
+func (n *Node) receive(from overlay.ID, role overlay.Role, m overlay.Message) {
+	switch m := m.(type) {
+	case *Lease:
+		n.takeLease(from, role, m)
+	case *Account:
+		n.takeAccount(from, role, m)
+	case *Receipt:
+		n.takeReceipt(from, m)
+	case unstart:
+		n.worker.ran(m.Ran)
+	case *Roll:
+		n.takeRoll(from, m)
+	case *RollCall:
+		n.takeRollCall(from, m)
+	default:
+		if !n.tree.Receive(from, m) {
+			n.market.receive(from, role, m)
+		}
+	}
+}
+
+func (n *Node) linked(e Linked) {
+	if n.links[e.Peer.ID] == nil {
+		n.links[e.Peer.ID] = delay.New(e.RTT)
+	}
+	n.tree.Linked(e.Peer)
+	if n.worker.cutOff {
+		n.worker.cutOff = false
+		for _, j := range n.sortedJobs() {
+			for _, h := range j.holdings {
+				h.relinked(e.Peer)
+			}
+		}
+	}
+}
+
+func (n *Node) unlinked(peer overlay.ID) {
+	delete(n.links, peer)
+	n.tree.Lost(peer)
+	n.market.unlinked(peer)
+	for _, s := range slices.Clone(n.surveys) {
+		s.answered(peer, nil)
+	}
+	for _, j := range n.sortedJobs() {
+		delete(j.told, peer)
+		for _, h := range slices.Clone(j.holdings) {
+			h.unlinked(peer)
+		}
+	}
+}
+
+func (n *Node) sortedJobs() []*jobState {
+	jobs := make([]*jobState, 0, len(n.jobs))
+	for _, id := range slices.Sorted(maps.Keys(n.jobs)) {
+		jobs = append(jobs, n.jobs[id])
+	}
+	return jobs
+}
+
+// delay predicts the round trip to a node.
+func (n *Node) delay(peer overlay.ID) time.Duration {
+	if link := n.links[peer]; link != nil {
+		return link.Predict()
+	}
+	return 0
+}
+
+// measured teaches a link's forecaster a round trip that real traffic took.
+func (n *Node) measured(peer overlay.ID, rtt time.Duration) {
+	if link := n.links[peer]; link != nil && rtt > 0 && rtt < leaseTime {
+		link.Observe(rtt)
+	}
+}
+
+// send delivers a message to this node itself within the step, so that a
+// manager treats itself like any other child.
+func (n *Node) send(to overlay.Contact, m overlay.Message) {
+	if to.ID == n.cfg.Self.ID {
+		n.inbox = append(n.inbox, m)
+		return
+	}
+	n.fx.Sends = append(n.fx.Sends, Send{to, m})
+}
+
+// sendDurably sends m once every write so far is on disk.
+func (n *Node) sendDurably(to overlay.Contact, m overlay.Message) {
+	if mark := n.pendingMark(); mark > n.persisted {
+		n.heldBack = append(n.heldBack, heldSend{Send{to, m}, mark})
+		return
+	}
+	n.send(to, m)
+}
+
+func (n *Node) pendingMark() uint64 {
+	if len(n.fx.Writes) > 0 {
+		return n.mark + 1
+	}
+	return n.mark
+}
+
+func (n *Node) release(mark uint64) {
+	n.persisted = max(n.persisted, mark)
+	ready := 0
+	for ; ready < len(n.heldBack) && n.heldBack[ready].mark <= n.persisted; ready++ {
+		n.send(n.heldBack[ready].To, n.heldBack[ready].Message)
+	}
+	n.heldBack = slices.Delete(n.heldBack, 0, ready)
+}
+
+func (n *Node) write(w Write) { n.fx.Writes = append(n.fx.Writes, w) }
+
+func (n *Node) warn(format string, args ...any) {
+	n.fx.Notes = append(n.fx.Notes, Note{Warning: true, Text: fmt.Sprintf(format, args...)})
+}
+
+// outlet turns what the tree does into effects.
+type outlet struct{ n *Node }
+
+func (o outlet) Send(to overlay.Contact, m overlay.Message) { o.n.send(to, m) }
+func (o outlet) Gossip(news *overlay.News)                  { o.n.fx.Gossip = append(o.n.fx.Gossip, news) }
+func (o outlet) Remember(peers []overlay.Contact)           { o.n.write(PutPeers{peers}) }
+func (o outlet) Subscribe(g overlay.Group, join bool) {
+	o.n.fx.Topics = append(o.n.fx.Topics, Topic{g, join})
+}
+
+func (fx *Effects) reset() {
+	*fx = Effects{
+		Writes: reuse(fx.Writes), Topics: reuse(fx.Topics), Sends: reuse(fx.Sends), Gossip: reuse(fx.Gossip),
+		Stops: fx.Stops[:0], Starts: reuse(fx.Starts), Fetches: reuse(fx.Fetches),
+	}
+}
+
+// reuse empties a list without keeping what it pointed to alive.
+func reuse[T any](list []T) []T {
+	clear(list)
+	return list[:0]
+}

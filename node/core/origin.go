@@ -1,0 +1,298 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
+)
+
+const (
+	// maxLosses is how many nodes may vanish under one task before it fails: it
+	// may be what kills them.
+	maxLosses = 5
+	// resumeTime is how long a restarted origin waits to hear what its holders have.
+	resumeTime = 3 * time.Second
+)
+
+// coordinator decides which result of each task counts, and has it recorded.
+type coordinator struct {
+	h       *holding
+	state   State
+	changed bool   // state must be written
+	failed  []Task // with their last try
+	// awaited are holders from before a restart that have not answered yet.
+	awaited []overlay.ID
+	stranded
+}
+
+// fetch is a batch that waits for its blobs.
+type fetch struct {
+	c     *coordinator
+	from  overlay.Contact
+	batch *job.Batch
+}
+
+func (n *Node) submit(m *job.Manifest) {
+	if n.jobs[m.ID] != nil {
+		return
+	}
+	n.write(PutJob{m})
+	c := n.coordinate(&Stored{Manifest: m, State: State{Generation: 1}})
+	c.h.enqueue(c.h.tasks)
+}
+
+// coordinate takes charge of a stored job's unfinished tasks, in a new epoch.
+// The caller queues them.
+func (n *Node) coordinate(s *Stored) *coordinator {
+	j := n.newJob(s.Manifest.ID, n.cfg.Self)
+	j.manifest = s.Manifest
+	for _, t := range s.Tries {
+		j.setTries(t)
+	}
+	c := &coordinator{h: n.newHolding(j, n.cfg.Self), state: s.State, changed: true, failed: s.Failed}
+	c.state.Epoch++
+	j.ledger, j.term = c, job.Term{Generation: c.state.Generation, Epoch: c.state.Epoch, Coordinator: n.cfg.Self.ID}
+	c.h.sublets = true
+	c.h.tasks = job.Span(1, job.Index(s.Manifest.Total())).Without(s.Succeeded).Without(taskSet(s.Failed))
+	c.h.touch()
+	return c
+}
+
+func taskSet(tasks []Task) job.Set {
+	var set job.Set
+	for _, t := range slices.SortedFunc(slices.Values(tasks), func(a, b Task) int { return cmp.Compare(a.Index, b.Index) }) {
+		set.Insert(t.Index)
+	}
+	return set
+}
+
+// resume picks up after a restart. Leases are not stored: the holders know them.
+func (n *Node) resume(mem Memory) {
+	for _, s := range mem.Jobs {
+		c := n.coordinate(s)
+		if len(s.State.Holders) == 0 {
+			c.h.enqueue(c.h.tasks)
+			continue
+		}
+		c.h.suspend(c.h.tasks, n.now+resumeTime)
+		for _, holder := range s.State.Holders {
+			c.h.admit(holder)
+			c.awaited = append(c.awaited, holder.ID)
+			n.send(holder, &Receipt{Job: s.Manifest.ID, Poll: true})
+		}
+	}
+	for _, p := range mem.Parcels {
+		j := n.jobs[p.Batch.Job]
+		if j == nil {
+			j = n.newJob(p.Batch.Job, p.Origin)
+			n.newHolding(j, p.Origin).accountBy(n.now)
+		}
+		for _, r := range p.Batch.Results {
+			j.term.Generation = max(j.term.Generation, r.Attempt.Generation)
+		}
+		j.holdings[0].parcels = append(j.holdings[0].parcels, parcel{batch: p.Batch})
+	}
+}
+
+// heardFrom ends the wait after a restart once every holder has answered or is gone.
+func (c *coordinator) heardFrom(holder overlay.ID) {
+	i := slices.Index(c.awaited, holder)
+	if i < 0 {
+		return
+	}
+	if c.awaited = slices.Delete(c.awaited, i, i+1); len(c.awaited) > 0 {
+		return
+	}
+	h := c.h
+	for i := range h.limbo {
+		if t := &h.limbo[i]; t.until != overlay.Never {
+			// Long enough for results that did not fit in the first accounts.
+			t.until = min(t.until, h.n.now+2*accountLinger)
+			h.checkDue = min(h.checkDue, t.until)
+		}
+	}
+	h.touch()
+}
+
+func (n *Node) cancel(id job.ID) {
+	if j := n.jobs[id]; j != nil && j.ledger != nil {
+		j.ledger.state.Cancelled = true
+		j.ledger.finish()
+	}
+}
+
+func (n *Node) retry(e Retry) {
+	var c *coordinator
+	switch j := n.jobs[e.Job]; {
+	case j != nil && j.ledger != nil:
+		c = j.ledger
+	case j == nil && e.Stored != nil:
+		c = n.coordinate(e.Stored)
+		c.h.enqueue(c.h.tasks)
+	default:
+		return
+	}
+	j := c.h.job
+	c.state.Generation++
+	c.state.Cancelled, c.state.Done, c.changed = false, false, true
+	j.term.Generation, j.barred = c.state.Generation, nil
+	tries := make([]Tries, len(c.failed))
+	for i, t := range c.failed {
+		tries[i] = Tries{Index: t.Index, Next: t.Try + 1}
+		j.setTries(tries[i])
+	}
+	reopened := taskSet(c.failed)
+	c.failed = nil
+	n.write(Reopen{j.id, reopened})
+	n.write(PutTries{j.id, tries})
+	c.h.tasks.Add(reopened)
+	c.h.enqueue(reopened)
+}
+
+// takeBatch records a batch once its blobs are here, then acknowledges it.
+func (c *coordinator) takeBatch(from overlay.Contact, b *job.Batch) {
+	h, n := c.h, c.h.n
+	wanted := slices.DeleteFunc(slices.Clone(b.Results), func(r job.Result) bool { return !h.tasks.Has(r.Index) })
+	missing := blobs(wanted)
+	if len(missing) == 0 {
+		c.record(wanted)
+		c.acknowledge(from, b)
+		return
+	}
+	ticket := uint64(b.ID)
+	if n.fetches[ticket] != nil {
+		return
+	}
+	if n.fetches == nil {
+		n.fetches = map[uint64]*fetch{}
+	}
+	n.fetches[ticket] = &fetch{c, from, b}
+	h.suspend(indices(wanted), overlay.Never)
+	n.fx.Fetches = append(n.fx.Fetches, Fetch{ticket, h.job.id, overlay.Contact{ID: b.Author, Addrs: b.Addrs}, missing})
+}
+
+func blobs(results []job.Result) []Blob {
+	var list []Blob
+	for i := range results {
+		for _, o := range [...]*job.Output{&results[i].Stdout, &results[i].Stderr} {
+			if o.Hash != nil {
+				list = append(list, Blob{*o.Hash, balancer.Bytes(o.Size)})
+			}
+		}
+	}
+	return list
+}
+
+func (n *Node) fetched(e Fetched) {
+	f := n.fetches[e.Ticket]
+	delete(n.fetches, e.Ticket)
+	if f == nil || f.c.h.dropped {
+		return
+	}
+	h, tasks := f.c.h, indices(f.batch.Results)
+	h.limbo.remove(tasks)
+	if !e.OK {
+		// If its author is alive, the batch comes again with its next account.
+		h.suspend(h.unheld(tasks), n.now+heartbeat+rehomeTime)
+		return
+	}
+	f.c.record(f.batch.Results)
+	h.reclaim(tasks)
+	f.c.acknowledge(f.from, f.batch)
+}
+
+func (c *coordinator) acknowledge(to overlay.Contact, b *job.Batch) {
+	n := c.h.n
+	if last := len(n.heldBack) - 1; last >= 0 && n.heldBack[last].To.ID == to.ID && n.heldBack[last].mark == n.pendingMark() {
+		if r, ok := n.heldBack[last].Message.(*Receipt); ok && r.Job == b.Job && r.Closed == 0 {
+			r.Stored = append(r.Stored, b.ID)
+			return
+		}
+	}
+	n.sendDurably(to, &Receipt{Job: b.Job, Stored: []job.BatchID{b.ID}})
+}
+
+// record takes in attempts. The first success of a task is its result, and so
+// is a failure of its present try once it has no retries left.
+func (c *coordinator) record(results []job.Result) {
+	h, j := c.h, c.h.job
+	var final []job.Result
+	var tries []Tries
+	var again job.Set
+	for _, r := range results {
+		if !h.tasks.Has(r.Index) || (r.Outcome != job.Succeeded && r.Attempt.Try < j.try(r.Index)) {
+			continue
+		}
+		t := j.tries[r.Index]
+		t.Index, t.Next = r.Index, r.Attempt.Try+1
+		var retried bool
+		switch r.Outcome {
+		case job.Succeeded:
+		case job.NotStarted:
+			c.strand(r)
+			again.Insert(r.Index)
+			continue
+		case job.Lost:
+			t.Losses++
+			retried = t.Losses < maxLosses
+		default:
+			t.Failures++
+			retried = t.Failures <= j.manifest.Retries
+		}
+		if !retried {
+			final = append(final, r)
+			c.conclude(&r)
+			continue
+		}
+		j.setTries(t)
+		tries = append(tries, t)
+		again.Insert(r.Index)
+	}
+	if len(tries) > 0 {
+		h.n.write(PutTries{j.id, tries})
+	}
+	c.store(final)
+	h.reclaim(again)
+}
+
+// conclude notes that r is its task's one result.
+func (c *coordinator) conclude(r *job.Result) {
+	c.h.tasks.Delete(r.Index)
+	delete(c.h.job.tries, r.Index)
+	if r.Outcome != job.Succeeded {
+		c.failed = append(c.failed, Task{r.Index, r.Attempt.Try})
+	}
+}
+
+func (c *coordinator) store(final []job.Result) {
+	if len(final) > 0 {
+		c.h.n.write(PutResults{c.h.job.id, final})
+		c.h.discharge(indices(final))
+	}
+}
+
+func (c *coordinator) settle() time.Duration {
+	due := c.settleStranded()
+	if c.h.tasks.Empty() {
+		c.finish()
+	} else if c.changed {
+		c.changed, c.state.Holders = false, nil
+		for _, t := range c.h.tenants {
+			c.state.Holders = append(c.state.Holders, t.Contact)
+		}
+		c.h.n.write(PutState{c.h.job.id, c.state})
+	}
+	return due
+}
+
+func (c *coordinator) finish() {
+	h := c.h
+	c.state.Done, c.state.Holders = true, nil
+	h.n.write(PutState{h.job.id, c.state})
+	h.close(c.state.Generation)
+	h.n.forget(h.job)
+}

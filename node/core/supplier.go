@@ -1,0 +1,194 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/overlay"
+)
+
+const (
+	// While tasks wait, their demand is renewed after a pause that grows from
+	// firstRenewal to lastRenewal. That makes up for advice that came to nothing.
+	firstRenewal = 250 * time.Millisecond
+	lastRenewal  = 8 * time.Second
+	// maxTenants is about how many nodes answer to one lessor before it sublets.
+	maxTenants = 64
+	// groupBuffer is the part of a round of tasks that a subletter keeps in stock.
+	groupBuffer = 0.25
+	maxAsks     = 4096
+)
+
+// supplier offers a node's waiting tasks to others.
+type supplier struct {
+	n         *Node
+	asks      []pendingAsk
+	restocked bool
+
+	demand  [1]Demand
+	active  bool
+	renewal time.Duration
+	pause   time.Duration
+}
+
+type pendingAsk struct {
+	*Ask
+	role overlay.Role
+	// until is how long the ask may be kept waiting for a better forecast.
+	until time.Duration
+}
+
+func (s *supplier) takeAsk(role overlay.Role, m *Ask) {
+	n := s.n
+	s.unlinked(m.From.ID)
+	if len(s.asks) < maxAsks {
+		s.asks = append(s.asks, pendingAsk{m, role, n.now + 4*n.delay(m.From.ID) + RunBudget})
+	}
+}
+
+func (s *supplier) unlinked(peer overlay.ID) {
+	s.asks = slices.DeleteFunc(s.asks, func(a pendingAsk) bool { return a.From.ID == peer })
+}
+
+// spare reports whether h's queued tasks are on offer. Those that were taken on
+// to run are, once they have waited longer than they should have.
+func (h *holding) spare() bool { return h.sublets || h.n.now >= h.overdue }
+
+// answer serves the asks, nearest first, and returns when to look at those that it keeps.
+func (s *supplier) answer() time.Duration {
+	if len(s.asks) == 0 {
+		return overlay.Never
+	}
+	n, due := s.n, overlay.Never
+	slices.SortStableFunc(s.asks, func(a, b pendingAsk) int {
+		return int(n.cfg.Path.Shared(a.Path) - n.cfg.Path.Shared(b.Path))
+	})
+	s.asks = slices.DeleteFunc(s.asks, func(a pendingAsk) bool {
+		given, left, learning := s.serve(a)
+		if given == 0 && a.Free > 0 && learning && n.now < a.until {
+			// The longer the first tasks run, the more it pays to move the next.
+			due = min(due, n.now+max(n.delay(a.From.ID)/4, time.Millisecond))
+			return false
+		}
+		// An asker that had idle slots and got too little for them should look elsewhere.
+		more := left && given >= a.Free-a.Queued
+		n.send(a.From, &Reply{Ticket: a.Ticket, Given: given, More: more, Share: s.share()})
+		return true
+	})
+	return due
+}
+
+// serve gives an asker what should go there. It also reports whether tasks are
+// left that the asker could run, and whether the length of any is still unknown.
+func (s *supplier) serve(a pendingAsk) (given int, left, learning bool) {
+	n := s.n
+	taker := balancer.Taker{Slots: a.Slots, Free: a.Free, Queued: a.Queued, Speed: a.Speed, Delay: n.delay(a.From.ID)}
+	if a.Sublet {
+		taker.Buffer = groupBuffer
+	}
+	var declined []*holding
+	eligible := func(h *holding) bool {
+		return h.spare() && h.job.admits(a.role) && !h.job.bars(a.From.ID) && !slices.Contains(declined, h)
+	}
+	for len(declined) < maxScan {
+		h := n.leased.neediest(eligible)
+		if h == nil {
+			h = n.stock.neediest(eligible)
+		}
+		if h == nil {
+			break
+		}
+		count, idle := balancer.Grant(h.snapshot(), taker), max(taker.Free-taker.Queued, 0)
+		if count == 0 {
+			if idle == 0 {
+				return given, true, learning
+			}
+			declined, learning = append(declined, h), learning || !h.job.measured()
+			continue
+		}
+		if n.stock.len > 1 && idle > 1 {
+			count = min(count, max(idle/n.stock.len, 1))
+		}
+		h.give(count, recipient{a.From, a.Name, a.Speed, idle, a.Sublet})
+		given += count
+		taker.Queued += count
+	}
+	return given, len(declined) > 0, learning
+}
+
+// share returns the slots that the submitter of this node's stock has in the
+// whole grid. For tasks that it only holds, that is what their supplier said.
+func (s *supplier) share() int {
+	if h := s.n.stock.first; h != nil && h.atOrigin() {
+		return s.n.share
+	}
+	return s.n.market.asker.share
+}
+
+// demands returns the node's demand, if it has one, and when to renew it.
+func (s *supplier) demands() ([]Demand, time.Duration) {
+	n, d := s.n, &s.demand[0]
+	restocked := s.restocked
+	s.restocked = false
+	if n.stock.len+n.leased.len == 0 {
+		s.active = false
+		return nil, overlay.Never
+	}
+	fresh := s.describe()
+	if fresh.Tasks == 0 {
+		s.active = false
+		return nil, overlay.Never
+	}
+	// Even tasks that come in a stream renew the demand only when they add much to it.
+	grown := restocked && (fresh.Tasks > d.Tasks+d.Tasks/4 || fresh.Open > 2*d.Open)
+	switch {
+	case !s.active || grown:
+		s.pause = firstRenewal
+	case n.now >= s.renewal:
+		s.pause = min(2*s.pause, lastRenewal)
+	default:
+		if restocked {
+			s.renewal = min(s.renewal, n.now+firstRenewal)
+		}
+		d.Tasks, d.Open = min(d.Tasks, fresh.Tasks), min(d.Open, fresh.Open)
+		return s.demand[:], s.renewal
+	}
+	*d, s.active, s.renewal = fresh, true, n.now+s.pause
+	d.Round = n.nextSerial()
+	return s.demand[:], s.renewal
+}
+
+// describe sums up the tasks on offer, from a sample if there are many jobs.
+func (s *supplier) describe() Demand {
+	n := s.n
+	d := Demand{Supplier: n.cfg.Self, Path: n.cfg.Path, Scope: n.market.asker.scope()}
+	tenants := 0
+	for _, q := range [...]*queue{&n.stock, &n.leased} {
+		h, seen := q.first, 0
+		for ; h != nil && seen < maxScan; h, seen = h.next, seen+1 {
+			if !h.spare() {
+				continue
+			}
+			snapshot := h.snapshot()
+			if d.Tasks == 0 {
+				d.Submitter = h.job.manifest.Submitter
+			}
+			if d.Tasks += snapshot.Tasks; h.job.manifest.Volunteers {
+				d.Open += snapshot.Tasks
+			}
+			if snapshot.Measured {
+				d.Work = max(d.Work, snapshot.Work)
+			}
+			if h.atOrigin() || n.now >= h.overdue {
+				d.Scope = overlay.Grid
+			}
+			tenants += len(h.tenants)
+		}
+		if h != nil {
+			d.Tasks += q.len - seen
+		}
+	}
+	d.Share, d.Wholesale = s.share(), tenants+d.Tasks > maxTenants
+	return d
+}

@@ -1,0 +1,86 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/overlay"
+)
+
+// confirmTime is how long a manager may leave a demand unconfirmed before it
+// counts as lost. A frozen process would keep its connections for much longer.
+const confirmTime = 5 * time.Second
+
+// uplink reports a node's or a group's idle slots and waiting tasks to its
+// manager, when they cross a threshold.
+type uplink struct {
+	manager overlay.Contact
+	claim   int64 // tells one spell in office from the next
+	supply  balancer.Supply
+	demands []Demand
+	bounced []Bounce
+	seen    uint64
+	owed    bool // the manager's picture is out of date, whatever the thresholds say
+	// confirmed is when the manager last had to show life, and doubted is
+	// whether it has yet to.
+	confirmed time.Duration
+	doubted   bool
+}
+
+// report tells the manager at level l what it needs to know, and returns when to look again.
+func (u *uplink) report(n *Node, l overlay.Level, supply balancer.Supply, demands []Demand) time.Duration {
+	manager, group := n.tree.Manager(l), n.cfg.Path[l]
+	if manager == nil {
+		u.withdraw(n, l)
+		return overlay.Never
+	}
+	if claim, _ := manager.Claim(group); manager.ID != u.manager.ID || claim != u.claim {
+		u.withdraw(n, l)
+		*u = uplink{manager: manager.Contact, claim: claim, owed: true, confirmed: n.now}
+	}
+	if u.doubted && n.now >= u.confirmed+confirmTime {
+		n.warn("the manager of %s, %s, does not answer", group, manager.Name)
+		n.tree.Lost(manager.ID)
+		*u = uplink{}
+		return n.now
+	}
+	if u.owed || len(u.bounced) > 0 || supply.Crossed(u.supply) || !slices.EqualFunc(demands, u.demands, Demand.near) {
+		m := &Report{Group: group, Seq: n.nextSerial(), Supply: supply, Demands: slices.Clone(demands), Bounced: u.bounced, Seen: u.seen}
+		m.Supply.Free = slices.Clone(supply.Free)
+		if len(demands) > 0 && !u.doubted && n.now >= u.confirmed+confirmTime/2 {
+			m.Confirm, u.doubted, u.confirmed = true, true, n.now
+		}
+		u.supply, u.demands, u.bounced, u.owed = m.Supply, m.Demands, nil, false
+		n.send(u.manager, m)
+	}
+	if u.doubted {
+		return u.confirmed + confirmTime
+	}
+	return overlay.Never
+}
+
+// near reports whether a manager that knows one demand need not hear of the other.
+func (d Demand) near(o Demand) bool {
+	return d.Supplier.ID == o.Supplier.ID && d.Round == o.Round && d.Tasks > o.Tasks/2
+}
+
+// withdraw takes back what a former manager was told.
+func (u *uplink) withdraw(n *Node, l overlay.Level) {
+	if u.manager.ID != "" && u.manager.ID != n.cfg.Self.ID {
+		n.send(u.manager, &Report{Group: n.cfg.Path[l], Seq: n.nextSerial(), Seen: u.seen})
+	}
+	*u = uplink{}
+}
+
+// takePlan reports whether a plan is new, and from the manager.
+func (u *uplink) takePlan(from overlay.ID, m *Plan) bool {
+	if from != u.manager.ID {
+		return false
+	}
+	fresh := m.Seq > u.seen
+	// A manager repeats its last plan, empty, when it has had no answer to it.
+	u.owed = u.owed || fresh || !u.doubted
+	u.seen, u.doubted = max(u.seen, m.Seq), false
+	return fresh
+}

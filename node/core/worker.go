@@ -1,0 +1,234 @@
+package core
+
+import (
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/grovegrid/grove/balancer/idle"
+	"github.com/grovegrid/grove/node/job"
+)
+
+// SampleEvery is how often the driver of a node with an owner sends Sampled.
+const SampleEvery = idle.SampleEvery
+
+const (
+	// runLength is how much of RunBudget a slot is given at once.
+	runLength = RunBudget / 2
+	maxRun    = 64
+)
+
+// worker runs tasks in the node's slots.
+type worker struct {
+	n      *Node
+	slots  []slot
+	free   []int
+	guests int // slots that run other nodes' jobs
+	// usable is how many slots the owner leaves to other nodes' jobs. The node's
+	// own jobs are the owner's, and may use all.
+	usable   int
+	idleness idle.Reporter
+	reports  int
+	leaving  bool
+	cutOff   bool // some holding has lost its origin
+}
+
+type slot struct {
+	holding  *holding // nil if free
+	tasks    []Task   // the running one first
+	term     job.Term
+	stopping bool
+}
+
+func (w *worker) init(n *Node) {
+	w.n, w.slots = n, make([]slot, n.cfg.Slots)
+	for i := range n.cfg.Slots {
+		w.free = append(w.free, n.cfg.Slots-1-i)
+	}
+	if n.cfg.Confined {
+		w.usable = n.cfg.Slots
+	}
+}
+
+// sampled gossips the smoothed idleness when it crosses a threshold, and offers
+// the slots that fit in what was gossiped.
+func (w *worker) sampled(sample float64) {
+	n := w.n
+	value, send := w.idleness.Observe(sample)
+	if !send {
+		return
+	}
+	w.reports++
+	n.tree.ReportIdleness(value)
+	if w.usable = 0; value >= idle.OwnerLimit && n.cfg.Confined && !w.leaving {
+		room := float64(max(n.cfg.Cores, n.cfg.Slots)) * value / 100
+		w.usable = min(n.cfg.Slots, int(math.Round(room)))
+	}
+	n.fx.Notes = append(n.fx.Notes, Note{Text: fmt.Sprintf("idleness report: %.0f%% idle, %d slots open to other nodes", value, w.usable)})
+	w.touchLeased()
+}
+
+func (w *worker) touchLeased() {
+	for h := w.n.leased.first; h != nil; h = h.next {
+		h.touch()
+	}
+}
+
+// idle returns how many more of other nodes' tasks could start now.
+func (w *worker) idle() int { return max(min(len(w.free), w.usable-w.guests), 0) }
+
+// willRun reports whether this node runs h's tasks when it has a slot for them.
+func (w *worker) willRun(h *holding) bool {
+	n := w.n
+	return !w.leaving && (h.atOrigin() || w.usable > 0) && h.job.admits(n.cfg.Role) && !h.job.bars(n.cfg.Self.ID)
+}
+
+// fill starts tasks in free slots. Those that the node asked others for go first:
+// it asked because their turn had come.
+func (w *worker) fill() {
+	n := w.n
+	startable := func(h *holding) bool { return (h.atOrigin() || w.guests < w.usable) && w.willRun(h) }
+	for len(w.free) > 0 {
+		h := n.leased.neediest(startable)
+		if h == nil {
+			h = n.stock.neediest(startable)
+		}
+		if h == nil {
+			return
+		}
+		w.start(h)
+	}
+}
+
+func (w *worker) start(h *holding) {
+	n, count := w.n, 1
+	if h.job.measured() {
+		each := max(h.expected().At(n.cfg.Speed), time.Microsecond)
+		count = max(min(int(runLength/each), maxRun, h.queued.Len()/max(len(w.slots), h.slots)), 1)
+	}
+	tasks := make([]Task, 0, count)
+	for i := range h.dequeue(count).All() {
+		tasks = append(tasks, Task{i, h.job.try(i)})
+	}
+	index := w.free[len(w.free)-1]
+	w.free = w.free[:len(w.free)-1]
+	w.slots[index] = slot{holding: h, tasks: tasks, term: h.job.term}
+	h.local++
+	h.recount()
+	if !h.atOrigin() {
+		w.guests++
+		h.accountBy(n.now + accountLinger)
+	}
+	n.fx.Starts = append(n.fx.Starts, Start{index, h.job.manifest, tasks})
+}
+
+func (w *worker) ran(e Ran) {
+	n := w.n
+	if e.Slot < 0 || e.Slot >= len(w.slots) || w.slots[e.Slot].holding == nil {
+		return
+	}
+	s := &w.slots[e.Slot]
+	h, results := s.holding, make([]job.Result, 0, len(e.Ended))
+	var unstarted, ended job.Set
+	for _, i := range e.Unstarted {
+		unstarted.Insert(i)
+	}
+	for _, end := range e.Ended {
+		ended.Insert(end.Index)
+		k := slices.IndexFunc(s.tasks, func(t Task) bool { return t.Index == end.Index })
+		if k < 0 || !h.tasks.Has(end.Index) {
+			continue
+		}
+		results = append(results, job.Result{
+			Index: end.Index, Attempt: job.Attempt{Term: s.term, Try: s.tasks[k].Try},
+			Worker: n.cfg.Self.ID, Node: n.cfg.Name, Cluster: n.cfg.Path[0], Exit: end.Exit,
+		})
+		h.job.observe(&results[len(results)-1], n.cfg.Speed, n.now)
+	}
+	var left []Task
+	for _, t := range s.tasks {
+		if !ended.Has(t.Index) && !unstarted.Has(t.Index) {
+			left = append(left, t)
+		}
+	}
+	if s.tasks = left; len(left) == 0 {
+		*s = slot{}
+		w.free = append(w.free, e.Slot)
+		if h.local--; !h.atOrigin() {
+			w.guests--
+		}
+		n.market.freed()
+	}
+	if h.dropped {
+		return
+	}
+	h.recount()
+	if len(results) > 0 {
+		h.ended(results)
+	}
+	unstarted.Add(ended)
+	h.reclaim(unstarted)
+	h.touch()
+}
+
+// slotsOf yields the slots that run h's tasks.
+func (w *worker) slotsOf(h *holding) iter.Seq[*slot] {
+	return func(yield func(*slot) bool) {
+		for i, left := 0, h.local; left > 0; i++ {
+			if s := &w.slots[i]; s.holding == h {
+				if left--; !yield(s) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// stopUnwanted stops the slots whose running task h no longer answers for.
+func (w *worker) stopUnwanted(h *holding) {
+	for i, left := 0, h.local; left > 0; i++ {
+		if s := &w.slots[i]; s.holding == h {
+			if left--; !h.tasks.Has(s.tasks[0].Index) {
+				w.stop(i)
+			}
+		}
+	}
+}
+
+func (w *worker) stop(index int) {
+	s, fx := &w.slots[index], &w.n.fx
+	if s.holding == nil || s.stopping {
+		return
+	}
+	s.stopping = true
+	k := slices.IndexFunc(fx.Starts, func(start Start) bool { return start.Slot == index })
+	if k < 0 {
+		fx.Stops = append(fx.Stops, index)
+		return
+	}
+	// The driver has not seen this start yet, and would apply the stop before it.
+	fx.Starts = slices.Delete(fx.Starts, k, k+1)
+	undone := Ran{Slot: index}
+	for _, t := range s.tasks {
+		undone.Unstarted = append(undone.Unstarted, t.Index)
+	}
+	w.n.inbox = append(w.n.inbox, unstart{undone})
+}
+
+// unstart is a node's note to itself that a slot never began its tasks.
+type unstart struct{ Ran }
+
+func (unstart) Kind() string { return "unstart" }
+
+func (w *worker) leave() {
+	w.leaving, w.usable = true, 0
+	for i := range w.slots {
+		w.stop(i)
+	}
+	w.touchLeased()
+	for h := w.n.stock.first; h != nil; h = h.next {
+		h.touch()
+	}
+}

@@ -1,0 +1,154 @@
+package overlay
+
+// maxHops bounds a Seek, which can circle while managers change.
+const maxHops = 24
+
+// Receive handles a message from a stream, and reports whether it was the tree's.
+func (t *Tree) Receive(from ID, m Message) bool {
+	switch m := m.(type) {
+	case *Seek:
+		t.seek(m)
+	case *Sync:
+		if m.From.ID == from && from != t.self.ID {
+			t.synced(m)
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// seek routes a Seek up to the lowest group that this node shares with the
+// seeker, then down the seeker's path as far as those groups exist.
+func (t *Tree) seek(m *Seek) {
+	seeker := m.Seeker
+	if seeker.ID == t.self.ID || m.Hops >= maxHops {
+		return
+	}
+	next := t.rosters[len(t.rosters)-1].manager
+	if r := t.roster(t.self.Path.Shared(seeker.Path)); r != nil {
+		if r.active(r.find(seeker.ID)) && r.find(seeker.ID).Version >= seeker.Version {
+			return // already one tree
+		}
+		if next = nil; seeker.Child(r.group) != "" {
+			next = r.delegate(seeker.Child(r.group), seeker.ID)
+		}
+		if next == nil {
+			t.sync(r, seeker.Contact, false)
+			return
+		}
+	}
+	t.out.Send(next.Contact, &Seek{Seeker: seeker, Hops: m.Hops + 1})
+}
+
+// sync sends a node what this one knows of a group. A manager that already has
+// this node in its roster needs only its record.
+func (t *Tree) sync(r *roster, to Contact, answer bool) {
+	m := &Sync{Group: r.group, From: t.self, Notice: r.notice, Answer: answer}
+	brief := r.manager != nil && r.manager.ID == to.ID && r.inOffice()
+	for i := range r.entries {
+		if e := &r.entries[i]; e.ID == to.ID {
+			e.direct = true
+		} else if !brief && r.active(e) {
+			m.Others = append(m.Others, e.Member)
+		}
+	}
+	t.out.Send(to, m)
+}
+
+func (t *Tree) synced(m *Sync) {
+	from := m.From
+	r := t.roster(t.self.Path.Level(m.Group))
+	if r == nil {
+		if !m.Answer {
+			t.out.Send(from.Contact, &Sync{Group: m.Group, From: t.self, Answer: true})
+			t.probe(from.Contact, 0) // it may be of a tree that ours has not met
+		}
+		return
+	}
+	t.learn(r, from, true, true)
+	if e := r.find(from.ID); e != nil {
+		e.direct = true
+	}
+	for _, other := range m.Others {
+		t.learn(r, other, claims(from, r.group), true)
+	}
+	// Electing first lets the answer tell of this node as it is after the merger.
+	t.Settle()
+	if r.manager.ID == from.ID {
+		// Only an answer shows that the manager has this node's record.
+		r.answered = r.answered || m.Answer
+		t.noticed(r, m.Notice)
+	}
+	switch {
+	case m.Answer:
+	case t.roster(t.self.Path.Level(m.Group)) != r:
+		t.out.Send(from.Contact, &Sync{Group: m.Group, From: t.self, Answer: true})
+		t.probe(from.Contact, 0)
+	case r.manager.ID != from.ID || r.answered || !claims(from, r.group):
+		t.sync(r, from.Contact, true)
+	default:
+		// A Sync to the new manager is on its way, and serves as the answer.
+	}
+}
+
+// Hear handles gossip.
+func (t *Tree) Hear(from ID, n *News) {
+	l := t.self.Path.Level(n.Group)
+	r := t.roster(l)
+	if r == nil {
+		return
+	}
+	official := r.manager.ID == from
+	for _, m := range n.Members {
+		t.learn(r, m, official || m.ID == from, false)
+	}
+	if !official {
+		return
+	}
+	for _, d := range n.Gone {
+		if e := r.find(d.ID); e != nil && !e.gone && e.Version <= d.Version {
+			r.depart(e)
+		} else if d.ID == t.self.ID {
+			t.sync(r, r.manager.Contact, false)
+		}
+	}
+	t.noticed(r, n.Notice)
+}
+
+// learn takes in one record. What comes on a stream is news to the rest of the group.
+func (t *Tree) learn(r *roster, m *Member, vouched, relay bool) {
+	if m.ID == t.self.ID || !r.learn(m, vouched) {
+		return
+	}
+	if relay {
+		r.news.Members = append(r.news.Members, m)
+	}
+	l := t.self.Path.Level(r.group)
+	switch {
+	case l == 0:
+	case !takesPart(m, r.group):
+		t.probeChild(r, m)
+	case m.Child(r.group) == t.self.Path[l-1]:
+		// It manages the same group as this node does.
+		t.sync(t.rosters[l-1], m.Contact, false)
+	case relay:
+		t.remember(m.Contact, m.Deputy)
+	}
+}
+
+// Lost handles a node that can no longer be reached.
+func (t *Tree) Lost(id ID) {
+	for _, r := range t.rosters {
+		e := r.find(id)
+		if !r.active(e) {
+			continue
+		}
+		m := e.Member
+		r.depart(e)
+		r.news.Gone = append(r.news.Gone, Departure{ID: id, Version: m.Version})
+		t.probe(m.Contact, firstRetry)
+		t.probeChild(r, m)
+	}
+	t.retry(id)
+}

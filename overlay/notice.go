@@ -1,0 +1,81 @@
+package overlay
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// noticeDelay gathers changes, because a notice is passed all the way down.
+	noticeDelay = 100 * time.Millisecond
+	// contactsPerLevel is how many of a group's children a notice names.
+	contactsPerLevel = 2
+)
+
+func (t *Tree) noticeSoon() {
+	if t.Manages(0) {
+		t.noticeDue = min(t.noticeDue, t.now+noticeDelay)
+	}
+}
+
+// noticed takes in a notice from the manager of r.
+func (t *Tree) noticed(r *roster, n *Notice) {
+	if n == nil || n.same(r.notice) {
+		return
+	}
+	r.notice = n
+	t.remember(n.Contacts...)
+	t.noticeSoon()
+}
+
+// spreadNotices tells each group that this node manages of changes above it.
+func (t *Tree) spreadNotices() {
+	if t.now < t.noticeDue {
+		return
+	}
+	t.noticeDue = Never
+	root := t.Root()
+	if root == nil {
+		return
+	}
+	for l := Level(len(t.self.Claims) - 1); l >= 0; l-- {
+		r, n := t.rosters[l], &Notice{Root: root}
+		if above := t.roster(l + 1); above != nil {
+			n.Contacts = above.contacts()
+		}
+		if n.same(r.notice) {
+			continue
+		}
+		if r.notice = n; len(r.entries) > 0 {
+			t.out.Gossip(&News{Group: r.group, Notice: n})
+		}
+	}
+}
+
+// contacts returns a few ways into r's group and those above it. The choice is
+// of the longest-lived, so that it seldom changes.
+func (r *roster) contacts() []Contact {
+	var live []*Member
+	for i := range r.entries {
+		if e := &r.entries[i]; r.active(e) {
+			live = append(live, e.Member)
+		}
+	}
+	slices.SortFunc(live, func(a, b *Member) int { return rank(a, b, r.group) })
+	var contacts []Contact
+	for _, m := range live[:min(len(live), contactsPerLevel)] {
+		if contacts = append(contacts, m.Contact); m.Deputy.ID != "" {
+			contacts = append(contacts, m.Deputy)
+		}
+	}
+	if r.notice != nil {
+		contacts = append(contacts, r.notice.Contacts...)
+	}
+	return contacts[:min(len(contacts), maxPeers)]
+}
+
+func (n *Notice) same(o *Notice) bool {
+	return o != nil && n.Root.same(o.Root.Contact) && slices.EqualFunc(n.Contacts, o.Contacts, Contact.same)
+}
+
+func (c Contact) same(o Contact) bool { return c.ID == o.ID && slices.Equal(c.Addrs, o.Addrs) }
