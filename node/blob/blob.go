@@ -1,0 +1,111 @@
+// Package blob keeps content that is too large for a message, named by its
+// SHA-256 digest. Each job has a folder of its own, so removing a job needs no
+// reference counts. It may import node/core and node/job.
+package blob
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
+)
+
+// ErrMismatch says that content is not what its name promised.
+var ErrMismatch = errors.New("content does not match its size and hash")
+
+// Store is a folder of blobs. It is safe for concurrent use within one process.
+type Store struct {
+	jobs    string // holds only complete, synced blobs
+	partial string
+
+	// folders keeps a job's folder from being removed while a blob moves in.
+	folders sync.RWMutex
+}
+
+// Open opens or creates the store in dir, and discards unfinished writes.
+func Open(dir string) (*Store, error) {
+	s := &Store{jobs: filepath.Join(dir, "v1"), partial: filepath.Join(dir, "partial")}
+	err := errors.Join(os.RemoveAll(s.partial), os.MkdirAll(s.partial, 0o700), os.MkdirAll(s.jobs, 0o700))
+	if err != nil {
+		return nil, fmt.Errorf("open the store of large outputs: %w", err)
+	}
+	return s, nil
+}
+
+// folder spells the ID in hex, because a peer chose it.
+func (s *Store) folder(j job.ID) string {
+	return filepath.Join(s.jobs, "j"+hex.EncodeToString([]byte(j)))
+}
+
+func (s *Store) file(j job.ID, h job.Hash) string {
+	return filepath.Join(s.folder(j), hex.EncodeToString(h[:]))
+}
+
+// Put stores the next want.Size bytes of r if they have the wanted hash. It
+// reads no further, so several blobs can follow each other on one stream.
+func (s *Store) Put(j job.ID, r io.Reader, want core.Blob) error {
+	w, err := s.Create(j)
+	if err != nil {
+		return err
+	}
+	defer w.Discard()
+	if _, err = io.Copy(w, io.LimitReader(r, int64(want.Size))); err == nil && w.blob() != want {
+		err = ErrMismatch
+	}
+	if err != nil {
+		return fmt.Errorf("store output %x of job %s: %w", want.Hash[:6], j, err)
+	}
+	_, err = w.Commit()
+	return err
+}
+
+// Open opens a blob for reading. The error for a missing one is fs.ErrNotExist.
+func (s *Store) Open(j job.ID, h job.Hash) (*os.File, error) {
+	return os.Open(s.file(j, h))
+}
+
+// Has reports whether the whole blob is on disk.
+func (s *Store) Has(j job.ID, h job.Hash) bool {
+	_, err := os.Stat(s.file(j, h))
+	return err == nil
+}
+
+// Remove deletes a blob if it is there.
+func (s *Store) Remove(j job.ID, h job.Hash) error {
+	s.folders.Lock()
+	defer s.folders.Unlock()
+	if err := os.Remove(s.file(j, h)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	_ = os.Remove(s.folder(j)) // succeeds only after the job's last blob
+	return nil
+}
+
+// RemoveJob deletes every blob of a job.
+func (s *Store) RemoveJob(j job.ID) error {
+	s.folders.Lock()
+	defer s.folders.Unlock()
+	return os.RemoveAll(s.folder(j))
+}
+
+// Jobs lists the jobs that have blobs, in order.
+func (s *Store) Jobs() ([]job.ID, error) {
+	entries, err := os.ReadDir(s.jobs)
+	if err != nil {
+		return nil, err
+	}
+	var ids []job.ID
+	for _, e := range entries {
+		if id, err := hex.DecodeString(e.Name()[1:]); err == nil && e.IsDir() {
+			ids = append(ids, job.ID(id))
+		}
+	}
+	return ids, nil
+}

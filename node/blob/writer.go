@@ -1,0 +1,90 @@
+package blob
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"os"
+	"runtime"
+
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
+)
+
+// Writer streams a blob whose hash is not yet known.
+type Writer struct {
+	store *Store
+	job   job.ID
+	file  *os.File // nil once committed or discarded
+	hash  hash.Hash
+	size  balancer.Bytes
+}
+
+// Create begins a blob. The caller ends it with Commit or Discard.
+func (s *Store) Create(j job.ID) (*Writer, error) {
+	f, err := os.CreateTemp(s.partial, "")
+	if err != nil {
+		return nil, fmt.Errorf("store an output of job %s: %w", j, err)
+	}
+	return &Writer{store: s, job: j, file: f, hash: sha256.New()}, nil
+}
+
+func (w *Writer) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	w.hash.Write(p[:n])
+	w.size += balancer.Bytes(n)
+	return n, err
+}
+
+func (w *Writer) blob() core.Blob {
+	return core.Blob{Hash: job.Hash(w.hash.Sum(nil)), Size: w.size}
+}
+
+// Commit names the blob. Once it returns, the blob survives a power cut.
+func (w *Writer) Commit() (core.Blob, error) {
+	b := w.blob()
+	err := errors.Join(w.file.Sync(), w.file.Close())
+	if err == nil {
+		err = w.store.adopt(w.file.Name(), w.job, b.Hash)
+	}
+	if err != nil {
+		w.Discard()
+		return core.Blob{}, fmt.Errorf("store an output of job %s: %w", w.job, err)
+	}
+	w.file = nil
+	return b, nil
+}
+
+// Discard drops what was written. After Commit it does nothing.
+func (w *Writer) Discard() {
+	if w.file != nil {
+		_ = w.file.Close()
+		_ = os.Remove(w.file.Name()) // else the next Open does
+		w.file = nil
+	}
+}
+
+func (s *Store) adopt(path string, j job.ID, h job.Hash) error {
+	s.folders.RLock()
+	defer s.folders.RUnlock()
+	if err := os.MkdirAll(s.folder(j), 0o700); err != nil {
+		return err
+	}
+	if err := os.Rename(path, s.file(j, h)); err != nil {
+		return err
+	}
+	return errors.Join(syncDir(s.folder(j)), syncDir(s.jobs))
+}
+
+func syncDir(path string) error {
+	if runtime.GOOS == "windows" { // which cannot sync a folder
+		return nil
+	}
+	d, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(d.Sync(), d.Close())
+}

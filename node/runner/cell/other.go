@@ -1,0 +1,11 @@
+//go:build !linux
+
+package cell
+
+import "time"
+
+// CPU returns 0: there are no cells on this system.
+func CPU([]int) time.Duration { return 0 }
+
+// Listed returns nothing: there are no cells on this system.
+func (s *Setup) Listed() []string { return nil }

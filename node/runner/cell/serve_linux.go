@@ -1,0 +1,97 @@
+package cell
+
+import (
+	"os"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// server is a cell at work. One thread does everything, so a task costs a few
+// system calls and no switch between goroutines.
+type server struct {
+	Setup
+	conn    *Conn
+	journal *os.File
+	stdin   *os.File
+	scratch []*scratch
+
+	streams [2]stream
+	buffer  [64 << 10]byte
+	record  []byte
+}
+
+// shift is the state of one Run.
+type shift struct {
+	Run
+	Progress
+	budgetEnds time.Time
+	late       bool  // the budget has passed
+	stopped    bool  // by the node, or by err
+	err        error // the node is out of reach
+}
+
+func (sh *shift) fail(err error) {
+	if err != nil {
+		sh.err, sh.stopped = err, true
+	}
+}
+
+// serve obeys the node until it hangs up or the cell is spent.
+func (s *server) serve() error {
+	for {
+		kind, body, err := s.conn.Receive()
+		if err != nil {
+			return nil
+		}
+		if kind != KindRun {
+			continue
+		}
+		sh := &shift{budgetEnds: time.Now().Add(s.Budget)}
+		if _, err := Decode(body, &sh.Run); err != nil {
+			return err
+		}
+		if s.work(sh); sh.err != nil || sh.Spent {
+			return sh.err
+		}
+	}
+}
+
+func (s *server) work(sh *shift) {
+	for sh.Started < len(sh.Tasks) && !sh.late && !sh.stopped && !sh.Spent {
+		sh.Started++
+		if record, ended := s.attempt(sh); ended {
+			s.record = Append(s.record[:0], &record)
+			n, err := s.journal.WriteAt(s.record, sh.Journal)
+			sh.Journal += int64(n)
+			sh.fail(err)
+		}
+		for _, dir := range s.scratch {
+			sh.Spent = dir.restore() != nil || sh.Spent
+		}
+		sh.late = sh.late || time.Now().After(sh.budgetEnds)
+	}
+	sh.Done = true
+	sh.Spent = sh.Spent || s.Mode == Namespaced && holdsIPC()
+	if sh.err == nil {
+		sh.fail(s.conn.Send(KindProgress, &sh.Progress))
+	}
+}
+
+// holdsIPC reports whether a task left System V objects, which outlive
+// processes, in the cell's namespace.
+func holdsIPC() bool {
+	var info [32]int32
+	at := unsafe.Pointer(&info)
+	// Each count is a field of the structure that the *_INFO command fills.
+	const shmInfo, semInfo, msgInfo, semaphoreSets = 14, 19, 12, 7
+	if _, _, e := unix.Syscall(sysShmctl, 0, shmInfo, uintptr(at)); e == 0 && info[0] != 0 {
+		return true
+	}
+	if _, _, e := unix.Syscall(sysMsgctl, 0, msgInfo, uintptr(at)); e == 0 && info[0] != 0 {
+		return true
+	}
+	_, _, e := unix.Syscall6(sysSemctl, 0, 0, semInfo, uintptr(at), 0, 0)
+	return e == 0 && info[semaphoreSets] != 0
+}

@@ -1,0 +1,59 @@
+package runner
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/runner/cell"
+)
+
+// describe spells out the commands of a Start.
+func (s *slot) describe(start core.Start, places cell.Places) *cell.Run {
+	m := start.Job
+	if s.job != m {
+		s.job, s.template, s.env = m, job.NewTemplate(&m.Spec), lastOfEach(m.Env)
+	}
+	run := &cell.Run{Program: m.Program, Path: m.Path, TimeLimit: m.TimeLimit, Tasks: make([]cell.Task, len(start.Tasks))}
+	run.Env = append(s.unlessSet(
+		"PATH="+m.Path, "HOME="+places.Home, "TMPDIR="+places.Temp, "GROVE_JOB="+string(m.ID),
+		"GROVE_NODE="+s.cfg.Node, "GROVE_CLUSTER="+s.cfg.Cluster, "GROVE_SITE="+s.cfg.Site,
+	), s.env...)
+	for i, task := range start.Tasks {
+		run.Tasks[i] = cell.Task{
+			Argv: s.template.Argv(task.Index),
+			Env: s.unlessSet(
+				"GROVE_INDEX="+strconv.FormatUint(uint64(task.Index), 10),
+				"GROVE_ATTEMPT="+strconv.FormatUint(uint64(task.Try), 10),
+			),
+		}
+	}
+	return run
+}
+
+// unlessSet drops the variables that the job sets itself. Programs disagree on
+// which of two values counts, so a task never gets two.
+func (s *slot) unlessSet(defaults ...string) []string {
+	return slices.DeleteFunc(defaults, func(d string) bool {
+		return slices.ContainsFunc(s.env, func(v string) bool { return variable(v) == variable(d) })
+	})
+}
+
+func lastOfEach(env []string) (unique []string) {
+	seen := map[string]bool{}
+	for _, v := range slices.Backward(env) {
+		if !seen[variable(v)] {
+			seen[variable(v)] = true
+			unique = append(unique, v)
+		}
+	}
+	slices.Reverse(unique)
+	return unique
+}
+
+func variable(assignment string) string {
+	name, _, _ := strings.Cut(assignment, "=")
+	return name
+}

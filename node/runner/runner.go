@@ -1,0 +1,110 @@
+// Package runner runs a node's tasks in cells: long-lived, confined helper
+// processes, one for each busy slot. docs/confinement.md says what a task can
+// and cannot do. It may import node/core, node/job, node/blob and overlay.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/grovegrid/grove/node/blob"
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/runner/cell"
+	"github.com/grovegrid/grove/overlay"
+)
+
+const (
+	// DefaultMaxOutput is the most that a task may write to each stream.
+	DefaultMaxOutput = 16 << 30
+
+	defaultLinger = 10 * time.Second
+)
+
+// Config describes the node that a Runner works for.
+type Config struct {
+	Dir   string // scratch space, which the runner empties and owns
+	Home  string // hidden from every task
+	Slots int
+	Self  overlay.ID // jobs from this origin may read what the node's user can
+
+	Node, Cluster, Site string // told to tasks
+
+	Dedicated bool // other nodes' tasks run at normal priority
+	Blobs     *blob.Store
+	Log       hclog.Logger
+	// Report is called from each slot's goroutine. It may call Start and Stop,
+	// and must return for Close to.
+	Report func(core.Ran)
+
+	MaxOutput int64 // per stream; 0 means DefaultMaxOutput
+	// NoNamespaces confines tasks as on a system that denies namespaces.
+	NoNamespaces bool
+
+	// Tests set these to play an older kernel, and not to wait for idle cells.
+	maxLandlock int
+	linger      time.Duration
+}
+
+// Runner carries out the core's Start effects and Stops.
+type Runner struct {
+	cfg   Config
+	cells *launcher
+	slots []*slot
+
+	closing context.Context
+	close   context.CancelFunc
+	working sync.WaitGroup
+}
+
+// New finds the strongest confinement that the system grants, by trying it.
+func New(cfg Config) (*Runner, error) {
+	if cfg.Log == nil {
+		cfg.Log = hclog.NewNullLogger()
+	}
+	if cfg.MaxOutput == 0 {
+		cfg.MaxOutput = DefaultMaxOutput
+	}
+	if cfg.linger == 0 {
+		cfg.linger = defaultLinger
+	}
+	r := &Runner{cfg: cfg}
+	var err error
+	if r.cells, err = newLauncher(&r.cfg); err != nil {
+		return nil, fmt.Errorf("prepare %s for running tasks: %w", cfg.Dir, err)
+	}
+	r.closing, r.close = context.WithCancel(context.Background())
+	for i := range cfg.Slots {
+		s := &slot{Runner: r, number: i, wake: make(chan struct{}, 1)}
+		r.slots = append(r.slots, s)
+		r.working.Go(s.serve)
+	}
+	return r, nil
+}
+
+// Start has a free slot run tasks. It never blocks.
+func (r *Runner) Start(s core.Start) { r.slots[s.Slot].enqueue(s) }
+
+// Stop kills a slot's running task, which is reported as unstarted with those
+// after it. It does nothing to a free slot, and never blocks.
+func (r *Runner) Stop(slot int) { r.slots[slot].stop() }
+
+// Confined reports whether the system can confine tasks. If not, only the
+// node's own jobs may be started, and they run with all of its user's rights.
+func (r *Runner) Confined() bool { return r.cells.mode != cell.Unconfined }
+
+// CPU returns the processor time that tasks, running ones included, and their
+// cells have used. It never decreases. While there are cells it reads the
+// system's list of processes, which takes milliseconds.
+func (r *Runner) CPU() time.Duration { return r.cells.meter.total() }
+
+// Close kills every task and removes the scratch space. Tasks that it kills are
+// not reported.
+func (r *Runner) Close() error {
+	r.close()
+	r.working.Wait()
+	return r.cells.close()
+}

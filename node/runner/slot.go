@@ -1,0 +1,143 @@
+package runner
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
+)
+
+// slot runs one Start at a time, on a goroutine of its own.
+type slot struct {
+	*Runner
+	number int
+	wake   chan struct{}
+
+	mu     sync.Mutex
+	orders []order // the first is in progress; the next may come as soon as that is reported
+
+	// A cell's confinement cannot be changed, so the node's own jobs and guest
+	// jobs each have theirs. At most one of them is working.
+	own, guest *process
+
+	job      *job.Manifest // the latest, which the next two describe
+	template *job.Template
+	env      []string
+}
+
+type order struct {
+	core.Start
+	stopped context.Context
+	stop    context.CancelFunc
+}
+
+func (s *slot) enqueue(start core.Start) {
+	o := order{Start: start}
+	o.stopped, o.stop = context.WithCancel(s.closing)
+	s.mu.Lock()
+	s.orders = append(s.orders, o)
+	s.mu.Unlock()
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *slot) stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, o := range s.orders {
+		o.stop()
+	}
+}
+
+func (s *slot) serve() {
+	defer s.dismiss(0)
+	idle := time.NewTimer(s.cfg.linger)
+	defer idle.Stop()
+	for {
+		select {
+		case <-s.closing.Done():
+			return
+		case <-idle.C:
+			s.job, s.template, s.env = nil, nil, nil
+		case <-s.wake:
+			for s.runNext() {
+			}
+			idle.Reset(s.cfg.linger)
+		}
+		s.dismiss(s.cfg.linger)
+	}
+}
+
+func (s *slot) runNext() bool {
+	s.mu.Lock()
+	if len(s.orders) == 0 {
+		s.mu.Unlock()
+		return false
+	}
+	o := s.orders[0]
+	s.mu.Unlock()
+
+	s.run(o)
+	o.stop()
+
+	s.mu.Lock()
+	s.orders[0] = order{}
+	s.orders = s.orders[1:]
+	s.mu.Unlock()
+	return true
+}
+
+// dismiss ends the cells that have had no work for a while.
+func (s *slot) dismiss(idle time.Duration) {
+	for _, p := range []**process{&s.own, &s.guest} {
+		if *p != nil && time.Since((*p).used) >= idle {
+			(*p).hangUp()
+			*p = nil
+		}
+	}
+}
+
+// cellFor returns a living cell that suits the job.
+func (s *slot) cellFor(m *job.Manifest) (*process, error) {
+	own, p := m.Origin.ID == s.cfg.Self, &s.guest
+	if own {
+		p = &s.own
+	}
+	// A job must see the files that existed when it was submitted.
+	if *p != nil && (!(*p).usable() || (*p).job != m.ID && (*p).outdated()) {
+		(*p).hangUp()
+		*p = nil
+	}
+	if *p == nil {
+		started, err := s.cells.launch(own)
+		if err != nil {
+			return nil, err
+		}
+		*p = started
+	}
+	(*p).job = m.ID
+	return *p, nil
+}
+
+func (s *slot) run(o order) {
+	t := &tally{Runner: s.Runner, order: o, kept: len(o.Tasks)}
+	if o.stopped.Err() != nil {
+		t.handBack(0)
+		t.report()
+		return
+	}
+	p, err := s.cellFor(o.Job)
+	if err != nil {
+		s.cfg.Log.Warn("cannot start a cell", "slot", s.number, "error", err)
+		for range o.Tasks {
+			t.end(job.Exit{Outcome: job.NotStarted, Reason: "cannot start a cell: " + err.Error(), Started: time.Now().UnixMicro()})
+		}
+		t.report()
+		return
+	}
+	t.follow(p, s.describe(o.Start, p.setup.Places()))
+}

@@ -1,0 +1,97 @@
+package runner
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/grovegrid/grove/node/runner/cell"
+)
+
+// helper runs this very binary, even if its file has since been replaced.
+func helper(name string) *exec.Cmd {
+	return &exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{name}, Env: cell.Environment(), Dir: "/",
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // away from the node's terminal
+	}
+}
+
+func (p *process) start(idmap *os.File) error {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return os.NewSyscallError("socketpair", err)
+	}
+	_ = unix.SetNonblock(ends[0], true) // cannot fail on a new socket
+	p.socket = os.NewFile(uintptr(ends[0]), "cell")
+	theirs := os.NewFile(uintptr(ends[1]), "node")
+	defer func() { _ = theirs.Close() }()
+	journal, err := unix.MemfdCreate("journal", unix.MFD_CLOEXEC)
+	if err != nil {
+		_ = p.socket.Close()
+		return os.NewSyscallError("memfd_create", err)
+	}
+	p.journal = os.NewFile(uintptr(journal), "journal")
+
+	p.cmd = helper(cell.WardenName)
+	if p.setup.Mode == cell.Namespaced {
+		p.cmd = helper(cell.Name)
+		askForNamespaces(p.cmd.SysProcAttr, p.setup.AsNobody)
+	}
+	p.cmd.ExtraFiles = []*os.File{theirs, p.journal}
+	if p.setup.MapRoot {
+		p.cmd.ExtraFiles = append(p.cmd.ExtraFiles, idmap)
+	}
+	if err = p.cmd.Start(); err != nil {
+		_ = p.socket.Close()
+		_ = p.journal.Close()
+	}
+	return err
+}
+
+// askForNamespaces adds a user namespace only where it is needed to get the
+// others. Root's cell builds its mounts as root and then becomes nobody.
+func askForNamespaces(attr *syscall.SysProcAttr, root bool) {
+	attr.Cloneflags = unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC
+	if root {
+		return
+	}
+	attr.Cloneflags |= unix.CLONE_NEWUSER
+	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
+	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN}
+}
+
+// isRoot is false for the "root" of a user namespace that holds one user, who
+// is an ordinary user outside it and has no nobody to become.
+func isRoot() bool {
+	if os.Geteuid() != 0 {
+		return false
+	}
+	users, _ := os.ReadFile("/proc/self/uid_map")
+	mapping := strings.Fields(string(users))
+	return len(mapping) != 3 || mapping[2] != "1"
+}
+
+// mapRootToNobody returns a user namespace for mounts on which root's files
+// belong to nobody. No task ever runs in it.
+func mapRootToNobody() (*os.File, error) {
+	cmd := helper(cell.HolderName)
+	mapping := []syscall.SysProcIDMap{{ContainerID: 0, HostID: cell.Nobody, Size: 1}}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER, UidMappings: mapping, GidMappings: mapping}
+	hold, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("make a user namespace: %w", err)
+	}
+	defer func() {
+		_ = hold.Close()
+		_ = cmd.Wait()
+	}()
+	return os.Open(fmt.Sprintf("/proc/%d/ns/user", cmd.Process.Pid))
+}
