@@ -25,7 +25,7 @@ const (
 
 const (
 	maxStrangers       = 512 // inbound connections that are not admitted yet
-	maxStrangerStreams = 4
+	maxStrangerStreams = 3
 )
 
 // conn is a secured connection. It serves one handshake, and is closed when
@@ -110,13 +110,16 @@ func (n *Network) makeRoomForStranger() bool {
 // serveStranger offers only the two handshakes. It returns the first stream that
 // the peer opens once admitted, or nil if the connection ends before that.
 func (n *Network) serveStranger(c *conn) network.MuxedStream {
-	for range maxStrangerStreams {
+	for opened := 1; ; opened++ {
 		s, err := c.AcceptStream()
 		if err != nil {
 			break
 		}
 		if c.link.Load() != nil {
 			return s
+		}
+		if opened > maxStrangerStreams {
+			break
 		}
 		n.workers.Go(func() {
 			kind, ok := negotiate(s, protocolLink, protocolJoin)
