@@ -19,6 +19,7 @@ type Info struct {
 	Dedicated  bool       `json:"dedicated"`
 	Confined   bool       `json:"confined"`
 	Background bool       `json:"background"`
+	Starting   bool       `json:"starting"` // if so, only Version, PID and Background are known
 	InGrid     bool       `json:"in_grid"`
 	Created    bool       `json:"created"` // this start created the grid
 	Joined     bool       `json:"joined"`  // this start redeemed an invitation

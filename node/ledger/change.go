@@ -1,0 +1,193 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/wire"
+)
+
+// change is one write transaction.
+type change struct {
+	tx   *bolt.Tx
+	jobs map[job.ID]*openJob
+}
+
+// openJob is a job's buckets within a transaction.
+type openJob struct {
+	root, results, index, tries *bolt.Bucket
+	summary                     *Summary
+}
+
+// findJob returns nil if there is no such job.
+func findJob(tx *bolt.Tx, id job.ID) (*openJob, error) {
+	root := tx.Bucket(bucketJobs).Bucket([]byte(id))
+	if root == nil {
+		return nil, nil
+	}
+	j := &openJob{root: root, results: root.Bucket(bucketResults), index: root.Bucket(bucketIndex), tries: root.Bucket(bucketTries)}
+	// Results only ever append. The index is filled at several places at once,
+	// where pages split full would soon split again.
+	j.results.FillPercent, j.index.FillPercent = 1, 0.8
+	var err error
+	j.summary, err = get(root, keySummary, fromJSON[*Summary])
+	return j, err
+}
+
+// edit calls fn unless the job was removed, as it may be while writes are on their way.
+func (c *change) edit(id job.ID, fn func(*openJob) error) error {
+	j := c.jobs[id]
+	if j == nil {
+		var err error
+		if j, err = findJob(c.tx, id); j == nil || err != nil {
+			return err
+		}
+		c.jobs[id] = j
+	}
+	return fn(j)
+}
+
+// finish stores the summary of each job that was edited.
+func (c *change) finish() error {
+	for _, j := range c.jobs {
+		if err := put(j.root, keySummary, j.summary, toJSON); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *change) write(w core.Write) error {
+	switch w := w.(type) {
+	case core.PutJob:
+		return c.putJob(w.Manifest)
+	case core.PutState:
+		return c.edit(w.Job, func(j *openJob) error { return j.putState(w.State) })
+	case core.PutResults:
+		return c.edit(w.Job, func(j *openJob) error { return j.putResults(w.Results) })
+	case core.Reopen:
+		return c.edit(w.Job, func(j *openJob) error { return j.reopen(w.Tasks) })
+	case core.PutTries:
+		return c.edit(w.Job, func(j *openJob) error { return j.putTries(w.Tries...) })
+	case core.PutParcel:
+		return put(c.tx.Bucket(bucketParcels), []byte(parcelKey(w.Parcel.Batch)), w.Parcel, wire.MarshalParcel)
+	case core.DropParcel:
+		return c.tx.Bucket(bucketParcels).Delete([]byte(parcelKey(w.Parcel.Batch)))
+	case core.PutPeers:
+		return put(c.tx.Bucket(bucketNode), keyPeers, w.Peers, wire.MarshalContacts)
+	}
+	return fmt.Errorf("cannot store a %T", w)
+}
+
+func (c *change) putJob(m *job.Manifest) error {
+	jobs, order := c.tx.Bucket(bucketJobs), c.tx.Bucket(bucketOrder)
+	if jobs.Bucket([]byte(m.ID)) != nil {
+		return nil // a manifest never changes
+	}
+	root, err := jobs.CreateBucket([]byte(m.ID))
+	if err != nil {
+		return err
+	}
+	for _, name := range [][]byte{bucketManifest, bucketResults, bucketIndex, bucketTries} {
+		if _, err := root.CreateBucket(name); err != nil {
+			return err
+		}
+	}
+	serial, err := order.NextSequence()
+	return errors.Join(err,
+		order.Put(serialKey(serial), []byte(m.ID)),
+		put(root.Bucket(bucketManifest), keyManifest, m, wire.MarshalManifest),
+		put(root, keyState, core.State{}, wire.MarshalState),
+		put(root, keySummary, summarize(m, serial), toJSON))
+}
+
+func (c *change) remove(id job.ID) error {
+	return c.edit(id, func(j *openJob) error {
+		delete(c.jobs, id)
+		return errors.Join(
+			c.tx.Bucket(bucketOrder).Delete(serialKey(j.summary.Serial)),
+			c.tx.Bucket(bucketJobs).DeleteBucket([]byte(id)))
+	})
+}
+
+func (j *openJob) putState(state core.State) error {
+	s := j.summary
+	switch {
+	case !state.Done:
+		s.Finished, s.Collected = time.Time{}, false
+	case !s.Done:
+		s.Finished = time.Now()
+	}
+	s.Done = state.Done
+	return put(j.root, keyState, state, wire.MarshalState)
+}
+
+func (j *openJob) putResults(results []job.Result) error {
+	for k := range results {
+		r := &results[k]
+		key := indexKey(r.Index)
+		if j.index.Get(key) != nil {
+			continue // a task has one result, and a reader may have seen it
+		}
+		j.summary.Arrivals++
+		j.summary.count(r, 1)
+		j.summary.Collected = false
+		e := entry{arrival: j.summary.Arrivals, try: r.Attempt.Try, succeeded: r.Outcome == job.Succeeded}
+		err := errors.Join(
+			put(j.results, serialKey(e.arrival), *r, wire.MarshalResult),
+			put(j.index, key, e, marshalEntry),
+			j.tries.Delete(key))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *openJob) reopen(tasks job.Set) error {
+	for i := range tasks.All() {
+		key := indexKey(i)
+		record := j.index.Get(key)
+		if record == nil {
+			continue
+		}
+		e, err := decode(key, record, unmarshalEntry)
+		if err != nil {
+			return err
+		}
+		if e.succeeded {
+			continue
+		}
+		r, err := get(j.results, serialKey(e.arrival), wire.UnmarshalResult)
+		if err != nil {
+			return err
+		}
+		j.summary.count(&r, -1)
+		err = errors.Join(
+			j.results.Delete(serialKey(e.arrival)),
+			j.index.Delete(key),
+			j.putTries(core.Tries{Index: i, Next: e.try + 1}))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *openJob) putTries(tries ...core.Tries) error {
+	for _, t := range tries {
+		key := indexKey(t.Index)
+		if j.index.Get(key) != nil {
+			continue
+		}
+		if err := put(j.tries, key, t, wire.MarshalTries); err != nil {
+			return err
+		}
+	}
+	return nil
+}

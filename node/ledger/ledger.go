@@ -1,0 +1,202 @@
+// Package ledger is a node's durable memory, in one bbolt file: the jobs that
+// were submitted on it with their results, results that it has yet to deliver,
+// and what makes it the same node after a restart. docs/storage.md has the format.
+//
+// It may import node/core, node/job, node/wire and overlay.
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// format is the version of the file's layout.
+const format = 1
+
+// DamagedError says that the file is not what was written. It is left as it is.
+type DamagedError struct {
+	Path  string
+	Cause string
+}
+
+func (e *DamagedError) Error() string {
+	return fmt.Sprintf("the ledger %s is damaged (%s) and was left as it is: restore it from a backup, "+
+		"or move it aside to start without this node's jobs and remembered peers; the node keeps its key and its membership",
+		e.Path, e.Cause)
+}
+
+// damage is the cause of a DamagedError, where the path is not at hand.
+type damage string
+
+func (d damage) Error() string { return string(d) }
+
+// Ledger is safe for concurrent use. Reads see only what is on disk.
+type Ledger struct {
+	db   *bolt.DB
+	path string
+	log  hclog.Logger
+	// uses counts transactions, to shed the mapped pages every so often.
+	uses atomic.Uint32
+	queue
+}
+
+// Open opens the ledger at path, and creates it if there is no such file.
+func Open(path string, log hclog.Logger) (*Ledger, error) {
+	l := &Ledger{path: path, log: log}
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = create(path)
+	case err == nil:
+		err = guard(func() error { return inspect(path, info.Size()) })
+	}
+	if err == nil {
+		err = guard(l.open)
+	}
+	if err != nil {
+		return nil, l.explain(err)
+	}
+	go l.run()
+	return l, nil
+}
+
+func options(readOnly bool) *bolt.Options {
+	return &bolt.Options{ReadOnly: readOnly, Timeout: time.Second, FreelistType: bolt.FreelistMapType}
+}
+
+// create builds the file under another name, so that a crash cannot leave a
+// ledger that looks damaged.
+func create(path string) error {
+	draft := path + ".new"
+	if err := os.RemoveAll(draft); err != nil {
+		return err
+	}
+	db, err := bolt.Open(draft, 0o600, options(false))
+	if err != nil {
+		return err
+	}
+	err = db.Update(func(tx *bolt.Tx) error {
+		for _, name := range topBuckets {
+			if _, err := tx.CreateBucket(name); err != nil {
+				return err
+			}
+		}
+		return tx.Bucket(bucketNode).Put(keyFormat, []byte(strconv.Itoa(format)))
+	})
+	if err := errors.Join(err, db.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(draft, path); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(path))
+}
+
+// inspect checks a file without being able to change it: opened for writing,
+// bbolt would turn an empty file into a new database.
+func inspect(path string, size int64) error {
+	if size == 0 {
+		return damage("the file is empty")
+	}
+	db, err := bolt.Open(path, 0, options(true))
+	var system *fs.PathError
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return errors.New("another process has it open")
+	case errors.As(err, &system):
+		return err
+	case err != nil:
+		return damage(err.Error())
+	}
+	defer func() { _ = db.Close() }()
+	return db.View(func(tx *bolt.Tx) error {
+		if tx.Size() > size {
+			return damage(fmt.Sprintf("it was cut to %d of its %d bytes", size, tx.Size()))
+		}
+		version := 0
+		if b := tx.Bucket(bucketNode); b != nil {
+			version, _ = strconv.Atoi(string(b.Get(keyFormat)))
+		}
+		if version > format {
+			return fmt.Errorf("it has format %d and this Grove reads format %d: upgrade Grove, or use another --home", version, format)
+		}
+		for _, name := range topBuckets {
+			if version != format || tx.Bucket(name) == nil {
+				return damage("it is not a Grove ledger")
+			}
+		}
+		return nil
+	})
+}
+
+func (l *Ledger) open() (err error) {
+	if l.db, err = bolt.Open(l.path, 0o600, options(false)); err != nil {
+		return err
+	}
+	l.queue.init()
+	err = l.view(func(tx *bolt.Tx) error {
+		return tx.Bucket(bucketParcels).ForEach(func(key, _ []byte) error {
+			l.written[string(key)] = true
+			return nil
+		})
+	})
+	if err != nil {
+		_ = l.db.Close()
+	}
+	return err
+}
+
+// guard turns into an error what bbolt does on a damaged page: a panic, or a
+// fault in its memory map.
+func guard(fn func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = damage(fmt.Sprint(cause))
+		}
+	}()
+	return fn()
+}
+
+// explain adds the file's name to an error that is about the file.
+func (l *Ledger) explain(err error) error {
+	var (
+		cause   damage
+		damaged *DamagedError
+		unknown *UnknownJobError
+	)
+	switch {
+	case err == nil, errors.As(err, &damaged), errors.As(err, &unknown):
+		return err
+	case errors.As(err, &cause):
+		return &DamagedError{Path: l.path, Cause: string(cause)}
+	}
+	return fmt.Errorf("ledger %s: %w", l.path, err)
+}
+
+func (l *Ledger) view(fn func(*bolt.Tx) error) error { return l.transact(l.db.View, fn) }
+
+func (l *Ledger) update(fn func(*bolt.Tx) error) error { return l.transact(l.db.Update, fn) }
+
+func (l *Ledger) transact(begin func(func(*bolt.Tx) error) error, fn func(*bolt.Tx) error) error {
+	const shedEvery = 4
+	return l.explain(guard(func() error {
+		return begin(func(tx *bolt.Tx) error {
+			if l.uses.Add(1)%shedEvery == 0 {
+				shed(tx)
+			}
+			return fn(tx)
+		})
+	}))
+}

@@ -1,0 +1,85 @@
+package ledger
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
+)
+
+// Summary is what is known of a job without reading its manifest or results. It
+// changes in the same transaction as they do.
+type Summary struct {
+	ID        job.ID    `json:"id"`
+	Serial    uint64    `json:"serial"` // counts the node's jobs
+	Name      string    `json:"name"`
+	Command   []string  `json:"command"` // for showing
+	Submitted time.Time `json:"submitted"`
+	Finished  time.Time `json:"finished,omitzero"`
+
+	Done      bool `json:"done"`
+	Collected bool `json:"collected"`
+
+	Total     int `json:"total"`
+	Succeeded int `json:"succeeded"`
+	Failed    int `json:"failed"`
+	// Arrivals counts the results ever stored, those since reopened included.
+	Arrivals uint64 `json:"arrivals"`
+	// In seconds, because a large job's sums overflow a time.Duration.
+	RunSeconds float64 `json:"run_s"`
+	CPUSeconds float64 `json:"cpu_s"`
+	Shares     []Share `json:"shares"`
+}
+
+// Share counts the results that came from one node.
+type Share struct {
+	Node    string        `json:"node"`
+	Cluster overlay.Group `json:"cluster"`
+	Tasks   int           `json:"tasks"`
+}
+
+// Recorded returns the number of tasks that have a result.
+func (s *Summary) Recorded() int { return s.Succeeded + s.Failed }
+
+func summarize(m *job.Manifest, serial uint64) *Summary {
+	s := &Summary{ID: m.ID, Serial: serial, Name: m.Name, Total: m.Total(), Submitted: time.UnixMilli(m.Submitted)}
+	// The summary is rewritten with every commit, so it must stay small.
+	room := 512
+	for _, arg := range m.Args {
+		if len(arg) > room {
+			s.Command = append(s.Command, strings.ToValidUTF8(arg[:max(room, 0)], "")+"...")
+			break
+		}
+		s.Command = append(s.Command, arg)
+		room -= len(arg) + 1
+	}
+	return s
+}
+
+// count adds a result if by is 1, and takes it back if by is -1.
+func (s *Summary) count(r *job.Result, by int) {
+	if r.Outcome == job.Succeeded {
+		s.Succeeded += by
+	} else {
+		s.Failed += by
+	}
+	s.RunSeconds = max(s.RunSeconds+float64(by)*r.Elapsed.Seconds(), 0)
+	s.CPUSeconds = max(s.CPUSeconds+float64(by)*r.CPU.Seconds(), 0)
+	if r.Node == "" {
+		return
+	}
+	k, found := slices.BinarySearchFunc(s.Shares, r, func(share Share, r *job.Result) int {
+		if share.Cluster != r.Cluster {
+			return strings.Compare(string(share.Cluster), string(r.Cluster))
+		}
+		return strings.Compare(share.Node, r.Node)
+	})
+	if !found {
+		s.Shares = slices.Insert(s.Shares, k, Share{Node: r.Node, Cluster: r.Cluster})
+	}
+	if s.Shares[k].Tasks += by; s.Shares[k].Tasks <= 0 {
+		s.Shares = slices.Delete(s.Shares, k, k+1)
+	}
+}
