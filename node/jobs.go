@@ -1,0 +1,213 @@
+package node
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/ledger"
+	"github.com/grovegrid/grove/node/wire"
+	"github.com/grovegrid/grove/overlay"
+)
+
+// find returns the job that a request names.
+func (n *node) find(r *http.Request) (*ledger.Summary, error) {
+	return n.ledger.Find(r.URL.Query().Get(api.ParamJob))
+}
+
+// settled returns a job as it is after every write so far.
+func (n *node) settled(ctx context.Context, id job.ID) (*ledger.Summary, error) {
+	if err := n.ledger.Sync(ctx); err != nil {
+		return nil, err
+	}
+	return n.ledger.Summary(id)
+}
+
+// admits says why the node cannot take on tasks of its own.
+func (n *node) admits() error {
+	if n.identity.Role() < overlay.RoleMember {
+		return api.Errorf(api.Refused, "this node is a volunteer, and only members can submit jobs: ask an admin for a member's invitation, or use another --home")
+	}
+	if err := n.ledger.Failure(); err != nil {
+		return api.Errorf(api.Failed, "the node takes no job while it cannot write to its disk: %v", err)
+	}
+	return nil
+}
+
+func (n *node) submit(r *http.Request) (api.Submitted, error) {
+	var none api.Submitted
+	body, err := readBody(r)
+	if err = errors.Join(err, n.admits()); err != nil {
+		return none, err
+	}
+	spec, err := wire.UnmarshalSpec(body)
+	if err == nil {
+		err = spec.Validate()
+	}
+	if err != nil {
+		return none, api.Errorf(api.Invalid, "%v", err)
+	}
+	m := &job.Manifest{Spec: *spec, Submitted: time.Now().UnixMilli()}
+	if m.ID, err = n.newID(); err != nil {
+		return none, err
+	}
+	if err := n.sign(m); err != nil {
+		return none, err
+	}
+	if err := n.do(r.Context(), func() { n.step(core.Submit{Manifest: m}) }); err != nil {
+		return none, err
+	}
+	if err := n.ledger.Sync(r.Context()); err != nil {
+		// Nobody will learn the job's ID, so it must not go on running.
+		return none, errors.Join(err, n.halt(n.ctx, m.ID))
+	}
+	return api.Submitted{ID: m.ID}, nil
+}
+
+// newID returns 40 random bits as text. IDs start with a letter, so that none
+// is mistaken for a task's index.
+func (n *node) newID() (job.ID, error) {
+	const length = 8
+	for {
+		id := strings.ToLower(rand.Text()[:length])
+		if id[0] < 'a' {
+			continue
+		}
+		_, err := n.ledger.Summary(job.ID(id))
+		if _, free := errors.AsType[*ledger.UnknownJobError](err); free {
+			return job.ID(id), nil
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+}
+
+// sign makes a manifest this node's as it is now. One from an earlier start may
+// name old addresses, or date from before the node had a membership to sign with.
+func (n *node) sign(m *job.Manifest) error {
+	if m.Proof != nil && m.Submitter == n.identity.User() && slices.Equal(m.Origin.Addrs, n.self.Addrs) {
+		return nil
+	}
+	m.Origin, m.Submitter, m.Proof = n.self, n.identity.User(), nil
+	return n.codec.SignManifest(m)
+}
+
+// halt cancels a job unless it has ended.
+func (n *node) halt(ctx context.Context, id job.ID) error {
+	return n.do(ctx, func() {
+		if n.core.Active(id) {
+			n.step(core.Cancel{Job: id})
+		}
+	})
+}
+
+func (n *node) cancel(r *http.Request) (api.Status, error) {
+	s, err := n.find(r)
+	if err == nil {
+		err = n.halt(r.Context(), s.ID)
+	}
+	if err == nil {
+		s, err = n.settled(r.Context(), s.ID)
+	}
+	if err != nil {
+		return api.Status{}, err
+	}
+	return n.statusOf(r.Context(), s)
+}
+
+func (n *node) retry(r *http.Request) (api.Retried, error) {
+	n.editing.Lock()
+	defer n.editing.Unlock()
+	ctx := r.Context()
+	s, err := n.find(r)
+	if err == nil {
+		err = n.admits()
+	}
+	if err == nil {
+		s, err = n.settled(ctx, s.ID)
+	}
+	if err != nil {
+		return api.Retried{}, err
+	}
+	retried := api.Retried{ID: s.ID, Tasks: s.Failed, From: api.Cursor{Arrival: s.Arrivals}}
+	if s.Done {
+		retried.Tasks = s.Total - s.Succeeded
+	}
+	if retried.Tasks == 0 {
+		return retried, nil
+	}
+	if err := n.reopen(ctx, s.ID); err != nil {
+		return api.Retried{}, err
+	}
+	return retried, n.ledger.Sync(ctx)
+}
+
+// reopen gives the core a Retry, with the stored job if the core has forgotten it.
+func (n *node) reopen(ctx context.Context, id job.ID) error {
+	var active bool
+	err := n.do(ctx, func() {
+		if active = n.core.Active(id); active {
+			n.step(core.Retry{Job: id})
+		}
+	})
+	if err != nil || active {
+		return err
+	}
+	if err := n.ledger.Sync(ctx); err != nil {
+		return err
+	}
+	stored, err := n.ledger.Stored(id)
+	if err != nil {
+		return err
+	}
+	if err := n.sign(stored.Manifest); err != nil {
+		return err
+	}
+	return n.do(ctx, func() { n.step(core.Retry{Job: id, Stored: stored}) })
+}
+
+func (n *node) collected(r *http.Request) (api.Status, error) {
+	s, err := n.find(r)
+	if err == nil {
+		err = n.ledger.MarkCollected(r.Context(), s.ID)
+	}
+	if err != nil {
+		return api.Status{}, err
+	}
+	s.Collected = s.Done
+	return n.statusOf(r.Context(), s)
+}
+
+func (n *node) remove(r *http.Request) (api.Status, error) {
+	n.editing.Lock()
+	defer n.editing.Unlock()
+	ctx, force := r.Context(), r.URL.Query().Get(api.ParamForce) == "true"
+	s, err := n.find(r)
+	if err == nil && force {
+		err = n.halt(ctx, s.ID)
+	}
+	if err == nil {
+		s, err = n.settled(ctx, s.ID)
+	}
+	switch {
+	case err != nil:
+		return api.Status{}, err
+	case !force && !s.Done:
+		return api.Status{}, api.Errorf(api.Invalid, "job %s has not finished: cancel it first, or add --force", s.ID)
+	case !force && !s.Collected && s.Recorded() > 0:
+		return api.Status{}, api.Errorf(api.Invalid, "the results of job %s were never collected: read them with `grove logs %[1]s`, or add --force", s.ID)
+	}
+	// Blobs go second: the next start sweeps up those of a job that is gone.
+	if err := n.ledger.Remove(n.life, s.ID); err != nil {
+		return api.Status{}, err
+	}
+	return newStatus(s, 0), n.blobs.RemoveJob(s.ID)
+}

@@ -1,0 +1,253 @@
+// Package node is a running peer: it wires the core to the network, the disk,
+// the clock and the tasks' processes, and serves the local API.
+//
+// It may import its own sub-packages, overlay and balancer.
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/blob"
+	"github.com/grovegrid/grove/node/config"
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/ledger"
+	"github.com/grovegrid/grove/node/runner"
+	"github.com/grovegrid/grove/node/sensor"
+	"github.com/grovegrid/grove/node/wire"
+	"github.com/grovegrid/grove/overlay"
+	"github.com/grovegrid/grove/overlay/p2p"
+	"github.com/grovegrid/grove/overlay/trust"
+)
+
+// Options says which node to run.
+type Options struct {
+	Home     config.Home
+	Settings config.Node
+	// Background makes the node that a command starts for itself. It creates no
+	// grid, exits when it has had nothing to do for a minute, and gives way to
+	// a node in the foreground.
+	Background bool
+	Log        hclog.Logger   // may be nil
+	Ready      func(api.Info) // called once the node serves requests; may be nil
+
+	idleLimit time.Duration // replaces the minute
+}
+
+// node is what Run assembles. Its fields are set before ready closes and then
+// stay the same, except for those of loop.
+type node struct {
+	Options
+	// ctx ends when the node is asked to stop, and life once the core has stopped.
+	ctx, life context.Context
+	stop      context.CancelFunc
+	ready     chan struct{}
+	released  chan struct{} // closed once the home is free
+	workers   sync.WaitGroup
+
+	identity *trust.Identity
+	codec    *wire.Codec
+	ledger   *ledger.Ledger
+	blobs    *blob.Store
+	outbox   *outbox
+	runner   *runner.Runner
+	network  *p2p.Network // nil outside a grid
+	self     overlay.Contact
+	info     api.Info
+
+	clients    clients
+	fetchSlots chan struct{}
+	// editing serializes retries and removals: only they can change a job that
+	// the core has forgotten, so under it the ledger's copy stays current.
+	editing sync.Mutex
+
+	loop
+}
+
+// Run runs a node until ctx ends, a client stops it or, in the background, it
+// is not needed. All three return nil, after everything is on disk.
+func Run(ctx context.Context, opts Options) error {
+	if opts.Log == nil {
+		opts.Log = hclog.NewNullLogger()
+	}
+	opts.idleLimit = cmp.Or(opts.idleLimit, time.Minute)
+	n := &node{
+		Options:    opts,
+		ready:      make(chan struct{}),
+		released:   make(chan struct{}),
+		fetchSlots: make(chan struct{}, maxFetches),
+		loop:       newLoop(),
+	}
+	n.ctx, n.stop = context.WithCancel(ctx)
+	defer n.stop()
+
+	err := n.occupy()
+	interrupted := errors.Is(err, context.Canceled) && n.ctx.Err() != nil
+	if needless := n.Background && errors.Is(err, ErrRunning); interrupted || needless {
+		return nil
+	}
+	return err
+}
+
+// occupy holds the home, and answers on its socket, for as long as the node runs.
+func (n *node) occupy() error {
+	token, err := parseToken(n.Settings.Join)
+	if err != nil {
+		return err
+	}
+	lock, err := n.claimHome()
+	if err != nil {
+		return err
+	}
+	listener, err := listenLocal(n.Home)
+	if err != nil {
+		return errors.Join(err, lock.Unlock())
+	}
+	server := n.newServer()
+	go func() { _ = server.Serve(listener) }()
+
+	err = n.run(token)
+
+	// Closing the listener removes the socket, which must not be a successor's.
+	_ = listener.Close()
+	err = errors.Join(err, lock.Unlock())
+	close(n.released)
+	return errors.Join(err, ignoreClosed(server.Close()))
+}
+
+func (n *node) run(token *trust.Token) (err error) {
+	var end context.CancelFunc
+	n.life, end = context.WithCancel(context.Background())
+	defer func() {
+		n.stop()
+		end()
+		err = errors.Join(err, n.close())
+	}()
+	if err := n.start(token); err != nil {
+		return err
+	}
+	close(n.ready)
+	if n.Ready != nil {
+		n.Ready(n.info)
+	}
+	n.control()
+	return nil
+}
+
+// start brings up every part, and gives the core its first step.
+func (n *node) start(token *trust.Token) (err error) {
+	if n.ledger, err = ledger.Open(filepath.Join(n.Home.Dir, "ledger.db"), n.Log.Named("ledger")); err != nil {
+		return err
+	}
+	if n.identity, err = trust.Open(n.Home.Dir); err != nil {
+		return err
+	}
+	n.codec, n.self.ID = wire.NewCodec(n.identity), n.identity.ID()
+	mem, err := n.ledger.Memory()
+	if err != nil {
+		return err
+	}
+	if err := n.openBlobs(mem.Parcels); err != nil {
+		return err
+	}
+	profile, err := n.ledger.Profile()
+	if err != nil {
+		return err
+	}
+	if profile, err = nextProfile(profile, n.Settings); err != nil {
+		return err
+	}
+	if mem.Peers, err = n.enterGrid(token, &profile, mem.Peers); err != nil {
+		return err
+	}
+	if err := n.ledger.PutProfile(n.ctx, profile); err != nil {
+		return err
+	}
+	for _, stored := range mem.Jobs {
+		if err := n.sign(stored.Manifest); err != nil {
+			return err
+		}
+	}
+	return n.startCore(profile, mem)
+}
+
+func (n *node) startCore(profile ledger.Profile, mem core.Memory) (err error) {
+	path, slots := pathOf(profile), config.Slots(profile.Slots).Count()
+	n.runner, err = runner.New(runner.Config{
+		Dir: filepath.Join(n.Home.Dir, "scratch"), Home: n.Home.Dir, Slots: slots,
+		Self: n.self.ID, Node: profile.Name, Cluster: path.Cluster(), Site: path.Site(),
+		Dedicated: n.Settings.Dedicated, Blobs: n.blobs, Log: n.Log.Named("runner"),
+		Report: func(ran core.Ran) { n.post(n.outbox.ran(ran)) },
+	})
+	if err != nil {
+		return err
+	}
+	cfg := core.Config{
+		Self: n.self, Name: profile.Name, Role: n.identity.Role(), Path: path,
+		Slots: slots, Cores: runtime.NumCPU(), Speed: sensor.Speed(),
+		Dedicated: n.Settings.Dedicated, Confined: n.runner.Confined(),
+		Boot: profile.Boot, Seed: rand.Uint64(),
+	}
+	n.info = api.Info{
+		Version: api.Version, PID: os.Getpid(), ID: n.self.ID, Name: cfg.Name, Role: cfg.Role.String(),
+		Site: path.Site(), Cluster: path.Cluster(), Slots: slots, Dedicated: cfg.Dedicated, Confined: cfg.Confined,
+		Background: n.Background, InGrid: n.identity.InGrid(), Created: n.info.Created, Joined: n.info.Joined,
+		Addrs: n.self.Addrs,
+	}
+	n.epoch = time.Now()
+	cfg.Epoch = n.epoch.UnixMilli()
+	n.core = core.New(cfg, mem)
+	n.step(core.Woke{})
+
+	n.workers.Go(func() { n.outbox.tidy(n.life) })
+	if !cfg.Dedicated {
+		n.workers.Go(n.sample)
+	}
+	return nil
+}
+
+// sample tells the core what the owner leaves.
+func (n *node) sample() {
+	gauge, warned := sensor.New(n.runner.CPU), false
+	tick := time.NewTicker(core.SampleEvery)
+	defer tick.Stop()
+	for {
+		select {
+		case <-n.life.Done():
+			return
+		case <-tick.C:
+		}
+		idleness, err := gauge.Idleness()
+		if err == nil {
+			n.post(core.Sampled{Idleness: idleness})
+		} else if !warned {
+			n.Log.Warn("cannot measure the owner's load", "error", err)
+		}
+		warned = err != nil
+	}
+}
+
+// close shuts down whatever start got as far as.
+func (n *node) close() (err error) {
+	if n.runner != nil {
+		err = n.runner.Close()
+	}
+	if n.network != nil {
+		err = errors.Join(err, n.network.Close())
+	}
+	n.workers.Wait()
+	if n.ledger != nil {
+		err = errors.Join(err, n.ledger.Close())
+	}
+	return err
+}

@@ -1,0 +1,284 @@
+package node
+
+import (
+	"context"
+	"iter"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/grovegrid/grove/node/blob"
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
+)
+
+const (
+	// reuseWindow is how long a delivered blob stays while its job still runs
+	// here. Tasks that print the same share one blob, and the runner stores it a
+	// moment before it reports them.
+	reuseWindow = 10 * time.Second
+	// parcelWindow is how long a reported blob waits for a parcel. The core makes
+	// none for a task that was revoked meanwhile.
+	parcelWindow = time.Minute
+)
+
+// outbox tracks the blobs that this node keeps for other origins: who may fetch
+// each, and when it can go. Blobs of the node's own jobs never enter it.
+type outbox struct {
+	self  overlay.ID
+	blobs *blob.Store
+	log   hclog.Logger
+	wake  chan struct{}
+
+	// disk makes a removal and a check for the same file take turns. The control
+	// loop takes only mu, which is never held during I/O.
+	disk  sync.Mutex
+	mu    sync.Mutex
+	kept  map[blobKey]*keptBlob
+	spare map[blobKey]*keptBlob // those of kept that no parcel names
+	slots map[int]*slotWork     // that run another origin's job
+}
+
+type blobKey struct {
+	job  job.ID
+	hash job.Hash
+}
+
+type keptBlob struct {
+	parcels  map[job.BatchID]overlay.ID // with the origin of each
+	awaited  int                        // reports that no parcel has followed yet
+	reported time.Time
+}
+
+type slotWork struct {
+	job  job.ID
+	left int
+}
+
+func newOutbox(self overlay.ID, blobs *blob.Store, log hclog.Logger) *outbox {
+	return &outbox{
+		self: self, blobs: blobs, log: log, wake: make(chan struct{}, 1),
+		kept: map[blobKey]*keptBlob{}, spare: map[blobKey]*keptBlob{}, slots: map[int]*slotWork{},
+	}
+}
+
+// openBlobs opens the store, and clears it of what neither a job nor a parcel needs.
+func (n *node) openBlobs(parcels []core.Parcel) (err error) {
+	if n.blobs, err = blob.Open(filepath.Join(n.Home.Dir, "blobs")); err != nil {
+		return err
+	}
+	n.outbox = newOutbox(n.self.ID, n.blobs, n.Log)
+	needed := map[job.ID]bool{}
+	for _, parcel := range parcels {
+		n.outbox.put(parcel)
+		needed[parcel.Batch.Job] = true
+	}
+	own, err := n.ledger.Summaries()
+	if err != nil {
+		return err
+	}
+	for _, s := range own {
+		needed[s.ID] = true
+	}
+	stored, err := n.blobs.Jobs()
+	if err != nil {
+		return err
+	}
+	for _, id := range stored {
+		if needed[id] {
+			continue
+		}
+		if err := n.blobs.RemoveJob(id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func blobsOf(id job.ID, exit *job.Exit) iter.Seq[blobKey] {
+	return func(yield func(blobKey) bool) {
+		for _, hash := range [...]*job.Hash{exit.Stdout.Hash, exit.Stderr.Hash} {
+			if hash != nil && !yield(blobKey{id, *hash}) {
+				return
+			}
+		}
+	}
+}
+
+// apply follows the parcels and starts of one step.
+func (o *outbox) apply(fx *core.Effects) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, w := range fx.Writes {
+		switch w := w.(type) {
+		case core.PutParcel:
+			o.put(w.Parcel)
+		case core.DropParcel:
+			o.drop(w.Parcel.Batch)
+		}
+	}
+	for _, start := range fx.Starts {
+		if start.Job.Origin.ID != o.self {
+			o.slots[start.Slot] = &slotWork{start.Job.ID, len(start.Tasks)}
+		}
+	}
+}
+
+func (o *outbox) keep(key blobKey) *keptBlob {
+	if o.kept[key] == nil {
+		o.kept[key] = &keptBlob{parcels: map[job.BatchID]overlay.ID{}}
+	}
+	return o.kept[key]
+}
+
+func (o *outbox) put(p core.Parcel) {
+	if p.Origin.ID == o.self {
+		return
+	}
+	for k := range p.Batch.Results {
+		for key := range blobsOf(p.Batch.Job, &p.Batch.Results[k].Exit) {
+			b := o.keep(key)
+			b.parcels[p.Batch.ID], b.awaited = p.Origin.ID, max(b.awaited-1, 0)
+			delete(o.spare, key)
+		}
+	}
+}
+
+func (o *outbox) drop(batch *job.Batch) {
+	for k := range batch.Results {
+		for key := range blobsOf(batch.Job, &batch.Results[k].Exit) {
+			if b := o.kept[key]; b != nil {
+				delete(b.parcels, batch.ID)
+				o.review(key, b)
+			}
+		}
+	}
+}
+
+// review hands a blob that no parcel names to tidy.
+func (o *outbox) review(key blobKey, b *keptBlob) {
+	if len(b.parcels) > 0 {
+		return
+	}
+	o.spare[key] = b
+	select {
+	case o.wake <- struct{}{}:
+	default:
+	}
+}
+
+// ran holds on to the blobs of a slot's report until a parcel names them. A task
+// whose blob was removed under it is reported lost, so that it runs again.
+func (o *outbox) ran(ran core.Ran) core.Ran {
+	var named []*core.Ended
+	o.mu.Lock()
+	work := o.slots[ran.Slot]
+	if work == nil {
+		o.mu.Unlock()
+		return ran
+	}
+	for k := range ran.Ended {
+		for key := range blobsOf(work.job, &ran.Ended[k].Exit) {
+			b := o.keep(key)
+			b.awaited, b.reported = b.awaited+1, time.Now()
+			o.review(key, b)
+			named = append(named, &ran.Ended[k])
+		}
+	}
+	if work.left -= len(ran.Ended) + len(ran.Unstarted); work.left <= 0 {
+		delete(o.slots, ran.Slot)
+	}
+	o.mu.Unlock()
+
+	for _, ended := range named {
+		o.disk.Lock()
+		for key := range blobsOf(work.job, &ended.Exit) {
+			if !o.blobs.Has(key.job, key.hash) {
+				ended.Exit = job.Exit{Outcome: job.Lost, Reason: "its output was removed before it was delivered"}
+			}
+		}
+		o.disk.Unlock()
+	}
+	return ran
+}
+
+// owes reports whether a parcel for origin names the blob.
+func (o *outbox) owes(origin overlay.ID, key blobKey) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if b := o.kept[key]; b != nil {
+		for _, to := range b.parcels {
+			if to == origin {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// tidy removes spare blobs until ctx ends.
+func (o *outbox) tidy(ctx context.Context) {
+	for {
+		var again <-chan time.Time
+		if o.sweep(time.Now()) {
+			again = time.After(time.Second)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-o.wake:
+		case <-again:
+		}
+	}
+}
+
+// sweep removes the blobs that can go, and reports whether others must wait.
+func (o *outbox) sweep(now time.Time) (waiting bool) {
+	var due []blobKey
+	o.mu.Lock()
+	for key := range o.spare {
+		if o.expired(key, now) {
+			due = append(due, key)
+		}
+	}
+	waiting = len(due) < len(o.spare)
+	o.mu.Unlock()
+
+	for _, key := range due {
+		o.disk.Lock()
+		if !o.forget(key, now) {
+			waiting = true
+		} else if err := o.blobs.Remove(key.job, key.hash); err != nil {
+			o.log.Warn("cannot remove delivered output", "job", key.job, "error", err)
+		}
+		o.disk.Unlock()
+	}
+	return waiting
+}
+
+func (o *outbox) forget(key blobKey, now time.Time) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.expired(key, now) {
+		return false
+	}
+	delete(o.spare, key)
+	delete(o.kept, key)
+	return true
+}
+
+func (o *outbox) expired(key blobKey, now time.Time) bool {
+	b := o.spare[key]
+	if b == nil || (b.awaited > 0 && now.Sub(b.reported) < parcelWindow) {
+		return false
+	}
+	for _, work := range o.slots {
+		if work.job == key.job && now.Sub(b.reported) < reuseWindow {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,183 @@
+package node
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/ledger"
+)
+
+// startupWait is how long a request waits for a node that is starting.
+const startupWait = 10 * time.Second
+
+// handler answers a request, or returns an error before it has written anything.
+type handler func(http.ResponseWriter, *http.Request) error
+
+func (n *node) newServer() *http.Server {
+	mux := http.NewServeMux()
+	mux.HandleFunc(string(api.RouteDown), n.down)
+	mux.Handle(string(api.RouteInfo), n.guarded(answer(n.describe)))
+	for route, h := range map[api.Route]handler{
+		api.RouteNodes:     answer(n.nodes),
+		api.RouteInvite:    answer(n.invite),
+		api.RouteSubmit:    answer(n.submit),
+		api.RouteJobs:      answer(n.jobs),
+		api.RouteStatus:    answer(n.status),
+		api.RouteCancel:    answer(n.cancel),
+		api.RouteRetry:     answer(n.retry),
+		api.RouteCollected: answer(n.collected),
+		api.RouteRemove:    answer(n.remove),
+		api.RouteSpec:      n.spec,
+		api.RouteBlob:      n.blob,
+		api.RouteTasks:     n.streamed(n.tasks),
+		api.RouteWatch:     n.streamed(n.watch),
+	} {
+		mux.Handle(string(route), n.guarded(func(w http.ResponseWriter, r *http.Request) error {
+			if err := n.awaitReady(r.Context(), startupWait); err != nil {
+				return err
+			}
+			return h(w, r)
+		}))
+	}
+	return &http.Server{
+		Handler:   mux,
+		ConnState: n.clients.track,
+		ErrorLog:  n.Log.Named("api").StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Error}),
+	}
+}
+
+func (n *node) awaitReady(ctx context.Context, limit time.Duration) error {
+	select {
+	case <-n.ready:
+	case <-n.ctx.Done():
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(limit):
+		return api.Errorf(api.Refused, "the node is still starting, or waiting for its inviter: see its log")
+	}
+	if n.ctx.Err() != nil {
+		return errStopping
+	}
+	return nil
+}
+
+func (n *node) guarded(h handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := h(w, r); err != nil {
+			refusal := n.refusal(err)
+			w.WriteHeader(refusal.HTTPStatus())
+			_ = json.NewEncoder(w).Encode(refusal)
+		}
+	}
+}
+
+// refusal words an error for the client. A node that is stopping hangs up
+// instead, so that clients have one case to handle however a node goes away.
+func (n *node) refusal(err error) *api.Error {
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		return refusal
+	}
+	if n.ctx.Err() != nil {
+		panic(http.ErrAbortHandler)
+	}
+	if unknown, ok := errors.AsType[*ledger.UnknownJobError](err); ok {
+		return api.Errorf(api.NotFound, "%v", unknown)
+	}
+	return api.Errorf(api.Failed, "%v", err)
+}
+
+// answer makes a handler of a function whose result is one JSON value.
+func answer[T any](fn func(*http.Request) (T, error)) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		value, err := fn(r)
+		if err != nil {
+			return err
+		}
+		w.Header().Set("Content-Type", "application/json")
+		return json.NewEncoder(w).Encode(value)
+	}
+}
+
+// streamed makes a handler of a function that sends frames.
+func (n *node) streamed(fn func(*http.Request, func(api.Frame) error) error) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		send := func(f api.Frame) error {
+			if err := api.WriteFrame(w, f); err != nil {
+				return err
+			}
+			return http.NewResponseController(w).Flush()
+		}
+		if err := fn(r, send); err != nil {
+			_ = send(api.Frame{Error: n.refusal(err)})
+		}
+		return nil
+	}
+}
+
+func readBody(r *http.Request) ([]byte, error) {
+	if r.ContentLength < 0 || r.ContentLength > api.MaxRequest {
+		return nil, api.Errorf(api.Invalid, "a request must state its length, of at most %d MiB", api.MaxRequest>>20)
+	}
+	body := make([]byte, r.ContentLength)
+	_, err := io.ReadFull(r.Body, body)
+	return body, err
+}
+
+func readJSON[T any](r *http.Request) (value T, err error) {
+	body, err := readBody(r)
+	if err != nil {
+		return value, err
+	}
+	if err := json.Unmarshal(body, &value); err != nil {
+		return value, api.Errorf(api.Invalid, "cannot read the request: %v", err)
+	}
+	return value, nil
+}
+
+// describe answers even while the node waits for its inviter, so that it can be stopped.
+func (n *node) describe(r *http.Request) (api.Info, error) {
+	const patience = 2 * time.Second
+	err := n.awaitReady(r.Context(), patience)
+	if _, starting := errors.AsType[*api.Error](err); starting {
+		return api.Info{Version: api.Version, PID: os.Getpid(), Background: n.Background, Starting: true}, nil
+	}
+	if err != nil {
+		return api.Info{}, err
+	}
+	return n.info, nil
+}
+
+func (n *node) down(w http.ResponseWriter, _ *http.Request) {
+	_ = http.NewResponseController(w).Flush()
+	n.stop()
+	<-n.released
+}
+
+// clients counts the connections to the local API.
+type clients struct {
+	open atomic.Int32
+	seen atomic.Bool
+}
+
+func (c *clients) track(_ net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		c.open.Add(1)
+	case http.StateClosed:
+		c.seen.Store(true)
+		c.open.Add(-1)
+	}
+}
+
+// visited reports whether a client has been attached at any time since the last call.
+func (c *clients) visited() bool { return c.open.Load() > 0 || c.seen.Swap(false) }

@@ -1,0 +1,172 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/ledger"
+	"github.com/grovegrid/grove/overlay"
+)
+
+func (n *node) jobs(r *http.Request) ([]api.Status, error) {
+	summaries, err := n.ledger.Summaries()
+	if err != nil {
+		return nil, err
+	}
+	list := make([]api.Status, len(summaries))
+	for k, s := range summaries {
+		if list[k], err = n.statusOf(r.Context(), s); err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
+}
+
+func (n *node) status(r *http.Request) (api.Status, error) {
+	s, err := n.find(r)
+	if err != nil {
+		return api.Status{}, err
+	}
+	return n.statusOf(r.Context(), s)
+}
+
+func (n *node) statusOf(ctx context.Context, s *ledger.Summary) (api.Status, error) {
+	running, err := n.runningCount(ctx, s)
+	return newStatus(s, running), err
+}
+
+func (n *node) runningCount(ctx context.Context, s *ledger.Summary) (running int, err error) {
+	if !s.Done {
+		err = n.do(ctx, func() { running = n.core.RunningCount(s.ID) })
+	}
+	return running, err
+}
+
+func newProgress(s *ledger.Summary, running int) api.Progress {
+	p := api.Progress{Total: s.Total, Succeeded: s.Succeeded, Failed: s.Failed}
+	if left := s.Total - s.Recorded(); s.Done {
+		p.Cancelled = left
+	} else {
+		p.Running = min(running, left)
+		p.Queued = left - p.Running
+	}
+	switch {
+	case p.Cancelled > 0:
+		p.State = api.StateCancelled
+	case s.Done && p.Failed > 0:
+		p.State = api.StateFailed
+	case s.Done:
+		p.State = api.StateSucceeded
+	case p.Queued == p.Total:
+		p.State = api.StateQueued
+	default:
+		p.State = api.StateRunning
+	}
+	return p
+}
+
+func newStatus(s *ledger.Summary, running int) api.Status {
+	status := api.Status{
+		ID: s.ID, Progress: newProgress(s, running), Name: s.Name, Command: s.Command,
+		Submitted: s.Submitted, Finished: s.Finished, RunSeconds: s.RunSeconds, CPUSeconds: s.CPUSeconds,
+		Collected: s.Collected, Nodes: []api.Share{}, Clusters: []api.Share{},
+	}
+	for k, share := range s.Shares {
+		site, cluster := placeOf(share.Cluster)
+		status.Nodes = append(status.Nodes, api.Share{Node: share.Node, Cluster: cluster, Site: site, Tasks: share.Tasks})
+		if k == 0 || s.Shares[k-1].Cluster != share.Cluster {
+			status.Clusters = append(status.Clusters, api.Share{Cluster: cluster, Site: site})
+		}
+		status.Clusters[len(status.Clusters)-1].Tasks += share.Tasks
+	}
+	mostFirst := func(a, b api.Share) int { return cmp.Compare(b.Tasks, a.Tasks) }
+	slices.SortStableFunc(status.Nodes, mostFirst)
+	slices.SortStableFunc(status.Clusters, mostFirst)
+	return status
+}
+
+// placeOf is the inverse of overlay.NamedPath for a cluster's group.
+func placeOf(group overlay.Group) (site, cluster string) {
+	site, cluster, _ = strings.Cut(strings.TrimPrefix(string(group), "/"), "/")
+	return site, cluster
+}
+
+// tasks streams a row for every task of a job.
+func (n *node) tasks(r *http.Request, send func(api.Frame) error) error {
+	const rowsPerFrame = 512
+	s, err := n.find(r)
+	if err != nil {
+		return err
+	}
+	running := map[job.Index]core.Running{}
+	err = n.do(r.Context(), func() {
+		for _, task := range n.core.Running(s.ID) {
+			running[task.Index] = task
+		}
+	})
+	if err != nil {
+		return err
+	}
+	rows := make([]api.Task, 0, rowsPerFrame)
+	for done := 0; done < s.Total; done += len(rows) {
+		through := job.Index(min(done+rowsPerFrame, s.Total))
+		page, err := n.ledger.Read(s.ID, ledger.Query{ByIndex: true, After: job.Index(done), Through: through})
+		if err != nil {
+			return err
+		}
+		if page.More {
+			through = page.Next.After
+		}
+		rows = rows[:0]
+		for i := job.Index(done + 1); i <= through; i++ {
+			row := api.Task{Index: i, State: api.StateQueued}
+			if len(page.Results) > 0 && page.Results[0].Index == i {
+				row, page.Results = taskRow(&page.Results[0]), page.Results[1:]
+			} else if page.Summary.Done {
+				row.State = api.StateCancelled
+			} else if task, ok := running[i]; ok {
+				row.State, row.Node, row.Attempts = api.StateRunning, task.Node, int(task.Try)
+			}
+			rows = append(rows, row)
+		}
+		body, err := json.Marshal(rows)
+		if err != nil {
+			return err
+		}
+		if err := send(api.Frame{Job: s.ID, Last: int(through) == s.Total, Body: body}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func taskRow(r *job.Result) api.Task {
+	row := api.Task{
+		Index: r.Index, State: api.StateFailed, Node: r.Node, Attempts: int(r.Attempt.Try),
+		RunSeconds: r.Elapsed.Seconds(), CPUSeconds: r.CPU.Seconds(), Reason: r.Reason,
+	}
+	row.Site, row.Cluster = placeOf(r.Cluster)
+	// A worker's clock may say anything, and JSON has no year past 9999.
+	if started := time.UnixMicro(r.Started); r.Started > 0 && started.Year() < 9000 {
+		row.Started, row.Finished = started, started.Add(r.Elapsed)
+	}
+	switch r.Outcome {
+	case job.Succeeded:
+		row.State, row.Exit = api.StateSucceeded, new(0)
+	case job.Exited:
+		row.Exit = new(r.Code)
+	case job.Signalled:
+		row.Signal = r.Code
+	case job.TimedOut:
+		row.Reason = cmp.Or(r.Reason, "it ran past the time limit")
+	}
+	return row
+}

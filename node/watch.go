@@ -1,0 +1,126 @@
+package node
+
+import (
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"net/http"
+	"time"
+
+	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/ledger"
+	"github.com/grovegrid/grove/node/wire"
+)
+
+// progressEvery is how often a watch looks for progress that no commit announces.
+const progressEvery = 200 * time.Millisecond
+
+// watch streams a job's results from the ledger. It holds no transaction and no
+// lock while it sends, so a slow reader delays only itself.
+func (n *node) watch(r *http.Request, send func(api.Frame) error) error {
+	s, err := n.find(r)
+	if err != nil {
+		return err
+	}
+	watch, err := readWatch(r, s)
+	if err != nil {
+		return err
+	}
+	query := ledger.Query{
+		Arrival: watch.From.Arrival, ByIndex: watch.Order == api.ByIndex,
+		After: watch.From.Index, Through: watch.Through, Gapless: watch.Follow,
+	}
+	tick := time.NewTicker(progressEvery)
+	defer tick.Stop()
+	var shown api.Progress
+	for {
+		committed := n.ledger.Changed()
+		page, err := n.ledger.Read(s.ID, query)
+		if err != nil {
+			return err
+		}
+		running, err := n.runningCount(r.Context(), page.Summary)
+		if err != nil {
+			return err
+		}
+		query = page.Next
+		frame := api.Frame{
+			Job: s.ID, Progress: newProgress(page.Summary, running),
+			Cursor: api.Cursor{Arrival: query.Arrival, Index: query.After},
+			Last:   !page.More && (page.Summary.Done || !watch.Follow || (query.Through != 0 && query.After >= query.Through)),
+		}
+		if frame.Last || len(page.Results) > 0 || frame.Progress != shown {
+			if frame.Body, err = wire.MarshalResults(page.Results); err != nil {
+				return err
+			}
+			if err := send(frame); err != nil || frame.Last {
+				return err
+			}
+			shown = frame.Progress
+		}
+		if page.More {
+			continue
+		}
+		select {
+		case <-committed:
+		case <-tick.C:
+		case <-n.ctx.Done():
+			return errStopping
+		case <-r.Context().Done():
+			return r.Context().Err()
+		}
+	}
+}
+
+func readWatch(r *http.Request, s *ledger.Summary) (api.Watch, error) {
+	watch, err := readJSON[api.Watch](r)
+	switch {
+	case err != nil:
+	case watch.Order != api.ByArrival && watch.Order != api.ByIndex:
+		err = api.Errorf(api.Invalid, "unknown order %q: use %s or %s", watch.Order, api.ByArrival, api.ByIndex)
+	case int(watch.Through) > s.Total:
+		err = api.Errorf(api.Invalid, "job %s has no task %d: its tasks are 1 to %d", s.ID, watch.Through, s.Total)
+	}
+	return watch, err
+}
+
+func (n *node) spec(w http.ResponseWriter, r *http.Request) error {
+	s, err := n.find(r)
+	if err != nil {
+		return err
+	}
+	m, err := n.ledger.Manifest(s.ID)
+	if err != nil {
+		return err
+	}
+	data, err := wire.MarshalSpec(&m.Spec)
+	if err == nil {
+		_, _ = w.Write(data)
+	}
+	return err
+}
+
+func (n *node) blob(w http.ResponseWriter, r *http.Request) error {
+	s, err := n.find(r)
+	if err != nil {
+		return err
+	}
+	text := r.URL.Query().Get(api.ParamHash)
+	hash, err := hex.DecodeString(text)
+	if err != nil || len(hash) != len(job.Hash{}) {
+		return api.Errorf(api.Invalid, "%q is not a SHA-256 hash", text)
+	}
+	file, err := n.blobs.Open(s.ID, job.Hash(hash))
+	if errors.Is(err, fs.ErrNotExist) {
+		return api.Errorf(api.Failed, "the output %.12s of job %s is missing from %s", text, s.ID, n.Home.Dir)
+	}
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	// With a stated length, the client notices if the content is cut short.
+	w.Header().Set("Content-Type", "application/octet-stream")
+	http.ServeContent(w, r, "", time.Time{}, file)
+	return nil
+}
