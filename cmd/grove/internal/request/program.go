@@ -1,0 +1,65 @@
+package request
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/grovegrid/grove/node/job"
+)
+
+// findProgram returns Spec.Program. Links are not resolved: a virtualenv's python
+// is a link, and would become the system's.
+func findProgram(spec *job.Spec) (string, error) {
+	name := spec.Args[0]
+	switch {
+	case spec.Shell:
+		return job.ShellPath, checkShellLine(name, spec.Path)
+	case len(spec.Axes) > 0 && job.HasPlaceholder(name) && !strings.Contains(name, " "):
+		return "", nil
+	}
+	path, err := exec.LookPath(name)
+	switch {
+	case err == nil, errors.Is(err, exec.ErrDot):
+		return filepath.Abs(path)
+	case errors.Is(err, fs.ErrPermission):
+		return "", fmt.Errorf("%s is not executable: use chmod +x, or name its interpreter first", name)
+	case strings.ContainsAny(name, " |<>;$="):
+		return "", fmt.Errorf("%q: command not found; to run a shell line, add --shell", name)
+	case errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("%s: command not found: there is no such file", name)
+	case errors.Is(err, exec.ErrNotFound):
+		return "", notOnPath(name)
+	}
+	return "", fmt.Errorf("cannot run %s: %w", name, errors.Unwrap(err))
+}
+
+func notOnPath(name string) error {
+	if _, err := exec.LookPath("./" + name); err == nil {
+		return fmt.Errorf("%s: command not found on your PATH; for the one in this directory, write ./%[1]s", name)
+	}
+	return fmt.Errorf("%s: command not found on your PATH", name)
+}
+
+// plainCommand matches a line that starts with a command's name or absolute path,
+// and not with an assignment, a function's definition or anything that expands.
+var plainCommand = regexp.MustCompile(`^\s*(\w[\w.+-]*|/[\w./+-]+)(?:[ \t]*(?:$|[\n;&|])|[ \t]+[^ \t(])`)
+
+// checkShellLine catches a mistyped first word, which would fail every task alike.
+// A line with || may expect the failure.
+func checkShellLine(line, path string) error {
+	m := plainCommand.FindStringSubmatch(line)
+	if m == nil || strings.Contains(line, "||") {
+		return nil
+	}
+	ask := exec.Command(job.ShellPath, "-c", `command -v "$1"`, "sh", m[1])
+	ask.Env = []string{"PATH=" + path}
+	if errors.As(ask.Run(), new(*exec.ExitError)) {
+		return notOnPath(m[1])
+	}
+	return nil
+}

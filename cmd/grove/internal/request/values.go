@@ -1,0 +1,112 @@
+package request
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/grovegrid/grove/node/job"
+)
+
+// Source is a flag that gives one group of values.
+type Source func(stdin io.Reader) (job.Axis, error)
+
+var arrayPattern = regexp.MustCompile(`^(-?\d+)-(-?\d+)(?::(\d+))?$`)
+
+// Array returns the source for --array A-B[:STEP].
+func Array(text string) Source {
+	return func(io.Reader) (job.Axis, error) {
+		axis, err := parseArray(text)
+		if err != nil {
+			return axis, fmt.Errorf("--array %q: %w", text, err)
+		}
+		return axis, nil
+	}
+}
+
+func parseArray(text string) (job.Axis, error) {
+	m := arrayPattern.FindStringSubmatch(strings.TrimSpace(text))
+	if m == nil {
+		return job.Axis{}, errors.New("write FIRST-LAST or FIRST-LAST:STEP in whole numbers, as in 1-100 or 0-100:5")
+	}
+	numbers := [3]int64{2: 1}
+	for k, digits := range m[1:] {
+		if digits == "" {
+			continue
+		}
+		var err error
+		if numbers[k], err = strconv.ParseInt(digits, 10, 64); err != nil {
+			return job.Axis{}, fmt.Errorf("%s does not fit in 64 bits", digits)
+		}
+	}
+	first, last, step := numbers[0], numbers[1], numbers[2]
+	switch {
+	case last < first:
+		return job.Axis{}, errors.New("the range ends before it starts: put the smaller number first")
+	case step == 0:
+		return job.Axis{}, errors.New("the step must be at least 1")
+	}
+	steps := uint64(last-first) / uint64(step) // right even if the difference overflows an int64
+	if steps >= job.MaxTasks {
+		return job.Axis{}, fmt.Errorf("that is more than %d tasks, the limit for one job: split it", job.MaxTasks)
+	}
+	return job.Axis{First: first, Step: step, Count: uint32(steps) + 1}, nil
+}
+
+// Lines returns the source for --lines FILE, where - is standard input.
+func Lines(path string) Source {
+	return func(in io.Reader) (job.Axis, error) {
+		name := "standard input"
+		if path != "-" {
+			f, err := os.Open(path)
+			if err != nil {
+				return job.Axis{}, fmt.Errorf("--lines: %w", err)
+			}
+			defer func() { _ = f.Close() }()
+			in, name = f, path
+		}
+		values, err := readLines(in)
+		if err != nil {
+			return job.Axis{}, fmt.Errorf("--lines: %s: %w", name, err)
+		}
+		return job.Axis{List: values}, nil
+	}
+}
+
+// readLines returns the lines that are not blank. Their bytes are untouched unless
+// a byte order mark says that they are UTF-16.
+func readLines(r io.Reader) ([]string, error) {
+	var text strings.Builder
+	size, err := io.Copy(&text, io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), job.MaxValueBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if size > job.MaxValueBytes {
+		return nil, fmt.Errorf("over %d MiB of values, the limit for one job: split it", job.MaxValueBytes>>20)
+	}
+	var values []string
+	number := 0
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.String())) {
+		number++
+		line = strings.TrimSuffix(line, "\n")
+		switch {
+		case strings.IndexByte(line, 0) >= 0:
+			return nil, fmt.Errorf("line %d holds a NUL byte: save the file as UTF-8 text with one value on each line", number)
+		case len(line) >= job.MaxWordBytes:
+			return nil, fmt.Errorf("line %d has %d bytes: the limit is %d", number, len(line), job.MaxWordBytes-1)
+		case strings.Trim(line, " \t") != "":
+			values = append(values, line)
+		}
+	}
+	if values == nil {
+		return nil, errors.New("no values: it has no lines, or only blank ones")
+	}
+	return values, nil
+}

@@ -1,0 +1,154 @@
+package show
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/grovegrid/grove/node/api"
+)
+
+// Jobs writes one row for each job.
+func Jobs(w io.Writer, jobs []api.Status) error {
+	t := newTable(w)
+	t.row("ID", "NAME", "STATE", "SUCCEEDED", "FAILED", "SUBMITTED", "COMMAND")
+	for _, j := range jobs {
+		t.row(string(j.ID), cmp.Or(j.Name, "-"), string(j.State), fmt.Sprintf("%d/%d", j.Succeeded, j.Total),
+			strconv.Itoa(j.Failed), clock(j.Submitted), Clip(Words(j.Command), 60))
+	}
+	return t.flush()
+}
+
+// Status describes one job.
+func Status(w io.Writer, s api.Status) error {
+	t := newTable(w)
+	t.row("Job", string(s.ID))
+	if s.Name != "" {
+		t.row("Name", s.Name)
+	}
+	t.row("Command", Words(s.Command))
+	t.row("State", string(s.State))
+	t.row("Tasks", Counts(s.Progress))
+	t.row("Submitted", clock(s.Submitted))
+	if !s.Finished.IsZero() {
+		t.row("Finished", clock(s.Finished)+", after "+Duration(s.Finished.Sub(s.Submitted)))
+	}
+	if len(s.Nodes) > 0 {
+		t.row("Task time", seconds(s.RunSeconds)+", with "+seconds(s.CPUSeconds)+" of CPU")
+		t.row("Ran on", Places(s))
+	}
+	return t.flush()
+}
+
+// Counts writes "3 tasks succeeded" or "of 3 tasks, 2 succeeded, 1 failed".
+func Counts(p api.Progress) string {
+	var parts []string
+	for _, part := range []struct {
+		tasks int
+		state api.State
+	}{
+		{p.Succeeded, api.StateSucceeded}, {p.Failed, api.StateFailed}, {p.Cancelled, api.StateCancelled},
+		{p.Running, api.StateRunning}, {p.Queued, api.StateQueued},
+	} {
+		if part.tasks == p.Total {
+			return Count(p.Total, "task") + " " + string(part.state)
+		}
+		if part.tasks > 0 {
+			parts = append(parts, Number(part.tasks)+" "+string(part.state))
+		}
+	}
+	return Count(p.Total, "task") + ": " + strings.Join(parts, ", ")
+}
+
+// Places says where a job's tasks ran: by node and, if there are several, by cluster.
+func Places(s api.Status) string {
+	text := shares(s.Nodes, "node", func(sh api.Share) string { return sh.Node })
+	if len(s.Clusters) > 1 {
+		text += " in " + shares(s.Clusters, "cluster", func(sh api.Share) string { return sh.Site + "/" + sh.Cluster })
+	}
+	return Harmless(text)
+}
+
+func shares(all []api.Share, noun string, name func(api.Share) string) string {
+	const most = 8
+	if len(all) == 1 {
+		return name(all[0])
+	}
+	var parts []string
+	for _, share := range all[:min(len(all), most)] {
+		parts = append(parts, name(share)+": "+Number(share.Tasks))
+	}
+	if len(all) > most {
+		parts = append(parts, "…")
+	}
+	return Count(len(all), noun) + " (" + strings.Join(parts, ", ") + ")"
+}
+
+// EachTask calls its argument for every task of a job, until that fails.
+type EachTask func(func(api.Task) error) error
+
+// Tasks writes one row for each task.
+func Tasks(w io.Writer, each EachTask) error {
+	t := newTable(w)
+	t.row("INDEX", "STATE", "NODE", "ATTEMPTS", "STARTED", "TIME", "CPU", "RESULT")
+	err := each(func(task api.Task) error {
+		elapsed, cpu := "-", "-"
+		if !task.Finished.IsZero() {
+			elapsed, cpu = seconds(task.RunSeconds), seconds(task.CPUSeconds)
+		}
+		result := cmp.Or(task.Reason, "-")
+		if task.Exit != nil {
+			result = ExitCode(*task.Exit)
+		} else if task.Signal != 0 {
+			result = Signal(task.Signal)
+		}
+		t.row(fmt.Sprint(task.Index), string(task.State), cmp.Or(task.Node, "-"), strconv.Itoa(task.Attempts),
+			clock(task.Started), elapsed, cpu, result)
+		return t.turnPage()
+	})
+	return cmp.Or(err, t.flush())
+}
+
+// TasksJSON writes a job's status with one more field, "tasks", as they arrive.
+func TasksJSON(w io.Writer, s api.Status, each EachTask) error {
+	var head bytes.Buffer
+	if err := JSON(&head, s); err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w) // keeps the first error for Flush to return
+	_, _ = fmt.Fprintf(out, "%s,\n  \"tasks\": [", bytes.TrimSuffix(head.Bytes(), []byte("\n}\n")))
+	separator := ""
+	err := each(func(task api.Task) error {
+		row, err := json.Marshal(task)
+		if err == nil {
+			_, err = fmt.Fprintf(out, "%s\n    %s", separator, row)
+		}
+		separator = ","
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	_, _ = out.WriteString("\n  ]\n}\n")
+	return out.Flush()
+}
+
+// ExitCode words a program's exit code.
+func ExitCode(code int) string { return fmt.Sprintf("exit code %d", code) }
+
+// Signal words the signal that killed a program.
+func Signal(number int) string { return fmt.Sprintf("signal %d (%v)", number, syscall.Signal(number)) }
+
+func clock(t time.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return t.Local().Format(time.DateTime)
+}

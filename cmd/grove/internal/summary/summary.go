@@ -1,0 +1,142 @@
+// Package summary words what a run says besides its tasks' output: how the job
+// ended, which tasks failed, and why it waits. It may import node/api and node/job.
+package summary
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/grovegrid/grove/cmd/grove/internal/show"
+	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/job"
+)
+
+// A summary stays about a screen long however many tasks fail.
+const (
+	maxGroups   = 10
+	maxExamples = 5
+)
+
+// Summary gathers a job's failures in bounded memory.
+type Summary struct {
+	spec     *job.Spec
+	template *job.Template
+	groups   []*group
+	unlisted int // failures that fit no group once there were maxGroups
+}
+
+// A group is the tasks that failed in the same way, with the same last words.
+type group struct {
+	cause    string
+	stderr   []string
+	tasks    int
+	examples []example // the lowest indices
+}
+
+type example struct {
+	index job.Index
+	node  string
+}
+
+// New returns an empty Summary of a job.
+func New(spec *job.Spec) *Summary { return &Summary{spec: spec, template: job.NewTemplate(spec)} }
+
+// AddFailure notes a task that failed, and the end of its stderr.
+func (s *Summary) AddFailure(r job.Result, stderr *Tail) {
+	cause, lines := s.cause(r.Exit), stderr.Lines()
+	k := slices.IndexFunc(s.groups, func(g *group) bool { return g.cause == cause && slices.Equal(g.stderr, lines) })
+	if k < 0 {
+		if k = len(s.groups); k == maxGroups {
+			s.unlisted++
+			return
+		}
+		s.groups = append(s.groups, &group{cause: cause, stderr: lines})
+	}
+	g := s.groups[k]
+	g.tasks++
+	g.examples = append(g.examples, example{r.Index, r.Node})
+	slices.SortFunc(g.examples, func(a, b example) int { return cmp.Compare(a.index, b.index) })
+	g.examples = g.examples[:min(len(g.examples), maxExamples)]
+}
+
+func (s *Summary) cause(e job.Exit) string {
+	var cause string
+	switch e.Outcome {
+	case job.Exited:
+		return show.ExitCode(e.Code)
+	case job.Signalled:
+		return "killed by " + show.Signal(e.Code)
+	case job.TimedOut:
+		return "ran past the time limit of " + s.spec.TimeLimit.String()
+	case job.TooMuchOutput:
+		cause = "too much output"
+	case job.NotStarted:
+		cause = "could not start"
+	default:
+		cause = "lost"
+	}
+	if e.Reason != "" {
+		cause += ": " + show.Clip(e.Reason, 300)
+	}
+	return cause
+}
+
+// Text returns the summary of a job that has ended. command is how to call grove
+// for this job's home.
+func (s *Summary) Text(status api.Status, elapsed time.Duration, command string) string {
+	var lines []string
+	slices.SortFunc(s.groups, func(a, b *group) int { return cmp.Compare(a.examples[0].index, b.examples[0].index) })
+	for _, g := range s.groups {
+		lines = append(lines, s.describe(g)...)
+	}
+	if s.unlisted > 0 {
+		lines = append(lines, fmt.Sprintf("%s failed in other ways: see %s status %s --tasks", show.Count(s.unlisted, "more task"), command, status.ID))
+	}
+	ending := fmt.Sprintf("Job %s: %s in %s", status.ID, show.Counts(status.Progress), show.Duration(elapsed))
+	if len(status.Nodes) > 0 {
+		ending += " on " + show.Places(status)
+	}
+	lines = append(lines, ending)
+	if status.State != api.StateSucceeded {
+		lines = append(lines, RetryLine(status.ID, command))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// RetryLine tells how to run again the tasks that did not succeed.
+func RetryLine(id job.ID, command string) string {
+	return fmt.Sprintf("To run what did not succeed: %s retry %s", command, id)
+}
+
+func (s *Summary) describe(g *group) []string {
+	var lines []string
+	if g.tasks == 1 {
+		lines = append(lines, fmt.Sprintf("Failed: %s: %s", s.name(g.examples[0]), g.cause))
+	} else {
+		lines = append(lines, fmt.Sprintf("Failed: %s: %s", show.Count(g.tasks, "task"), g.cause))
+		for _, e := range g.examples {
+			lines = append(lines, "  "+s.name(e))
+		}
+		if more := g.tasks - len(g.examples); more > 0 {
+			lines = append(lines, "  and "+show.Number(more)+" more")
+		}
+	}
+	for _, line := range g.stderr {
+		lines = append(lines, "  | "+line)
+	}
+	return lines
+}
+
+func (s *Summary) name(e example) string {
+	name := fmt.Sprintf("task %d", e.index)
+	if values := s.template.Values(e.index); len(values) > 0 {
+		name += " (" + show.Clip(show.Words(values), 120) + ")"
+	}
+	if e.node != "" {
+		name += " on " + show.Harmless(e.node)
+	}
+	return name
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/grovegrid/grove/cmd/grove/internal/show"
+	"github.com/grovegrid/grove/node/api"
+)
+
+// listOptions holds the flag that every listing takes.
+type listOptions struct{ json bool }
+
+func (o *listOptions) addFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.json, "json", false, "print JSON")
+}
+
+func newJobsCommand(g *globals) *cobra.Command {
+	var o listOptions
+	cmd := &cobra.Command{
+		Use:   "jobs",
+		Short: "List the jobs that were submitted on this node",
+		Example: `  grove jobs
+  grove jobs --json | jq -r '.[] | select(.state == "failed").id'`,
+		Args: noArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return runJobs(cmd.Context(), g, o) },
+	}
+	o.addFlags(cmd)
+	return cmd
+}
+
+func runJobs(ctx context.Context, g *globals, o listOptions) error {
+	s, err := g.connect(ctx)
+	if err != nil {
+		return err
+	}
+	jobs, err := s.Jobs(ctx)
+	switch {
+	case err != nil:
+		return err
+	case o.json:
+		return show.JSON(os.Stdout, append([]api.Status{}, jobs...)) // never null
+	case len(jobs) == 0:
+		notef("No jobs. Try: %s run -- echo hello ::: a b c", s.command)
+		return nil
+	}
+	return show.Jobs(os.Stdout, jobs)
+}

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strings"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/spf13/cobra"
+
+	"github.com/grovegrid/grove/cmd/grove/internal/exit"
+	"github.com/grovegrid/grove/cmd/grove/internal/local"
+	"github.com/grovegrid/grove/cmd/grove/internal/show"
+	"github.com/grovegrid/grove/node"
+	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/config"
+	"github.com/grovegrid/grove/overlay/trust"
+)
+
+type upOptions struct {
+	settings   config.Flags
+	file       string
+	background bool
+}
+
+func newUpCommand(g *globals) *cobra.Command {
+	o := upOptions{settings: config.Flags{}}
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Run this machine's node, in the foreground",
+		Long: `Run this machine's node until Ctrl-C or grove down. The first run creates a grid,
+or joins one with --join; later runs need no token.
+
+Settings come from flags, then the environment (GROVE_SLOTS for --slots, and so
+on), then the file named by --config. The node remembers its name, site, cluster
+and slots.`,
+		Example: `  grove up --site campus --cluster lab
+  grove up --join TOKEN --site campus --cluster servers --dedicated
+  grove up --config node.toml`,
+		Args: noArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return runUp(cmd.Context(), g, o) },
+	}
+	flags := cmd.Flags()
+	setting := func(key config.Key, operand, usage string) {
+		flags.Var(flagValue{operand: operand, set: func(text string) error {
+			if earlier, ok := o.settings[key]; ok && key == "listen" {
+				text = earlier + "," + text
+			}
+			o.settings[key] = text
+			return nil
+		}}, string(key), usage)
+	}
+	setting("name", "NAME", "the node's name (default: the host's)")
+	setting("site", "NAME", "the site that the node's cluster belongs to")
+	setting("cluster", "NAME", "the cluster that the node belongs to")
+	setting("listen", "MULTIADDR", "where to listen, such as /ip4/0.0.0.0/tcp/7420; port 0 picks one and keeps it; may be repeated")
+	setting("slots", "N|auto", "how many tasks run at once; 0 only submits (default auto: one for each core)")
+	setting("dedicated", "bool", "the machine has no owner to yield to")
+	flags.Lookup("dedicated").NoOptDefVal = "true"
+	setting("join", "TOKEN", "join the grid with a token from grove invite")
+	setting("log-level", "LEVEL", strings.Join(config.LogLevels, ", ")+" (default info)")
+	flags.Var(textFlag(&o.file, "FILE"), "config", "read settings from a TOML file")
+	flags.BoolVar(&o.background, local.BackgroundFlag, false, "run as the background node")
+	flags.Lookup(local.BackgroundFlag).Hidden = true
+	return cmd
+}
+
+func runUp(ctx context.Context, g *globals, o upOptions) error {
+	settings, err := config.Load(o.settings, os.Getenv, o.file)
+	if err != nil {
+		return exit.Usage(err)
+	}
+	if o.background {
+		settings.Join = "" // only `grove up` itself takes a home into a grid
+	}
+	if settings.Join != "" {
+		if _, err := trust.ParseToken(settings.Join); err != nil {
+			return exit.Usagef("cannot join: %w", err)
+		}
+	}
+	home, err := g.openHome()
+	if err != nil {
+		return err
+	}
+	options := node.Options{
+		Home: home, Settings: settings, Background: o.background,
+		Log:   hclog.New(&hclog.LoggerOptions{Level: hclog.LevelFromString(cmp.Or(settings.LogLevel, "info"))}),
+		Ready: func(api.Info) {},
+	}
+	if !o.background {
+		release, err := local.HoldOff(ctx, home)
+		if err != nil {
+			return err
+		}
+		defer release()
+		options.Ready = func(info api.Info) {
+			release()
+			announce(info)
+		}
+	}
+	return node.Run(ctx, options)
+}
+
+func announce(info api.Info) {
+	switch {
+	case info.Created:
+		notef("Created a grid. To add a machine, run `grove invite` here and `grove up --join TOKEN` there.")
+	case info.Joined:
+		notef("Joined the grid. From now on `grove up` needs no token.")
+	}
+	notef("Node %s is up: %s in %s, with %s", show.Harmless(info.Name), info.Role,
+		show.Harmless(info.Site+"/"+info.Cluster), show.Count(info.Slots, "slot"))
+}
