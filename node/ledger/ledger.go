@@ -144,7 +144,7 @@ func (l *Ledger) open() (err error) {
 	if l.db, err = bolt.Open(l.path, 0o600, options(false)); err != nil {
 		return err
 	}
-	l.queue.init()
+	l.init()
 	err = l.view(func(tx *bolt.Tx) error {
 		return tx.Bucket(bucketParcels).ForEach(func(key, _ []byte) error {
 			l.written[string(key)] = true

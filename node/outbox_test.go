@@ -1,0 +1,114 @@
+package node
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/node/blob"
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
+)
+
+const content = "what a task printed"
+
+var printed = core.Blob{Hash: sha256.Sum256([]byte(content)), Size: balancer.Bytes(len(content))}
+
+func printedExit() job.Exit {
+	return job.Exit{Outcome: job.Succeeded, Stdout: job.Output{Size: int64(printed.Size), Hash: &printed.Hash}}
+}
+
+func parcelFor(origin overlay.ID, id job.BatchID) core.Parcel {
+	return core.Parcel{Origin: overlay.Contact{ID: origin}, Batch: &job.Batch{ID: id, Job: "j", Results: []job.Result{{Exit: printedExit()}}}}
+}
+
+// stocked returns an outbox whose store holds printed, for job j.
+func stocked(t testing.TB) *outbox {
+	store, err := blob.Open(t.TempDir())
+	if err == nil {
+		err = store.Put("j", strings.NewReader(content), printed)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return newOutbox("self", store, hclog.NewNullLogger())
+}
+
+func (o *outbox) survives(after time.Duration, writes ...core.Write) bool {
+	o.apply(&core.Effects{Writes: writes})
+	o.sweep(time.Now().Add(after))
+	return o.blobs.Has("j", printed.Hash)
+}
+
+func TestABlobGoesWithItsLastParcel(t *testing.T) {
+	o, one, two := stocked(t), parcelFor("origin", 1), parcelFor("origin", 2)
+	equal(t, "kept for the other parcel", o.survives(time.Hour, core.PutParcel{Parcel: one}, core.PutParcel{Parcel: two}, core.DropParcel{Parcel: one}), true)
+	equal(t, "kept after both", o.survives(0, core.DropParcel{Parcel: two}), false)
+	equal(t, "entries left", len(o.kept)+len(o.spare), 0)
+
+	own := parcelFor("self", 1)
+	equal(t, "kept for an own job", stocked(t).survives(time.Hour, core.PutParcel{Parcel: own}, core.DropParcel{Parcel: own}), true)
+}
+
+func TestABlobIsKeptWhileAnotherTaskMayNameIt(t *testing.T) {
+	o, parcel := stocked(t), parcelFor("origin", 1)
+	m := &job.Manifest{ID: "j", Origin: parcel.Origin}
+	report := func() job.Outcome { return o.ran(core.Ran{Ended: []core.Ended{{Exit: printedExit()}}}).Ended[0].Outcome }
+	o.apply(&core.Effects{Starts: []core.Start{{Job: m, Tasks: make([]core.Task, 3)}}})
+
+	equal(t, "the first task", report(), job.Succeeded)
+	equal(t, "kept while the job runs", o.survives(0, core.PutParcel{Parcel: parcel}, core.DropParcel{Parcel: parcel}), true)
+	equal(t, "the second task", report(), job.Succeeded)
+	equal(t, "kept for its parcel", o.survives(reuseWindow), true)
+	equal(t, "kept with no parcel in sight", o.survives(parcelWindow), false)
+	equal(t, "a task whose blob is gone", report(), job.Lost)
+}
+
+func TestOnlyTheOriginGetsABlobAndOnlyTheRightOne(t *testing.T) {
+	o := stocked(t)
+	o.put(parcelFor("origin", 1))
+	fetches := func(peer overlay.ID, id job.ID, b core.Blob) bool {
+		store, err := blob.Open(t.TempDir())
+		check(t, err)
+		near, far := net.Pipe()
+		go func() { _, _ = o.serve(peer, far), far.Close() }()
+		err = download(near, store, id, []core.Blob{b})
+		check(t, near.Close())
+		equal(t, "stored without an error", store.Has(id, b.Hash), err == nil)
+		return err == nil
+	}
+	equal(t, "the origin", fetches("origin", "j", printed), true)
+	equal(t, "another node", fetches("other", "j", printed), false)
+	equal(t, "another job", fetches("origin", "k", printed), false)
+	equal(t, "another size", fetches("origin", "j", core.Blob{Hash: printed.Hash, Size: 3}), false)
+
+	file, err := o.blobs.Open("j", printed.Hash)
+	check(t, err)
+	check(t, file.Close())
+	check(t, os.Remove(file.Name()))
+	check(t, os.WriteFile(file.Name(), []byte(strings.ToUpper(content)), 0o600))
+	equal(t, "altered content", fetches("origin", "j", printed), false)
+}
+
+func FuzzServe(f *testing.F) {
+	o := stocked(f)
+	o.put(parcelFor("origin", 1))
+	f.Add(append([]byte("\x01j\x01"), printed.Hash[:]...))
+	f.Fuzz(func(t *testing.T, request []byte) {
+		var answer bytes.Buffer
+		_ = o.serve("other", struct {
+			io.Reader
+			io.Writer
+		}{bytes.NewReader(request), &answer})
+		equal(t, "bytes sent to another node", answer.Len(), 0)
+	})
+}
