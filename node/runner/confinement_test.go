@@ -182,3 +182,28 @@ func TestTasksHoldNoPowers(t *testing.T) {
 		n.fail(n.script(guest, "unshare --user true"))
 	})
 }
+
+func TestAHomeInsideAnotherUsersClosedFolder(t *testing.T) {
+	if !isRoot() {
+		t.Skip("needs root")
+	}
+	eachWay(t, func(t *testing.T, n *node) {
+		must(t, os.Chown(filepath.Dir(n.cfg.Home), 54321, 54321))
+		must(t, os.Chmod(filepath.Dir(n.cfg.Home), 0o700))
+		n.fail(n.script(own, `ls "$1"`, n.cfg.Home))
+	})
+}
+
+func TestCompilersAndInterpreters(t *testing.T) {
+	eachWay(t, func(t *testing.T, n *node) {
+		scripts := map[string]string{"/usr/bin/cc": `echo 'int main(void){return 0;}' > a.c && cc a.c && ./a.out`}
+		if n.cells.mode == cell.Namespaced { // its locks are files in /dev/shm
+			scripts["/usr/bin/python3"] = `python3 -c 'import multiprocessing as m; assert m.get_context("fork").Pool(2).map(abs, [-1]) == [1]'`
+		}
+		for program, script := range scripts {
+			if _, err := os.Stat(program); err == nil {
+				n.succeed(n.script(guest, script))
+			}
+		}
+	})
+}

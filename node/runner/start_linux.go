@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -68,20 +69,44 @@ func askForNamespaces(attr *syscall.SysProcAttr, root bool) {
 // isRoot is false for the "root" of a user namespace that holds one user, who
 // is an ordinary user outside it and has no nobody to become.
 func isRoot() bool {
-	if os.Geteuid() != 0 {
-		return false
+	count, only := identities("uid_map")
+	return os.Geteuid() == 0 && (count != 1 || !only)
+}
+
+// identities returns the size of the first range of users or groups in the
+// node's user namespace, and whether there is no other range.
+func identities(file string) (count int, only bool) {
+	ranges, _ := os.ReadFile("/proc/self/" + file)
+	fields := strings.Fields(string(ranges))
+	if len(fields) < 3 {
+		return 0, false
 	}
-	users, _ := os.ReadFile("/proc/self/uid_map")
-	mapping := strings.Fields(string(users))
-	return len(mapping) != 3 || mapping[2] != "1"
+	count, _ = strconv.Atoi(fields[2]) // saturates where int has 32 bits
+	return count, len(fields) == 3
+}
+
+// swapRootAndNobody keeps the other identities where it can: not even root can
+// enter a closed folder whose owner is left out, and a cell must, to hide the
+// node's home there.
+func swapRootAndNobody(file string) []syscall.SysProcIDMap {
+	const next = cell.Nobody + 1
+	mapping := []syscall.SysProcIDMap{{ContainerID: 0, HostID: cell.Nobody, Size: 1}}
+	if count, _ := identities(file); count > next {
+		mapping = append(mapping,
+			syscall.SysProcIDMap{ContainerID: 1, HostID: 1, Size: cell.Nobody - 1},
+			syscall.SysProcIDMap{ContainerID: cell.Nobody, HostID: 0, Size: 1},
+			syscall.SysProcIDMap{ContainerID: next, HostID: next, Size: count - next})
+	}
+	return mapping
 }
 
 // mapRootToNobody returns a user namespace for mounts on which root's files
 // belong to nobody. No task ever runs in it.
 func mapRootToNobody() (*os.File, error) {
 	cmd := helper(cell.HolderName)
-	mapping := []syscall.SysProcIDMap{{ContainerID: 0, HostID: cell.Nobody, Size: 1}}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER, UidMappings: mapping, GidMappings: mapping}
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: unix.CLONE_NEWUSER, UidMappings: swapRootAndNobody("uid_map"), GidMappings: swapRootAndNobody("gid_map"),
+	}
 	hold, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()

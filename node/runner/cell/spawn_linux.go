@@ -73,8 +73,10 @@ func (s *server) explain(path string, err error) error {
 	case err != syscall.ENOENT && err != syscall.EACCES:
 	case !s.Own:
 		hint = " (tasks from other nodes see only system folders; install the program there)"
+	case err == syscall.EACCES && s.AsNobody && !s.MapRoot:
+		hint = " (is it executable, and open to all users? root's tasks run as nobody)"
 	case err == syscall.EACCES:
-		hint = " (is it executable, and readable by the task?)"
+		hint = " (is it executable?)"
 	}
 	return fmt.Errorf("cannot run %q: %w%s", path, err, hint)
 }

@@ -1,0 +1,109 @@
+package blob
+
+import (
+	"crypto/sha256"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
+)
+
+func named(content string) core.Blob {
+	return core.Blob{Hash: sha256.Sum256([]byte(content)), Size: balancer.Bytes(len(content))}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t *testing.T, dir string) *Store {
+	s, err := Open(dir)
+	must(t, err)
+	return s
+}
+
+func checkJobs(t *testing.T, s *Store, want ...job.ID) {
+	t.Helper()
+	if got, err := s.Jobs(); err != nil || !slices.Equal(got, want) {
+		t.Errorf("jobs %q, %v, want %q", got, err, want)
+	}
+}
+
+func checkNothingPartial(t *testing.T, s *Store) {
+	t.Helper()
+	if left, err := os.ReadDir(s.partial); err != nil || len(left) > 0 {
+		t.Errorf("unfinished writes: %v, %v", left, err)
+	}
+}
+
+func TestBlobsFollowEachOtherAndSurviveARestart(t *testing.T) {
+	dir := t.TempDir()
+	s, stream := open(t, dir), strings.NewReader("onetwo")
+	must(t, s.Put("a", stream, named("one")))
+	must(t, s.Put("a", stream, named("two")))
+	unfinished, err := s.Create("b")
+	must(t, err)
+	must(t, unfinished.file.Close())
+
+	s = open(t, dir)
+	f, err := s.Open("a", named("two").Hash)
+	must(t, err)
+	if got, err := io.ReadAll(f); err != nil || string(got) != "two" {
+		t.Errorf("read %q, %v", got, err)
+	}
+	must(t, f.Close())
+	checkJobs(t, s, "a")
+	checkNothingPartial(t, s)
+}
+
+func TestWrongContentIsNotKept(t *testing.T) {
+	s, want := open(t, t.TempDir()), named("right")
+	for _, content := range []string{"wrong", "righ", ""} {
+		if err := s.Put("a", strings.NewReader(content), want); !errors.Is(err, ErrMismatch) {
+			t.Errorf("%q: %v", content, err)
+		}
+	}
+	if _, err := s.Open("a", want.Hash); !errors.Is(err, fs.ErrNotExist) {
+		t.Error(err)
+	}
+	checkJobs(t, s)
+	checkNothingPartial(t, s)
+}
+
+func TestRemovalTouchesOneJob(t *testing.T) {
+	s, b := open(t, t.TempDir()), named("same")
+	for _, j := range []job.ID{"a", "a", "b", "c"} {
+		must(t, s.Put(j, strings.NewReader("same"), b))
+	}
+	for range 2 {
+		must(t, s.Remove("a", b.Hash))
+		must(t, s.RemoveJob("b"))
+	}
+	if s.Has("a", b.Hash) || s.Has("b", b.Hash) || !s.Has("c", b.Hash) {
+		t.Error("removed the wrong blobs")
+	}
+	checkJobs(t, s, "c")
+}
+
+func TestAJobsIDIsNeverAPath(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, filepath.Join(dir, "store"))
+	must(t, s.Put("../../out", strings.NewReader("x"), named("x")))
+	must(t, s.RemoveJob(""))
+	must(t, s.RemoveJob(".."))
+	if entries, _ := os.ReadDir(dir); len(entries) != 1 {
+		t.Errorf("beside the store: %v", entries)
+	}
+	checkJobs(t, s, "../../out")
+}
