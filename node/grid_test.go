@@ -2,6 +2,8 @@ package node
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -98,6 +100,20 @@ func TestJoiningWaitsForTheInviterAndMayBeRepeated(t *testing.T) {
 	refused(t, launch(t, Options{Home: other.home, Settings: joining}).result(), api.Invalid, "another grid")
 	refused(t, launch(t, Options{Home: newHome(t), Settings: config.Node{Join: "junk"}}).result(), api.Invalid, "malformed")
 	a.sees(2)
+}
+
+func TestAMemberThatLostItsLedgerReturnsWithItsUsedToken(t *testing.T) {
+	a := up(t, newHome(t), settings("a", 0))
+	joining, home := a.invited(api.Terms{}, settings("b", 0)), newHome(t)
+	for range 2 {
+		b := up(t, home, joining)
+		a.sees(2)
+		b.stop()
+	}
+	check(t, os.Remove(filepath.Join(home.Dir, "ledger.db")))
+	b := up(t, home, joining)
+	a.sees(2)
+	b.sees(2)
 }
 
 func TestAVolunteerNeitherSubmitsNorInvites(t *testing.T) {

@@ -167,6 +167,9 @@ func (n *node) start(token *trust.Token) (err error) {
 	if profile, err = nextProfile(profile, n.Settings); err != nil {
 		return err
 	}
+	if profile.Boot == 1 && n.identity.InGrid() {
+		profile.Boot = bootAfterLoss(time.Now())
+	}
 	if mem.Peers, err = n.enterGrid(token, &profile, mem.Peers); err != nil {
 		return err
 	}

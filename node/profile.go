@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/grovegrid/grove/node/config"
 	"github.com/grovegrid/grove/node/ledger"
@@ -40,6 +41,14 @@ func nextProfile(last ledger.Profile, s config.Node) (ledger.Profile, error) {
 		p.Name = cmp.Or(host[:min(len(host), config.MaxNameBytes)], "node")
 	}
 	return p, nil
+}
+
+// bootAfterLoss stands in for the count of starts of a member that has lost its
+// ledger. Peers ignore a count below the one they know, so this one grows faster
+// than a node restarts, and fits the 24 bits that the core gives it for 30 years.
+func bootAfterLoss(now time.Time) uint32 {
+	minutes := now.Sub(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)) / time.Minute
+	return uint32(max(minutes, 1))
 }
 
 func pathOf(p ledger.Profile) overlay.Path {
