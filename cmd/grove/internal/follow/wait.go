@@ -53,6 +53,10 @@ func Wait(ctx context.Context, node *client.Client, o Options) error {
 		return exit.Interrupted
 	}
 	status, err := o.cancel(f.node)
+	if err == nil && ctx.Err() != nil { // Ctrl-C ended the reader too, and that was noticed first
+		f.console.Notef("%s", summary.RetryLine(o.Job, o.Command))
+		return exit.Interrupted
+	}
 	return cmp.Or(err, outcome(status.Progress))
 }
 
