@@ -1,0 +1,37 @@
+package overlay
+
+import (
+	"slices"
+	"time"
+)
+
+// checkTime is how long a suspect has to answer. It is shorter than patience, so
+// that a candidate has checked on the old manager before its voters give up on it.
+const checkTime = 3 * time.Second
+
+// suspect is a node that another has lost. Silence is not death, and a frozen
+// process keeps its links for long, so it is asked for a sign of life.
+type suspect struct {
+	id    ID
+	until time.Duration
+}
+
+func (t *Tree) check(m *Member) {
+	if m.ID == t.self.ID || slices.ContainsFunc(t.suspects, func(s suspect) bool { return s.id == m.ID }) {
+		return
+	}
+	for _, r := range t.rosters {
+		if r.active(r.find(m.ID)) {
+			t.suspects = append(t.suspects, suspect{m.ID, t.now + checkTime})
+			t.sync(r, m.Contact, false)
+			return
+		}
+	}
+}
+
+func (t *Tree) judgeSuspects() {
+	for len(t.suspects) > 0 && t.now >= t.suspects[0].until {
+		t.Lost(t.suspects[0].id)
+		t.suspects = t.suspects[1:]
+	}
+}
