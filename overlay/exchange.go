@@ -1,5 +1,7 @@
 package overlay
 
+import "slices"
+
 // maxHops bounds a Seek, which can circle while managers change.
 const maxHops = 24
 
@@ -39,6 +41,10 @@ func (t *Tree) seek(m *Seek) {
 		}
 	}
 	t.out.Send(next.Contact, &Seek{Seeker: seeker, Hops: m.Hops + 1})
+	if claimed, ok := seeker.Claim(Grid); ok && claimed-seeker.Since > checkTime.Milliseconds() {
+		// The seeker is no newcomer, so it has lost a manager, perhaps this one.
+		t.check(next)
+	}
 }
 
 // sync sends a node what this one knows of a group. A manager that already has
@@ -58,9 +64,10 @@ func (t *Tree) sync(r *roster, to Contact, answer bool) {
 
 func (t *Tree) synced(m *Sync) {
 	from := m.From
+	t.suspects = slices.DeleteFunc(t.suspects, func(s suspect) bool { return s.id == from.ID })
 	r := t.roster(t.self.Path.Level(m.Group))
 	if r == nil {
-		if !m.Answer {
+		if takesPart(from, m.Group) {
 			t.out.Send(from.Contact, &Sync{Group: m.Group, From: t.self, Answer: true})
 			t.probe(from.Contact, 0) // it may be of a tree that ours has not met
 		}
@@ -79,6 +86,9 @@ func (t *Tree) synced(m *Sync) {
 		// Only an answer shows that the manager has this node's record.
 		r.answered = r.answered || m.Answer
 		t.noticed(r, m.Notice)
+		t.noticeSoon()
+	} else if !m.Answer && r.inOffice() && !slices.ContainsFunc(m.Others, func(o *Member) bool { return o.ID == r.manager.ID }) {
+		t.check(r.manager) // the sender has given up on it
 	}
 	switch {
 	case m.Answer:

@@ -34,7 +34,7 @@ func (t *Tree) spreadNotices() {
 		return
 	}
 	t.noticeDue = Never
-	root := t.Root()
+	root := t.root()
 	if root == nil {
 		return
 	}

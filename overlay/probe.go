@@ -108,7 +108,7 @@ func (t *Tree) sendProbe(c Contact) bool {
 			t.sync(r, c, false)
 		}
 	}
-	if root := t.Root(); root != nil && root.ID != c.ID {
+	if root := t.root(); root != nil && root.ID != c.ID {
 		t.out.Send(c, &Seek{Seeker: root})
 	}
 	return true

@@ -41,6 +41,7 @@ type Tree struct {
 	rosters   []*roster // by level: the cluster's, and the one above each claim
 	noticeDue time.Duration
 	probes    []probe
+	suspects  []suspect // oldest first
 	peers     []Contact // to rejoin through, most recent first
 }
 
@@ -70,9 +71,13 @@ func (t *Tree) Manager(l Level) *Member {
 
 func (r *roster) inOffice() bool { return r.answered && claims(r.manager, r.group) }
 
-// Root returns the manager of the grid, as far as this node knows. It is nil
+// Above returns the manager of the highest group in which this node takes part,
+// which is the node itself at the root. It is nil while there is none in office.
+func (t *Tree) Above() *Member { return t.Manager(Level(len(t.rosters) - 1)) }
+
+// root returns the manager of the grid, as far as this node knows. It is nil
 // for a moment after joining.
-func (t *Tree) Root() *Member {
+func (t *Tree) root() *Member {
 	top := t.rosters[len(t.rosters)-1]
 	switch {
 	case top.group == Grid:
@@ -141,6 +146,9 @@ func (t *Tree) edit() *Member {
 // Deadline returns when Settle must next be called.
 func (t *Tree) Deadline() time.Duration {
 	at := t.noticeDue
+	if len(t.suspects) > 0 {
+		at = min(at, t.suspects[0].until)
+	}
 	for _, p := range t.probes {
 		at = min(at, p.due)
 	}
@@ -161,6 +169,7 @@ func (t *Tree) Settle() {
 	if l := Level(len(t.rosters) - 1); t.rosters[l].manager != nil && t.Manager(l) == nil && t.now >= t.rosters[l].patience {
 		t.Lost(t.rosters[l].manager.ID)
 	}
+	t.judgeSuspects()
 	wasRoot := t.Manages(t.self.Path.Top())
 	var left []*roster
 	for l := Level(0); int(l) < len(t.rosters); l++ {

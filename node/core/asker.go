@@ -46,7 +46,7 @@ func (a *asker) follow(lead Lead) {
 	i := slices.IndexFunc(a.sources, func(s *source) bool { return s.Supplier.ID == lead.Demand.Supplier.ID })
 	if i < 0 {
 		if len(a.sources) == maxSources {
-			n.market.bounce(0, lead.Demand, lead.Slots, false)
+			n.market.bounce(0, lead.Demand, lead.Slots, true)
 			return
 		}
 		i, a.sources = len(a.sources), append(a.sources, &source{})

@@ -92,6 +92,9 @@ func (d *desk) takeReport(from overlay.ID, m *Report) {
 	if m.Seen >= c.planned || m.Supply.Slots == 0 {
 		c.supply, c.deadline = m.Supply, 0
 		c.supply.Free = slices.Clone(m.Supply.Free)
+	} else if c.deadline == 0 {
+		// The child has started afresh, and will answer when the plan is repeated.
+		c.deadline = max(d.n.now, 1)
 	}
 	before := c.demands
 	c.demands = nil
@@ -228,7 +231,8 @@ func (r *round) match() {
 // node of each child, so that its supplier deals with few.
 func (r *round) lead(to int, lead Lead) {
 	c := r.children[to]
-	if lead.Demand.Wholesale && r.nodes > maxTenants && c.supply.Nodes > 1 && lead.Slots >= wholesaleSlots && !lead.Busy {
+	large := r.nodes >= maxTenants && lead.Demand.Tasks > maxTenants && lead.Slots >= wholesaleSlots
+	if (large || lead.Demand.Wholesale) && c.supply.Nodes > 1 && !lead.Busy {
 		if m := r.n.tree.Peer(r.level, c.id); m != nil {
 			lead.For = m.Child(r.n.cfg.Path[r.level])
 		}

@@ -83,6 +83,8 @@ func (n *Node) takeLease(from overlay.ID, role overlay.Role, m *Lease) {
 	h.sublets = h.sublets || (m.Sublet && j.letting() == nil)
 	if from == h.lessor.ID {
 		h.stamp, h.stamped = m.Stamp, n.now
+		// The lessor knows who failed to start the job, and when to try them again.
+		j.barred = nil
 	}
 	fresh := m.Tasks.Without(h.tasks).Without(h.unacked())
 	h.tasks.Add(fresh)

@@ -50,7 +50,11 @@ func (m *market) receive(from overlay.ID, role overlay.Role, message overlay.Mes
 		}
 	case *Plan:
 		l := path.Level(message.Group)
-		if l < 0 || int(l) >= len(m.uplinks) || !m.uplinks[l].takePlan(from, message) {
+		if l < 0 || int(l) >= len(m.uplinks) || m.uplinks[l].manager.ID != from {
+			m.n.withdraw(overlay.Contact{ID: from}, message.Group)
+			return
+		}
+		if !m.uplinks[l].takePlan(message) {
 			return
 		}
 		for _, lead := range message.Leads {

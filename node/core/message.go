@@ -95,7 +95,8 @@ type Demand struct {
 	Round uint64
 	// Scope is the widest group in which to look for slots.
 	Scope overlay.Group
-	// Wholesale asks for one node for each group, to sublet to the rest.
+	// Wholesale says that the supplier has tenants enough: it asks for one node
+	// of each group, to sublet to the rest.
 	Wholesale bool
 	balancer.Need
 }

@@ -189,6 +189,6 @@ func (s *supplier) describe() Demand {
 			d.Tasks += q.len - seen
 		}
 	}
-	d.Share, d.Wholesale = s.share(), tenants+d.Tasks > maxTenants
+	d.Share, d.Wholesale = s.share(), tenants >= maxTenants
 	return d
 }

@@ -40,7 +40,7 @@ func (n *Node) survey(done func([]NodeState)) {
 	giveUp := n.now + surveyTime
 	retry := &alarm{}
 	retry.ring = func() {
-		s := n.newSurvey(giveUp, func(nodes []NodeState) {
+		n.askAbove(giveUp, func(nodes []NodeState) {
 			whole := slices.ContainsFunc(nodes, func(s NodeState) bool { return s.Member.ID == n.cfg.Self.ID && !s.Down })
 			if !whole && n.now < giveUp {
 				n.alarms.by(retry, n.now+surveyPause)
@@ -48,12 +48,18 @@ func (n *Node) survey(done func([]NodeState)) {
 			}
 			done(tidy(append(nodes, n.state())))
 		})
-		if root := n.tree.Root(); root != nil {
-			s.ask(root, overlay.Grid)
-		}
-		s.answered("", nil)
 	}
 	n.alarms.by(retry, n.now)
+}
+
+// askAbove passes a roll of the whole grid one manager nearer to the root.
+func (n *Node) askAbove(deadline time.Duration, done func([]NodeState)) {
+	s := n.newSurvey(deadline, done)
+	if above := n.tree.Above(); above != nil {
+		s.ask(above, overlay.Grid)
+	} else {
+		s.finish()
+	}
 }
 
 // tidy keeps the best word on each node: one that moved is still listed as down where it was.
@@ -119,8 +125,11 @@ func (n *Node) takeRoll(from overlay.ID, m *Roll) {
 	case m.Group == "":
 		answer([]NodeState{n.state()})
 		return
-	case !n.tree.Manages(l) || len(n.surveys) >= maxSurveys:
-		answer([]NodeState{})
+	case len(n.surveys) >= maxSurveys || (!n.tree.Manages(l) && (m.Group != overlay.Grid || !n.tree.Manages(0))):
+		answer(nil)
+		return
+	case !n.tree.Manages(l):
+		n.askAbove(n.now+surveyTime, answer)
 		return
 	}
 	s := n.newSurvey(n.now+rollTime*time.Duration(l+1), answer)

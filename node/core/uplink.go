@@ -65,19 +65,21 @@ func (d Demand) near(o Demand) bool {
 	return d.Supplier.ID == o.Supplier.ID && d.Round == o.Round && d.Tasks > o.Tasks/2
 }
 
-// withdraw takes back what a former manager was told.
+// withdraw ends the uplink.
 func (u *uplink) withdraw(n *Node, l overlay.Level) {
-	if u.manager.ID != "" && u.manager.ID != n.cfg.Self.ID {
-		n.send(u.manager, &Report{Group: n.cfg.Path[l], Seq: n.nextSerial(), Seen: u.seen})
+	if u.manager.ID != "" {
+		n.withdraw(u.manager, n.cfg.Path[l])
 	}
 	*u = uplink{}
 }
 
-// takePlan reports whether a plan is new, and from the manager.
-func (u *uplink) takePlan(from overlay.ID, m *Plan) bool {
-	if from != u.manager.ID {
-		return false
-	}
+// withdraw takes back what a former manager was told.
+func (n *Node) withdraw(manager overlay.Contact, g overlay.Group) {
+	n.send(manager, &Report{Group: g, Seq: n.nextSerial()})
+}
+
+// takePlan reports whether a plan is new.
+func (u *uplink) takePlan(m *Plan) bool {
 	fresh := m.Seq > u.seen
 	// A manager repeats its last plan, empty, when it has had no answer to it.
 	u.owed = u.owed || fresh || !u.doubted

@@ -147,6 +147,7 @@ func (r *reader) lead(p *pb.Lead) core.Lead {
 
 func askToWire(m *core.Ask) *pb.Ask {
 	return &pb.Ask{
+		Name:   m.Name,
 		From:   contactToWire(m.From),
 		Path:   pathToWire(m.Path),
 		Ticket: m.Ticket,
@@ -160,6 +161,7 @@ func askToWire(m *core.Ask) *pb.Ask {
 
 func (r *reader) ask(p *pb.Ask) *core.Ask {
 	return &core.Ask{
+		Name:   r.name("a node's name", p.GetName()),
 		From:   r.contact(p.GetFrom()),
 		Path:   r.path(p.GetPath()),
 		Ticket: p.GetTicket(),

@@ -28,11 +28,15 @@ func contactToWire(c overlay.Contact) *pb.Contact {
 }
 
 func (r *reader) contact(p *pb.Contact) overlay.Contact {
-	r.within("the number of a node's addresses", int64(len(p.GetAddrs())), maxAddrs)
-	for _, addr := range p.GetAddrs() {
+	return overlay.Contact{ID: r.nodeID(p.GetId()), Addrs: r.addrs(p.GetAddrs())}
+}
+
+func (r *reader) addrs(addrs []string) []string {
+	r.within("the number of a node's addresses", int64(len(addrs)), maxAddrs)
+	for _, addr := range addrs {
 		r.name("an address", addr)
 	}
-	return overlay.Contact{ID: r.nodeID(p.GetId()), Addrs: p.GetAddrs()}
+	return addrs
 }
 
 func (r *reader) contactOrNone(p *pb.Contact) overlay.Contact {

@@ -91,6 +91,7 @@ func batchToWire(b *job.Batch) *pb.Batch {
 		Id:      uint64(b.ID),
 		Job:     string(b.Job),
 		Author:  string(b.Author),
+		Addrs:   b.Addrs,
 		Results: each(b.Results, resultToWire),
 	}
 }
@@ -100,6 +101,7 @@ func (r *reader) batch(p *pb.Batch, proof []byte) *job.Batch {
 		ID:      job.BatchID(p.GetId()),
 		Job:     r.jobID(p.GetJob()),
 		Author:  r.nodeID(p.GetAuthor()),
+		Addrs:   r.addrs(p.GetAddrs()),
 		Results: each(p.GetResults(), r.result),
 		Proof:   proof,
 	}

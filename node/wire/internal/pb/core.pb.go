@@ -1278,6 +1278,7 @@ type Ask struct {
 	Free          int64                  `protobuf:"varint,6,opt,name=free,proto3" json:"free,omitempty"`
 	Queued        int64                  `protobuf:"varint,7,opt,name=queued,proto3" json:"queued,omitempty"`
 	Sublet        bool                   `protobuf:"varint,8,opt,name=sublet,proto3" json:"sublet,omitempty"`
+	Name          string                 `protobuf:"bytes,9,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1366,6 +1367,13 @@ func (x *Ask) GetSublet() bool {
 		return x.Sublet
 	}
 	return false
+}
+
+func (x *Ask) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
 }
 
 type Reply struct {
@@ -1721,7 +1729,7 @@ const file_core_proto_rawDesc = "" +
 	"\x06demand\x18\x01 \x01(\v2\x12.grove.wire.DemandR\x06demand\x12\x14\n" +
 	"\x05slots\x18\x02 \x01(\x03R\x05slots\x12\x12\n" +
 	"\x04busy\x18\x03 \x01(\bR\x04busy\x12\x10\n" +
-	"\x03for\x18\x04 \x01(\tR\x03for\"\xca\x01\n" +
+	"\x03for\x18\x04 \x01(\tR\x03for\"\xde\x01\n" +
 	"\x03Ask\x12'\n" +
 	"\x04from\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x04from\x12\x12\n" +
 	"\x04path\x18\x02 \x03(\tR\x04path\x12\x16\n" +
@@ -1730,7 +1738,8 @@ const file_core_proto_rawDesc = "" +
 	"\x05slots\x18\x05 \x01(\x03R\x05slots\x12\x12\n" +
 	"\x04free\x18\x06 \x01(\x03R\x04free\x12\x16\n" +
 	"\x06queued\x18\a \x01(\x03R\x06queued\x12\x16\n" +
-	"\x06sublet\x18\b \x01(\bR\x06sublet\"_\n" +
+	"\x06sublet\x18\b \x01(\bR\x06sublet\x12\x12\n" +
+	"\x04name\x18\t \x01(\tR\x04name\"_\n" +
 	"\x05Reply\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x14\n" +
 	"\x05given\x18\x02 \x01(\x03R\x05given\x12\x12\n" +

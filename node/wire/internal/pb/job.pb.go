@@ -613,6 +613,7 @@ type Batch struct {
 	Job           string                 `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`
 	Author        string                 `protobuf:"bytes,3,opt,name=author,proto3" json:"author,omitempty"`
 	Results       []*Result              `protobuf:"bytes,4,rep,name=results,proto3" json:"results,omitempty"`
+	Addrs         []string               `protobuf:"bytes,5,rep,name=addrs,proto3" json:"addrs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -671,6 +672,13 @@ func (x *Batch) GetAuthor() string {
 func (x *Batch) GetResults() []*Result {
 	if x != nil {
 		return x.Results
+	}
+	return nil
+}
+
+func (x *Batch) GetAddrs() []string {
+	if x != nil {
+		return x.Addrs
 	}
 	return nil
 }
@@ -735,12 +743,13 @@ const file_job_proto_rawDesc = "" +
 	"\aelapsed\x18\v \x01(\x03R\aelapsed\x12\x10\n" +
 	"\x03cpu\x18\f \x01(\x03R\x03cpu\x12*\n" +
 	"\x06stdout\x18\r \x01(\v2\x12.grove.wire.OutputR\x06stdout\x12*\n" +
-	"\x06stderr\x18\x0e \x01(\v2\x12.grove.wire.OutputR\x06stderr\"o\n" +
+	"\x06stderr\x18\x0e \x01(\v2\x12.grove.wire.OutputR\x06stderr\"\x85\x01\n" +
 	"\x05Batch\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x16\n" +
 	"\x06author\x18\x03 \x01(\tR\x06author\x12,\n" +
-	"\aresults\x18\x04 \x03(\v2\x12.grove.wire.ResultR\aresultsB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
+	"\aresults\x18\x04 \x03(\v2\x12.grove.wire.ResultR\aresults\x12\x14\n" +
+	"\x05addrs\x18\x05 \x03(\tR\x05addrsB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
 
 var (
 	file_job_proto_rawDescOnce sync.Once

@@ -1,0 +1,181 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/overlay"
+)
+
+// Host is a machine that runs one node.
+type Host struct {
+	Config core.Config
+	Index  int
+	Node   *core.Node // nil while it is switched off
+	Disk   Disk
+	// Messages counts what it has sent and received, gossip included.
+	Messages int
+
+	grid    *Grid
+	started time.Duration
+	wake    time.Duration // of the earliest Woke on the agenda
+	links   []*link
+	linkTo  map[*Host]*link // once there are too many links to search
+	topics  []overlay.Group
+	flooded uint64 // the last gossip that reached it
+	side    int    // hosts on different sides cannot reach each other
+	slots   []run
+	load    float64 // the owner's
+
+	frozen  bool
+	backlog []happening // what came while it was frozen
+	surveys map[uint64]func([]core.NodeState)
+}
+
+// Start switches the host on, with what is on its disk.
+func (h *Host) Start() {
+	if h.Node != nil {
+		return
+	}
+	h.Config.Boot++
+	h.started, h.Config.Epoch = h.grid.now, h.grid.now.Milliseconds()
+	h.slots = make([]run, h.Config.Slots)
+	h.Node = core.New(h.Config, h.Disk.memory())
+	h.Do(core.Woke{})
+	if !h.Config.Dedicated {
+		h.followOwner()
+		h.sample()
+	}
+}
+
+// Kill switches the host off as SIGKILL would: its peers see their links close,
+// and writes that had not reached the disk are lost.
+func (h *Host) Kill() {
+	if h.Node == nil {
+		return
+	}
+	for _, l := range slices.Clone(h.links) {
+		h.grid.sever(l, h.grid.model.RTT(l.a.Index, l.b.Index, h.grid.now)/2)
+	}
+	for i := range h.slots {
+		h.abandon(&h.slots[i])
+	}
+	h.Node, h.topics, h.frozen, h.backlog, h.wake = nil, nil, false, nil, overlay.Never
+}
+
+// leaveTime is how long a node that is shutting down takes to exit.
+const leaveTime = 300 * time.Millisecond
+
+// Stop shuts the node down in good order.
+func (h *Host) Stop() {
+	if h.Node != nil {
+		h.Do(core.Leave{})
+		h.after(leaveTime, h.Kill)
+	}
+}
+
+// Freeze stops the node's process without closing its links, or lets it go on.
+func (h *Host) Freeze(frozen bool) {
+	if h.frozen = frozen && h.Node != nil; h.frozen {
+		h.grid.watch(h)
+		return
+	}
+	backlog := h.backlog
+	h.backlog = nil
+	for _, next := range backlog {
+		h.happen(next)
+	}
+}
+
+// Do gives the node an event now, if it is switched on.
+func (h *Host) Do(e core.Event) { h.happen(happening{host: h, boot: h.Config.Boot, event: e}) }
+
+// Survey asks the node for the state of the whole grid.
+func (h *Host) Survey(done func([]core.NodeState)) {
+	if h.surveys == nil {
+		h.surveys = map[uint64]func([]core.NodeState){}
+	}
+	ticket := h.grid.rand.Uint64()
+	h.surveys[ticket] = done
+	h.Do(core.Survey{Ticket: ticket})
+}
+
+func (h *Host) after(d time.Duration, do func()) {
+	h.grid.agenda.push(h.grid.now+d, happening{host: h, boot: h.Config.Boot, do: do})
+}
+
+func (h *Host) tell(at time.Duration, via *link, e core.Event) {
+	h.grid.agenda.push(at, happening{host: h, boot: h.Config.Boot, link: via, event: e})
+}
+
+func (h *Host) happen(next happening) {
+	g := h.grid
+	switch {
+	case h.Node == nil || next.boot != h.Config.Boot || (next.link != nil && next.link.lost(g.now)):
+		return
+	case h.frozen:
+		h.backlog = append(h.backlog, next)
+		return
+	case next.do != nil:
+		next.do()
+		return
+	}
+	if _, woke := next.event.(core.Woke); woke && h.wake <= g.now {
+		h.wake = overlay.Never
+	}
+	h.apply(h.Node.Step(g.now-h.started, next.event))
+	if at, ok := h.Node.Deadline(); ok && h.started+at < h.wake {
+		h.wake = max(h.started+at, g.now)
+		h.tell(h.wake, nil, core.Woke{})
+	}
+}
+
+func (h *Host) apply(fx *core.Effects) {
+	if len(fx.Writes) > 0 {
+		writes, mark := slices.Clone(fx.Writes), fx.Mark
+		h.after(h.grid.SyncTime, func() {
+			h.Disk.apply(h, writes)
+			h.Do(core.Persisted{Mark: mark})
+		})
+	}
+	for _, t := range fx.Topics {
+		if h.topics = slices.DeleteFunc(h.topics, func(g overlay.Group) bool { return g == t.Group }); t.Join {
+			h.topics = append(h.topics, t.Group)
+		}
+	}
+	for _, s := range fx.Sends {
+		h.send(s)
+	}
+	for _, news := range fx.Gossip {
+		h.gossip(news)
+	}
+	for _, slot := range fx.Stops {
+		h.stop(slot)
+	}
+	for _, s := range fx.Starts {
+		h.start(s)
+	}
+	for _, f := range fx.Fetches {
+		h.fetch(f)
+	}
+	for _, s := range fx.Surveys {
+		done := h.surveys[s.Ticket]
+		delete(h.surveys, s.Ticket)
+		h.after(0, func() { done(s.Nodes) })
+	}
+}
+
+func (h *Host) sample() {
+	h.Do(core.Sampled{Idleness: 100 - h.load})
+	h.after(core.SampleEvery, h.sample)
+}
+
+func (h *Host) followOwner() {
+	load, until := h.grid.model.OwnerLoad(h.Index, h.grid.now)
+	h.load = load
+	h.pace()
+	if until != overlay.Never {
+		h.after(until-h.grid.now, h.followOwner)
+	}
+}

@@ -1,0 +1,97 @@
+package sim
+
+import (
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/node/core"
+)
+
+// pipe is a bottleneck whose bandwidth its transfers share equally.
+type pipe struct {
+	grid *Grid
+	rate float64 // bytes a second
+	// served is how many bytes a transfer that was always there would have had by asOf.
+	served    float64
+	asOf      time.Duration
+	transfers []transfer // soonest done first
+	plan      uint64     // outdates earlier checks
+}
+
+type transfer struct {
+	until float64 // of served
+	done  func()
+}
+
+func (p *pipe) advance() {
+	if len(p.transfers) > 0 {
+		p.served += (p.grid.now - p.asOf).Seconds() * p.rate / float64(len(p.transfers))
+	}
+	p.asOf = p.grid.now
+}
+
+func (p *pipe) add(size float64, done func()) {
+	p.advance()
+	t := transfer{p.served + size, done}
+	i := sort.Search(len(p.transfers), func(i int) bool { return p.transfers[i].until > t.until })
+	p.transfers = slices.Insert(p.transfers, i, t)
+	p.schedule()
+}
+
+func (p *pipe) schedule() {
+	p.plan++
+	if len(p.transfers) == 0 {
+		return
+	}
+	plan := p.plan
+	seconds := max(p.transfers[0].until-p.served, 0) * float64(len(p.transfers)) / p.rate
+	p.grid.At(p.grid.now+time.Duration(seconds*float64(time.Second)), func() {
+		if plan != p.plan {
+			return
+		}
+		p.advance()
+		done := p.transfers[0].done
+		p.transfers = p.transfers[1:]
+		p.schedule()
+		done()
+	})
+}
+
+// fetch copies blobs on a stream of their own: one round trip, then the bytes.
+func (h *Host) fetch(f core.Fetch) {
+	g, from, boot := h.grid, h.grid.byID[f.From.ID], h.Config.Boot
+	reachable := func() bool { return from != nil && from.Node != nil && !from.frozen && from.side == h.side }
+	answer := func(after time.Duration, ok bool) {
+		if boot == h.Config.Boot {
+			h.tell(g.now+after, nil, core.Fetched{Ticket: f.Ticket, OK: ok})
+		}
+	}
+	if !reachable() {
+		answer(dialTimeout, false)
+		return
+	}
+	var size balancer.Bytes
+	for _, b := range f.Blobs {
+		size += b.Size
+	}
+	if g.Observer.Copied != nil {
+		g.Observer.Copied(from, h, size)
+	}
+	route, latency := g.model.Route(from.Index, h.Index), g.model.RTT(from.Index, h.Index, g.now)
+	if h.link(from) == nil {
+		latency *= 1 + handshakeTrips
+		h.dial(from)
+	}
+	if route.Bandwidth == 0 {
+		answer(latency, true)
+		return
+	}
+	p := g.pipes[route.Pipe]
+	if p == nil {
+		p = &pipe{grid: g, rate: route.Bandwidth}
+		g.pipes[route.Pipe] = p
+	}
+	p.add(float64(size)/(1-route.Loss), func() { answer(latency, reachable()) })
+}
