@@ -62,7 +62,7 @@ func (n *node) fetchSome(from overlay.Contact, id job.ID, blobs []core.Blob) err
 	watchdog := time.AfterFunc(stallTimeout, func() { cancel(fmt.Errorf("nothing arrived for %v", stallTimeout)) })
 	defer watchdog.Stop()
 
-	stream, err := n.network.OpenBulk(ctx, from.ID)
+	stream, err := n.network.OpenBulk(ctx, from)
 	if err != nil {
 		return err
 	}

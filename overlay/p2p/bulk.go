@@ -13,18 +13,18 @@ import (
 )
 
 // OpenBulk opens a stream to the peer's Handler.Bulk, which hears of it with the
-// first Read or Write. If there is no link, it dials the addresses last known.
+// first Read or Write. If there is no link, it dials as Send does.
 // ctx governs only the opening; the stream ends when closed or with the link.
-func (n *Network) OpenBulk(ctx context.Context, to overlay.ID) (io.ReadWriteCloser, error) {
+func (n *Network) OpenBulk(ctx context.Context, to overlay.Contact) (io.ReadWriteCloser, error) {
 	s, err := n.openBulk(ctx, to)
 	if err != nil {
-		return nil, fmt.Errorf("open a stream to node %s: %w", to, err)
+		return nil, fmt.Errorf("open a stream to node %s: %w", to.ID, err)
 	}
 	return s, nil
 }
 
-func (n *Network) openBulk(ctx context.Context, to overlay.ID) (network.MuxedStream, error) {
-	l := n.linkTo(overlay.Contact{ID: to})
+func (n *Network) openBulk(ctx context.Context, to overlay.Contact) (network.MuxedStream, error) {
+	l := n.linkTo(to)
 	if l == nil {
 		return nil, net.ErrClosed
 	}

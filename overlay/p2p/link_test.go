@@ -173,7 +173,7 @@ func TestBulkStreams(t *testing.T) {
 	b := member(a)
 	connect(a, b)
 	data := bytes.Repeat([]byte("0123456789"), 1<<19)
-	s := must(b.OpenBulk(t.Context(), a.id()))
+	s := must(b.OpenBulk(t.Context(), a.contact()))
 	written := make(chan error)
 	go func() {
 		// The handler stops reading halfway, which must fail the writer, not hang it.
@@ -190,7 +190,7 @@ func TestBulkStreams(t *testing.T) {
 	a.expect(b.id(), "bulk")
 
 	for range 2 * maxStreams { // closed streams must not count against the limit
-		s := must(b.OpenBulk(t.Context(), a.id()))
+		s := must(b.OpenBulk(t.Context(), a.contact()))
 		must(io.WriteString(s, "2\nok"))
 		if got := must(io.ReadAll(s)); string(got) != "ok" {
 			t.Fatalf("the echo is %q", got)
@@ -200,7 +200,7 @@ func TestBulkStreams(t *testing.T) {
 
 	check(t, a.Close())
 	b.expect(a.id(), "unlinked")
-	if _, err := b.OpenBulk(t.Context(), a.id()); err == nil {
+	if _, err := b.OpenBulk(t.Context(), a.contact()); err == nil {
 		t.Error("opened a stream to a closed node")
 	}
 }
