@@ -140,8 +140,7 @@ func (t *Tree) learn(r *roster, m *Member, vouched, relay bool) {
 	case !takesPart(m, r.group):
 		t.probeChild(r, m)
 	case m.Child(r.group) == t.self.Path[l-1]:
-		// It manages the same group as this node does.
-		t.sync(t.rosters[l-1], m.Contact, false)
+		t.rivalsDue = t.now
 	case relay:
 		t.remember(m.Contact, m.Deputy)
 	}
@@ -156,9 +155,29 @@ func (t *Tree) Lost(id ID) {
 		}
 		m := e.Member
 		r.depart(e)
+		t.reviewSoon()
 		r.news.Gone = append(r.news.Gone, Departure{ID: id, Version: m.Version})
 		t.probe(m.Contact, firstRetry)
 		t.probeChild(r, m)
 	}
 	t.retry(id)
+}
+
+// meetRivals syncs with nodes that speak, one level up, for a group that this
+// node manages too, until one of the two has stepped down.
+func (t *Tree) meetRivals() {
+	if t.now < t.rivalsDue {
+		return
+	}
+	t.rivalsDue = Never
+	for l := 1; l < len(t.rosters); l++ {
+		below := t.rosters[l-1]
+		for i := range t.rosters[l].entries {
+			if e := &t.rosters[l].entries[i]; t.rosters[l].active(e) && claims(e.Member, below.group) {
+				t.sync(below, e.Contact, false)
+				t.sync(t.rosters[l], e.Contact, false)
+				t.rivalsDue = t.now + checkTime
+			}
+		}
+	}
 }

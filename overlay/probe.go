@@ -13,7 +13,7 @@ const (
 	lastRetry  = 30 * time.Second
 	// repeats is how often a node that can be reached is probed, since a Seek
 	// that crosses an election can come to nothing.
-	repeats = 3
+	repeats = 6
 	// eagerPeers are probed at once by a new root; the others a little later, if
 	// they have not turned up by then.
 	eagerPeers = 4

@@ -35,3 +35,30 @@ func (t *Tree) judgeSuspects() {
 		t.suspects = t.suspects[1:]
 	}
 }
+
+// After an upheaval a node compares notes with its neighbours a few more times,
+// in case some of it was missed, and then falls quiet.
+const (
+	reviews     = 2
+	reviewPause = 30 * time.Second
+)
+
+func (t *Tree) reviewSoon() {
+	t.reviews, t.reviewDue = reviews, min(t.reviewDue, t.now+reviewPause)
+}
+
+func (t *Tree) review() {
+	if t.now < t.reviewDue {
+		return
+	}
+	if t.reviews, t.reviewDue = t.reviews-1, t.now+reviewPause; t.reviews == 0 {
+		t.reviewDue = Never
+	}
+	for l, r := range t.rosters {
+		for i := range r.entries {
+			if e := &r.entries[i]; r.active(e) && (e.ID == r.manager.ID || t.Manages(Level(l))) {
+				t.check(e.Member)
+			}
+		}
+	}
+}

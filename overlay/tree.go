@@ -40,6 +40,9 @@ type Tree struct {
 	announced bool      // the groups have been told of self as it is
 	rosters   []*roster // by level: the cluster's, and the one above each claim
 	noticeDue time.Duration
+	rivalsDue time.Duration
+	reviewDue time.Duration
+	reviews   int // still to come
 	probes    []probe
 	suspects  []suspect // oldest first
 	peers     []Contact // to rejoin through, most recent first
@@ -48,7 +51,7 @@ type Tree struct {
 // NewTree returns the tree of a node that starts at epoch, in Unix milliseconds,
 // and looks for its grid through peers.
 func NewTree(self Member, peers []Contact, epoch int64, random *rand.Rand, out Outlet) *Tree {
-	return &Tree{out: out, rand: random, epoch: epoch, self: &self, peers: slices.Clone(peers), noticeDue: Never}
+	return &Tree{out: out, rand: random, epoch: epoch, self: &self, peers: slices.Clone(peers), noticeDue: Never, rivalsDue: Never, reviewDue: Never}
 }
 
 // Self returns this node's record.
@@ -145,7 +148,7 @@ func (t *Tree) edit() *Member {
 
 // Deadline returns when Settle must next be called.
 func (t *Tree) Deadline() time.Duration {
-	at := t.noticeDue
+	at := min(t.noticeDue, t.rivalsDue, t.reviewDue)
 	if len(t.suspects) > 0 {
 		at = min(at, t.suspects[0].until)
 	}
@@ -182,6 +185,8 @@ func (t *Tree) Settle() {
 	}
 	t.chooseDeputy()
 	t.announce(left)
+	t.meetRivals()
+	t.review()
 	t.spreadNotices()
 	t.sendProbes()
 }
@@ -201,6 +206,9 @@ func (t *Tree) elect(l Level) (left []*roster) {
 	r.manager, r.stale = winner, false
 	changed := before == nil || before.ID != winner.ID
 	t.noticeSoon()
+	if changed && t.epoch+t.now.Milliseconds()-t.self.Since > checkTime.Milliseconds() {
+		t.reviewSoon()
+	}
 	switch {
 	case winner.ID == t.self.ID && !t.Manages(l):
 		m := t.edit()

@@ -215,7 +215,7 @@ func (s *story) checkTree() {
 // checkQuiet requires that every node ends up with nothing to do or to say.
 func (s *story) checkQuiet() {
 	s.t.Helper()
-	s.Run(2 * time.Minute)
+	s.Run(4 * time.Minute)
 	clear(s.sent)
 	s.Run(2 * time.Minute)
 	if len(s.sent) > 0 {

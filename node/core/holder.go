@@ -29,6 +29,7 @@ type debt struct {
 
 	accountDue     time.Duration
 	cutOff         bool          // the link to the origin is down
+	probing        bool          // so the next account only tests whether it is back
 	stamp, stamped time.Duration // the last lease's stamp, and when it came
 }
 
@@ -169,8 +170,7 @@ func (h *holding) account() {
 		m.Echo = h.stamp + n.now - h.stamped
 	}
 	h.returned, h.passed, h.stamp, h.accountDue = nil, nil, 0, n.now+heartbeat
-	// While the origin is away, an account only tests whether it is back.
-	for i, results := 0, 0; i < len(h.parcels) && !h.cutOff; i++ {
+	for i, results := 0, 0; i < len(h.parcels) && !h.probing; i++ {
 		p := &h.parcels[i]
 		if p.last > 0 && n.now-p.last < heartbeat {
 			continue
@@ -185,6 +185,7 @@ func (h *holding) account() {
 		m.Batches = append(m.Batches, p.batch)
 		results += len(p.batch.Results)
 	}
+	h.probing = false
 	n.send(h.lessor, m)
 }
 
@@ -198,7 +199,7 @@ func (h *holding) relinked(peer overlay.Contact) {
 }
 
 func (h *holding) resend() {
-	h.cutOff = false
+	h.cutOff, h.probing = false, false
 	for i := range h.parcels {
 		h.parcels[i].first, h.parcels[i].last = 0, 0
 	}

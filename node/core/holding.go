@@ -182,8 +182,10 @@ func (h *holding) unlinked(peer overlay.ID) {
 	case h.atOrigin():
 		h.job.ledger.heardFrom(peer)
 	case peer == h.job.origin.ID && peer == h.lessor.ID:
-		h.cutOff, h.n.worker.cutOff = true, true
-		h.accountBy(h.n.now + redial)
+		if !h.cutOff {
+			h.accountBy(h.n.now + redial)
+		}
+		h.cutOff, h.probing, h.n.worker.cutOff = true, true, true
 	case peer == h.lessor.ID:
 		h.rehome()
 	}
