@@ -44,7 +44,6 @@ type value struct {
 	key    string
 	form   form
 	scalar string
-	quoted bool
 	items  []*value // of a list or a table
 	byKey  map[string]*value
 }
@@ -126,6 +125,6 @@ func (v *value) fill(node *unstable.Node) {
 			v.descend(entries.Node()).fill(entries.Node().Value())
 		}
 	default:
-		v.form, v.scalar, v.quoted = scalarForm, string(node.Data), node.Kind == unstable.String
+		v.form, v.scalar = scalarForm, string(node.Data)
 	}
 }

@@ -20,6 +20,7 @@ const (
 	MaxSites     = 1024
 	MaxClusters  = 256 // in one site
 	MaxNodes     = 1 << 18
+	MaxStreams   = 256
 	MaxJobs      = 1 << 21
 	MaxTasks     = 1 << 24 // in all jobs together
 	MaxFaults    = 1 << 20 // churn included

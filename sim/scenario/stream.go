@@ -3,6 +3,7 @@ package scenario
 import (
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/grovegrid/grove/balancer"
@@ -54,7 +55,7 @@ func readStream(t *value, l *layout) *stream {
 	if most := job.MaxNameBytes - len("-"+strconv.Itoa(MaxJobs)); len(s.name) > most {
 		t.fail("name", "it has %d bytes: the limit is %d", len(s.name), most)
 	}
-	if origins := t.byKey["origins"]; origins != nil && origins.form == scalarForm && !origins.quoted {
+	if origins := t.byKey["origins"]; origins != nil && origins.form == scalarForm && strings.Trim(origins.scalar, "-._0123456789") == "" {
 		count := t.whole("origins", 1, 1, int(math.Round(float64(l.nodes)/l.kept)))
 		s.originCount = min(l.shrunk(count), l.nodes)
 	} else {

@@ -22,6 +22,10 @@ func readWorkload(root *value, l *layout) workload {
 	p := workload{utilization: t.amount("utilization", 0, targets), scale: t.word("scale", "time", "tasks"), at: root.where("stream")}
 	jobs := 0
 	for i, section := range root.tables("stream") {
+		if i == MaxStreams {
+			section.fail("stream", "too many: the limit is %d", MaxStreams)
+			break
+		}
 		s := readStream(section, l)
 		if jobs += s.jobs; jobs > MaxJobs {
 			section.fail("jobs", "the streams have over %d jobs in all", MaxJobs)

@@ -27,19 +27,23 @@ func ReadMatrix(path string) (*Matrix, error) { return read(path, parseMatrix) }
 func parseMatrix(text string) (*Matrix, error) {
 	s, m := newSheet(text), &Matrix{}
 	// The header is the row that names the place of the row below it.
-	headerLine := 1
+	headerLine, widest := 1, 0
+	missing := errorAt(1, "no header found: the first row and the first column must name the same places")
 	for s.width == 0 && s.next() {
 		if s.cells[0] != "" && m.Index(s.cells[0]) >= 0 {
 			s.width = len(m.Names) + 1
-		} else {
-			m.Names, headerLine = s.cells[1:], s.line
+			continue
 		}
+		if len(m.Names) > widest {
+			widest, missing = len(m.Names), errorAt(s.line, "the header on line %d does not name %.40q", headerLine, s.cells[0])
+		}
+		m.Names, headerLine = s.cells[1:], s.line
 	}
 	switch {
 	case s.err != nil:
 		return nil, s.err
 	case s.width == 0:
-		return nil, errorAt(1, "no header found: the first row and the first column must name the same places")
+		return nil, missing
 	case len(m.Names) > MaxPlaces:
 		return nil, errorAt(headerLine, "%d places: the limit is %d", len(m.Names), MaxPlaces)
 	case len(s.cells) > s.width:

@@ -51,7 +51,8 @@ func (s *sheet) fail(format string, args ...any) {
 	}
 }
 
-// next moves to the next row that is neither empty nor a comment.
+// next moves to the next row that is neither empty nor a comment. A comment needs a
+// space after its "#", which a spreadsheet's "#N/A" lacks.
 func (s *sheet) next() bool {
 	for s.err == nil {
 		cells, err := s.csv.Read()
@@ -68,7 +69,7 @@ func (s *sheet) next() bool {
 				filled = i + 1
 			}
 		}
-		if s.cells = cells[:filled]; filled == 0 || strings.HasPrefix(cells[0], "#") {
+		if s.cells = cells[:filled]; filled == 0 || strings.HasPrefix(cells[0]+" ", "# ") {
 			continue
 		}
 		if s.width > 0 && filled > s.width {
@@ -131,7 +132,7 @@ func (s *sheet) number(c column, most float64) float64 {
 	}
 	n, err := strconv.ParseFloat(digits, 64)
 	if err != nil || !(n >= 0 && n <= most) {
-		s.fail("%.40s is %.40q: write a plain number from 0 to %.0f", c.name, cell, most)
+		s.fail("%.40s is %.40q: write a number from 0 to %.0f, with no unit or thousands separator", c.name, cell, most)
 		return 0
 	}
 	if i := strings.IndexAny(cell, ".,"); i >= 0 {
