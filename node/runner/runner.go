@@ -1,6 +1,6 @@
 // Package runner runs a node's tasks in cells: long-lived, confined helper
 // processes, one for each busy slot. docs/confinement.md says what a task can
-// and cannot do. It may import node/core, node/job, node/blob and overlay.
+// and cannot do. It may import node/core, node/job, node/blob, overlay and balancer.
 package runner
 
 import (
@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/grovegrid/grove/balancer/profile"
 	"github.com/grovegrid/grove/node/blob"
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/runner/cell"
@@ -39,6 +40,10 @@ type Config struct {
 	// Report is called from each slot's goroutine. It may call Start and Stop,
 	// and must return for Close to.
 	Report func(core.Ran)
+	// Behaved, unless nil, gets samples of each task that runs for more than half
+	// a second, always before that task is reported. Sample.Task is its index.
+	// It is called from any goroutine, and the slot waits for it to return.
+	Behaved func(slot int, s profile.Sample)
 
 	MaxOutput int64 // per stream; 0 means DefaultMaxOutput
 	// NoNamespaces confines tasks as on a system that denies namespaces.
@@ -97,8 +102,8 @@ func (r *Runner) Stop(slot int) { r.slots[slot].stop() }
 func (r *Runner) Confined() bool { return r.cells.mode != cell.Unconfined }
 
 // CPU returns the processor time that tasks, running ones included, and their
-// cells have used. It never decreases. While there are cells it reads the
-// system's list of processes, which takes milliseconds.
+// cells have used. It never decreases. It reads a few files in /proc for each
+// cell and each process of a task.
 func (r *Runner) CPU() time.Duration { return r.cells.meter.total() }
 
 // Close kills every task and removes the scratch space. Tasks that it kills are

@@ -22,6 +22,7 @@ type tally struct {
 	unreported  core.Ran
 	journalRead int64
 	outputs     map[outputKey]*output
+	sampler     *sampler
 }
 
 func (t *tally) end(exit job.Exit) {
@@ -56,7 +57,11 @@ func (t *tally) follow(p *process, run *cell.Run) {
 			defer close(asked)
 			p.interrupt(t.closing.Err() != nil)
 		})
+		t.sampleLast(p)
 		err = t.listen(p)
+		if t.sampler != nil {
+			t.sampler.stop()
+		}
 		if !disarm() {
 			<-asked // a Stop must not overtake the next Run
 		}
@@ -105,6 +110,7 @@ func (t *tally) listen(p *process) error {
 			return nil
 		}
 		t.handBack(progress.Started)
+		t.sampleLast(p)
 		t.report()
 	}
 }

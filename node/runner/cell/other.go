@@ -7,5 +7,8 @@ import "time"
 // CPU returns 0: there are no cells on this system.
 func CPU([]int) time.Duration { return 0 }
 
+// Measure finds no task: there are no cells on this system.
+func Measure(int, Mode) (Usage, bool) { return Usage{}, false }
+
 // Listed returns nothing: there are no cells on this system.
 func (s *Setup) Listed() []string { return nil }

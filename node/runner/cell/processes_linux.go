@@ -65,7 +65,9 @@ func killDescendants() {
 // process is a line of /proc/PID/stat.
 type process struct {
 	pid, parent, group int
-	cpu                time.Duration // with that of the children that it has reaped
+	state              byte
+	// All its time, and the part outside the kernel, with that of the children that it has reaped.
+	cpu, user time.Duration
 }
 
 // tick is the unit of times in /proc on every architecture that Go supports.
@@ -89,8 +91,8 @@ func parseProcess(pid int, line []byte) (process, bool) {
 		n, _ := strconv.Atoi(string(fields[i]))
 		return n
 	}
-	cpu := time.Duration(field(11)+field(12)+field(13)+field(14)) * tick
-	return process{pid: pid, parent: field(1), group: field(2), cpu: cpu}, true
+	user, system := time.Duration(field(11)+field(13))*tick, time.Duration(field(12)+field(14))*tick
+	return process{pid: pid, parent: field(1), group: field(2), state: fields[0][0], cpu: user + system, user: user}, true
 }
 
 // processTree lists processes by their parent.
@@ -120,23 +122,4 @@ func (t processTree) below(pid int) []process {
 		delete(t, next)
 	}
 	return found
-}
-
-// CPU returns the time used by some processes and all their descendants, living or reaped.
-func CPU(pids []int) (total time.Duration) {
-	if len(pids) == 0 {
-		return 0
-	}
-	// Parents come first, so a child that is reaped meanwhile is not counted twice.
-	for _, pid := range pids {
-		p, _ := readProcess(pid)
-		total += p.cpu
-	}
-	tree := scanProcesses()
-	for _, pid := range pids {
-		for _, p := range tree.below(pid) {
-			total += p.cpu
-		}
-	}
-	return total
 }
