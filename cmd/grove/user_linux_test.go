@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -25,10 +26,15 @@ type user struct {
 	*testing.T
 	dir string
 	env []string
+	via []string // a command that executes grove in its own place, if any
 }
 
 func newUser(t *testing.T) *user {
 	t.Parallel()
+	return anotherUser(t)
+}
+
+func anotherUser(t *testing.T) *user {
 	u := &user{T: t, dir: t.TempDir()}
 	u.env = []string{"PATH=" + os.Getenv("PATH"), "GROVE_HOME=" + u.home(), "GROVE_SLOTS=2", "GROVE_DEDICATED=true", "GROVE_LISTEN=/ip4/127.0.0.1/tcp/0"}
 	t.Cleanup(func() { _ = exec.Command("grove", "down", "--home", u.home()).Run() })
@@ -62,7 +68,8 @@ type typed struct {
 func (u *user) command(args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(u.Context(), 2*patience)
 	u.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, "grove", args...)
+	argv := slices.Concat(u.via, []string{"grove"}, args)
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = u.dir, u.env
 	return cmd
 }
