@@ -1,0 +1,26 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+var throughputBenchmark = benchmark{"throughput", "tasks that do nothing, on one node", planThroughput}
+
+func planThroughput(ctx context.Context, r *rig) (plan, error) {
+	const slots = 2
+	tasks := r.size(5000, 50)
+	node, stop, err := r.startAlone(ctx, slots)
+	if err != nil {
+		return plan{}, err
+	}
+	r.later(stop)
+	rate := func(took time.Duration) []figure { return []figure{{taskRate, float64(tasks) / took.Seconds()}} }
+	contenders, err := r.enter(ctx, workload{"/bin/true", numbers(tasks)}, rate, r.groveOn(node), xargs(slots), gnuParallel(slots))
+	return plan{
+		title:      fmt.Sprintf("%d x /bin/true on one node with %d slots", tasks, slots),
+		contenders: contenders,
+		baseline:   xargs(slots).tool,
+	}, err
+}
