@@ -1,7 +1,8 @@
 // Package delay forecasts the next round trip on a link from the last six, with a
 // generalized neural network: one whose neurons learn their own response curves.
+// It also holds that network as published, its baselines, and a link's bandwidth.
 //
-// It is pure and deterministic, and imports no other part of Grove.
+// It is pure and deterministic, and may import balancer and balancer/saved.
 package delay
 
 import (
@@ -23,8 +24,7 @@ const (
 // only a few messages, so it answers with the median, and allocates no weights,
 // until it has a full window and a sample to learn from.
 type Forecaster struct {
-	recent   [window]time.Duration // newest first
-	count    int                   // of recent that are filled
+	recent   recent
 	forecast time.Duration
 	panel    *panel
 }
@@ -43,29 +43,43 @@ func (f *Forecaster) Predict() time.Duration { return f.forecast }
 
 // Observe learns from a measured round trip.
 func (f *Forecaster) Observe(rtt time.Duration) {
-	rtt = min(max(rtt, shortest), longest)
-	if f.count == window {
+	rtt = plausible(rtt)
+	if f.recent.count == window {
 		if f.panel == nil {
 			f.panel = newPanel()
 			f.panel.forecast(&f.recent)
 		}
 		f.panel.learn(float64(rtt))
 	}
-	copy(f.recent[1:], f.recent[:])
-	f.recent[0] = rtt
-	f.count = min(f.count+1, window)
+	f.recent.add(rtt)
+	f.look()
+}
 
+// look makes the next forecast.
+func (f *Forecaster) look() {
 	if f.panel == nil {
-		f.forecast = median(f.recent[:f.count])
+		f.forecast = f.recent.median()
 		return
 	}
 	f.forecast = time.Duration(math.Round(f.panel.forecast(&f.recent)))
 }
 
-// median takes at most a window of delays.
-func median(delays []time.Duration) time.Duration {
-	var buffer [window]time.Duration
-	sorted := buffer[:copy(buffer[:], delays)]
-	slices.Sort(sorted)
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+func plausible(rtt time.Duration) time.Duration { return min(max(rtt, shortest), longest) }
+
+// recent holds up to a window of delays.
+type recent struct {
+	delays [window]time.Duration // newest first
+	count  int                   // of delays that are filled
+}
+
+func (r *recent) add(d time.Duration) {
+	copy(r.delays[1:], r.delays[:])
+	r.delays[0] = d
+	r.count = min(r.count+1, window)
+}
+
+func (r *recent) median() time.Duration {
+	sorted := r.delays
+	slices.Sort(sorted[:r.count])
+	return (sorted[(r.count-1)/2] + sorted[r.count/2]) / 2
 }

@@ -4,8 +4,18 @@ import "math"
 
 const (
 	hidden = 6
-	// terms counts a neuron's basis: 1, x, sin πx, cos πx, sin 2πx and cos 2πx.
-	terms = 6
+	terms  = 6 // in a neuron's basis
+	// weightBound keeps any series from overflowing the network.
+	weightBound = 4
+)
+
+// A shape is the family of curves that a neuron can learn.
+type shape int
+
+const (
+	sines   shape = iota // sums of 1, x, sin πx, cos πx, sin 2πx and cos 2πx
+	powers               // sums of 1, x, x², x³, x⁴ and x⁵
+	sigmoid              // tanh(x + bias): an ordinary neuron, which learns only its bias
 )
 
 // Learning rates, for the weights between layers and for those inside a neuron.
@@ -14,15 +24,29 @@ const (
 	neuronRate = 0.004
 )
 
-// neuron responds to its input with a learned sum of basis functions.
+// neuron responds to its input with a learned curve.
 type neuron struct {
+	shape   shape
 	weights [terms]float64
-	basis   [terms]float64 // at the last input
+	basis   [terms]float64 // the response's derivative by each weight, at the last input
 }
 
 func (n *neuron) respond(x float64) float64 {
-	sin, cos := math.Sincos(math.Pi * x)
-	n.basis = [terms]float64{1, x, sin, cos, 2 * sin * cos, cos*cos - sin*sin}
+	switch n.shape {
+	case sines:
+		sin, cos := math.Sincos(math.Pi * x)
+		n.basis = [terms]float64{1, x, sin, cos, 2 * sin * cos, cos*cos - sin*sin}
+	case powers:
+		x = min(max(x, -1), 1) // beyond which high powers explode
+		n.basis[0] = 1
+		for k := 1; k < terms; k++ {
+			n.basis[k] = n.basis[k-1] * x
+		}
+	case sigmoid:
+		y := math.Tanh(x + n.weights[0])
+		n.basis[0] = 1 - y*y
+		return y
+	}
 	sum := 0.0
 	for k, b := range n.basis {
 		sum += n.weights[k] * b
@@ -33,6 +57,12 @@ func (n *neuron) respond(x float64) float64 {
 // slope is the derivative of the response at the last input.
 func (n *neuron) slope() float64 {
 	w, b := &n.weights, &n.basis
+	switch n.shape {
+	case powers:
+		return w[1] + 2*w[2]*b[1] + 3*w[3]*b[2] + 4*w[4]*b[3] + 5*w[5]*b[4]
+	case sigmoid:
+		return b[0]
+	}
 	return w[1] + math.Pi*(w[2]*b[3]-w[3]*b[2]) + 2*math.Pi*(w[4]*b[5]-w[5]*b[4])
 }
 
@@ -58,14 +88,14 @@ type network struct {
 
 // newNetwork starts as a weighted mean that favours the newest inputs. Giving
 // each hidden neuron an input of its own sets them apart without randomness.
-func newNetwork() network {
+func newNetwork(s shape) network {
 	var n network
+	n.output = neuron{shape: s, weights: [terms]float64{1: 1}}
 	for j := range n.hidden {
 		n.toHidden[j][j] = 1
-		n.hidden[j].weights[1] = 1
+		n.hidden[j] = n.output
 		n.toOutput[j] = math.Ldexp(0.5, -j)
 	}
-	n.output.weights[1] = 1
 	return n
 }
 
@@ -87,10 +117,13 @@ func (n *network) forward(inputs [window]float64) float64 {
 // train takes one step down the gradient of weight × |target − answer|. With an
 // absolute error a spike pulls no harder than any other sample.
 func (n *network) train(target, weight float64) {
-	if target == n.answer {
-		return
+	if target != n.answer {
+		n.propagate(math.Copysign(weight, target-n.answer))
 	}
-	pull := math.Copysign(weight, target-n.answer)
+}
+
+// propagate moves every weight by pull times the last answer's derivative by it.
+func (n *network) propagate(pull float64) {
 	atOutput := pull * n.output.slope()
 	n.output.adapt(neuronRate * pull)
 	for j := range n.hidden {
@@ -104,8 +137,4 @@ func (n *network) train(target, weight float64) {
 	}
 }
 
-// nudge moves a weight within fixed bounds, so that no series can overflow the network.
-func nudge(weight, step float64) float64 {
-	const bound = 4
-	return min(max(weight+step, -bound), bound)
-}
+func nudge(weight, step float64) float64 { return min(max(weight+step, -weightBound), weightBound) }

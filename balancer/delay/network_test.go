@@ -31,7 +31,7 @@ func TestSquashByHand(t *testing.T) {
 
 func TestTrainingFollowsTheGradient(t *testing.T) {
 	inputs := [window]float64{0.3, -0.5, 0.1, 0.7, -0.2, 0}
-	before := newNetwork()
+	before := newNetwork(sines)
 	near(t, "the first answer", before.forward(inputs), 0.3/2-0.5/4+0.1/8+0.7/16-0.2/32)
 	before.output.weights = [terms]float64{0.1, 0.9, 0.2, -0.1, 0.05, 0.1}
 	before.hidden[1].weights = [terms]float64{-0.1, 0.8, -0.2, 0.3, 0.1, -0.05}

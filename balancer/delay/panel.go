@@ -3,7 +3,6 @@ package delay
 import (
 	"math"
 	"slices"
-	"time"
 )
 
 // The advisers of a panel. A tie goes to the first.
@@ -43,19 +42,19 @@ type panel struct {
 	record  [advisers]float64 // recent mean relative error
 }
 
-func newPanel() *panel { return &panel{network: newNetwork(), spread: firstSpread} }
+func newPanel() *panel { return &panel{network: newNetwork(sines), spread: firstSpread} }
 
-// forecast predicts the delay that follows recent, in nanoseconds.
-func (p *panel) forecast(recent *[window]time.Duration) float64 {
-	p.advice[byMedian] = float64(median(recent[:]))
-	p.advice[byLast] = float64(recent[0])
+// forecast predicts the delay that follows r, in nanoseconds.
+func (p *panel) forecast(r *recent) float64 {
+	p.advice[byMedian] = float64(r.median())
+	p.advice[byLast] = float64(r.delays[0])
 
 	var inputs [window]float64
-	for i, d := range recent {
+	for i, d := range r.delays {
 		inputs[i] = squash(p.logRatio(float64(d)) / p.unit())
 	}
 	guess := p.advice[byMedian] * math.Exp(stretch(p.network.forward(inputs))*p.unit())
-	p.advice[byNetwork] = min(max(guess, float64(slices.Min(recent[:]))), float64(slices.Max(recent[:])))
+	p.advice[byNetwork] = min(max(guess, float64(slices.Min(r.delays[:]))), float64(slices.Max(r.delays[:])))
 
 	return p.advice[slices.Index(p.record[:], slices.Min(p.record[:]))]
 }

@@ -51,7 +51,7 @@ func (a *average) add(sample float64) {
 		return
 	}
 	a.count = min(a.count+1, span)
-	a.value += weight(a.count) * min(max(sample-a.value, -reach), reach)
+	a.value = percent(a.value + weight(a.count)*min(max(sample-a.value, -reach), reach))
 }
 
 // standardError estimates how far a mean of count samples is from the true level.

@@ -1,7 +1,7 @@
 // Package idle smooths a machine's idleness and decides when the grid should hear
 // of it: soon after it changes, and never while it is steady.
 //
-// It is pure, and imports no other part of Grove.
+// It is pure, and may import balancer/saved.
 package idle
 
 import (
@@ -44,12 +44,18 @@ func (r *Reporter) Observe(sample float64) (value float64, send bool) {
 		return r.reported, false
 	}
 	first := r.average.count == 0
-	r.average.add(min(max(sample, 0), 100))
+	r.average.add(percent(sample))
 	if send = first || r.due(); send {
 		r.reported, r.basis = r.average.value, r.average.count
 	}
 	return r.reported, send
 }
+
+// Smoothed returns the average, whether or not it has been reported.
+func (r *Reporter) Smoothed() float64 { return r.average.value }
+
+// percent also keeps rounding from taking an average out of range.
+func percent(x float64) float64 { return min(max(x, 0), 100) }
 
 // due compares with the last report, not the last average, so that slow drift adds up.
 func (r *Reporter) due() bool {
