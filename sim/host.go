@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
 
@@ -26,6 +27,7 @@ type Host struct {
 	flooded uint64 // the last gossip that reached it
 	side    int    // hosts on different sides cannot reach each other
 	slots   []run
+	inputs  map[job.ID]*sharedInput
 	load    float64 // the owner's
 
 	frozen  bool
@@ -90,6 +92,9 @@ func (h *Host) Freeze(frozen bool) {
 
 // Do gives the node an event now, if it is switched on.
 func (h *Host) Do(e core.Event) { h.happen(happening{host: h, boot: h.Config.Boot, event: e}) }
+
+// OwnerLoad returns the share of the host, from 0 to 100, that its owner uses now.
+func (h *Host) OwnerLoad() float64 { return h.load }
 
 // Survey asks the node for the state of the whole grid.
 func (h *Host) Survey(done func([]core.NodeState)) {

@@ -17,6 +17,7 @@ const (
 // asker keeps a node's slots fed from the suppliers that managers have led it to.
 type asker struct {
 	n       *Node
+	market  *market
 	sources []*source
 	// stirred says that something has changed since the last ask.
 	stirred bool
@@ -46,7 +47,7 @@ func (a *asker) follow(lead Lead) {
 	i := slices.IndexFunc(a.sources, func(s *source) bool { return s.Supplier.ID == lead.Demand.Supplier.ID })
 	if i < 0 {
 		if len(a.sources) == maxSources {
-			n.market.bounce(0, lead.Demand, lead.Slots, true)
+			a.market.bounce(0, lead.Demand, lead.Slots, true)
 			return
 		}
 		i, a.sources = len(a.sources), append(a.sources, &source{})
@@ -102,7 +103,7 @@ func claim(share int, distance overlay.Level) int { return (share + 1) * (2 + in
 // ask sends the asks that are called for, and returns when one runs out of time.
 func (a *asker) ask() time.Duration {
 	n, due := a.n, overlay.Never
-	if len(a.sources) == 0 {
+	if a.stirred = a.stirred || n.freed; len(a.sources) == 0 {
 		return due
 	}
 	a.sources = slices.DeleteFunc(a.sources, func(s *source) bool {
@@ -143,7 +144,7 @@ func (a *asker) askForSelf(s *source, claimed int) {
 	if own := n.stock.first; own != nil && m.Free == 0 {
 		// The node's own stock never leaves a slot free, so a supplier whose turn it
 		// is gets one task queued ahead of it.
-		if m.Queued > 0 || claim(n.market.supplier.share(), 0) <= claimed {
+		if m.Queued > 0 || claim(a.market.supplier.share(), 0) <= claimed {
 			return
 		}
 		m.Slots, m.Free = 1, 1
@@ -192,7 +193,7 @@ func (a *asker) takeReply(from overlay.ID, m *Reply) {
 			return
 		}
 	} else {
-		a.n.market.bounce(0, s.Demand, s.led-m.Given, s.idle > m.Given)
+		a.market.bounce(0, s.Demand, s.led-m.Given, s.idle > m.Given)
 		if s.led = 0; m.More {
 			return
 		}

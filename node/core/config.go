@@ -29,4 +29,7 @@ type Config struct {
 	// Epoch is the wall clock, in Unix milliseconds, at the time 0 of Node.Step.
 	Epoch int64
 	Seed  uint64
+
+	// Policy makes the node's balancing policy. If it is nil, that is Grove's own.
+	Policy func(Local) Policy
 }

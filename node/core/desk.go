@@ -24,9 +24,10 @@ const (
 // desk is the manager of one group. All its state comes from its children's
 // reports, so a new manager has it after one round trip.
 type desk struct {
-	n     *Node
-	level overlay.Level
-	claim int64
+	n      *Node
+	market *market
+	level  overlay.Level
+	claim  int64
 
 	children []*child // sorted by ID
 	leads    []Lead   // from above, not yet placed
@@ -223,7 +224,7 @@ func (r *round) match() {
 	}
 	idle := slices.ContainsFunc(r.view, func(c balancer.Child) bool { return c.Idle() > 0 })
 	for i, lead := range foreign {
-		r.n.market.bounce(r.level+1, lead.Demand, wants[len(local)+i].Tasks, idle)
+		r.market.bounce(r.level+1, lead.Demand, wants[len(local)+i].Tasks, idle)
 	}
 }
 
@@ -266,7 +267,7 @@ func (r *round) delegate(lead Lead) {
 			return
 		}
 	}
-	r.n.market.bounce(r.level+1, lead.Demand, lead.Slots, true)
+	r.market.bounce(r.level+1, lead.Demand, lead.Slots, true)
 }
 
 // pick returns the same child for a supplier each time, and different ones for different suppliers.

@@ -67,6 +67,8 @@ type Fetch struct {
 	Job    job.ID
 	From   overlay.Contact
 	Blobs  []Blob
+	// Shared marks the job's shared input, which From may itself still be fetching.
+	Shared bool
 }
 
 // Blob names content that is too large for a message.

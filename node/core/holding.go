@@ -66,7 +66,7 @@ func (h *holding) enqueue(tasks job.Set) {
 	h.relist()
 	h.touch()
 	if h.sublets && !tasks.Empty() {
-		h.n.market.restocked()
+		h.n.restocked = true
 	}
 }
 

@@ -1,8 +1,12 @@
 package core
 
-import "github.com/grovegrid/grove/overlay"
+import (
+	"time"
 
-// market moves tasks to where they finish soonest. A node plays four parts in it:
+	"github.com/grovegrid/grove/overlay"
+)
+
+// market is Grove's own Policy. It moves tasks to where they finish soonest. A node plays four parts in it:
 //
 //   - its supplier advertises waiting tasks as a Demand, and answers Asks;
 //   - its asker follows managers' Leads, and asks suppliers for tasks;
@@ -18,23 +22,15 @@ type market struct {
 	asker    asker
 	uplinks  []uplink // by the level of the manager that they report to
 	desks    []*desk  // by level, for the groups that the node manages
-	// alarm only causes a step, at the end of which decide sees what is due.
-	alarm alarm
 }
 
-func (m *market) init(n *Node) {
-	m.n, m.supplier.n, m.asker.n = n, n, n
-	m.alarm.ring = func() {}
-	m.uplinks = make([]uplink, 1)
+func newMarket(n *Node) *market {
+	m := &market{n: n, uplinks: make([]uplink, 1)}
+	m.supplier.n, m.supplier.asker, m.asker.n, m.asker.market = n, &m.asker, n, m
+	return m
 }
 
-// restocked says that tasks were added to the node's stock.
-func (m *market) restocked() { m.supplier.restocked = true }
-
-// freed says that a slot has become free.
-func (m *market) freed() { m.asker.stirred = true }
-
-func (m *market) receive(from overlay.ID, role overlay.Role, message overlay.Message) {
+func (m *market) Receive(from overlay.ID, role overlay.Role, message overlay.Message) {
 	path := m.n.cfg.Path
 	switch message := message.(type) {
 	case *Ask:
@@ -67,7 +63,7 @@ func (m *market) receive(from overlay.ID, role overlay.Role, message overlay.Mes
 	}
 }
 
-func (m *market) unlinked(peer overlay.ID) {
+func (m *market) Unlinked(peer overlay.ID) {
 	m.asker.drop(peer)
 	m.supplier.unlinked(peer)
 	for _, d := range m.desks {
@@ -95,16 +91,16 @@ func (m *market) arrange() {
 		}
 	}
 	for l := len(m.desks); l < len(claims); l++ {
-		m.desks = append(m.desks, &desk{n: n, level: overlay.Level(l), claim: claims[l]})
+		m.desks = append(m.desks, &desk{n: n, market: m, level: overlay.Level(l), claim: claims[l]})
 		if l+1 < len(n.cfg.Path) {
 			m.uplinks = append(m.uplinks, uplink{})
 		}
 	}
 }
 
-// decide does what the node's present state calls for.
-func (m *market) decide() {
+func (m *market) Decide() time.Duration {
 	n := m.n
+	n.worker.fill(nil)
 	m.arrange()
 	due := min(m.supplier.answer(), m.asker.ask())
 	demands, next := m.supplier.demands()
@@ -121,7 +117,7 @@ func (m *market) decide() {
 			due = min(due, m.uplinks[l+1].report(n, overlay.Level(l+1), d.supply, d.unmet))
 		}
 	}
-	n.alarms.by(&m.alarm, due)
+	return due
 }
 
 // bounce gives a lead's slots back to the manager at level l.

@@ -142,6 +142,25 @@ type Reply struct {
 	Share int
 }
 
+// Locate asks the manager of a group which of its nodes has a job's shared input.
+type Locate struct {
+	Job   job.ID
+	Group overlay.Group
+	For   overlay.Contact
+}
+
+// Located answers a Locate. Without a Holder, the input must come from the origin.
+type Located struct {
+	Job    job.ID
+	Holder overlay.Contact
+}
+
+// Kind implements overlay.Message.
+func (*Locate) Kind() string { return "locate" }
+
+// Kind implements overlay.Message.
+func (*Located) Kind() string { return "located" }
+
 // Roll asks for the state of every node in a group, or of the receiver alone
 // if Group is empty.
 type Roll struct {

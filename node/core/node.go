@@ -33,9 +33,16 @@ type Node struct {
 	share   int        // the slots, anywhere, that run jobs submitted here
 
 	worker  worker
-	market  market
+	policy  Policy
+	inputs  inputs
 	surveys []*survey
-	fetches map[uint64]*fetch
+	fetches map[uint64]func(ok bool)
+
+	// decision only causes a step, at the end of which the policy sees what is due.
+	decision alarm
+	// restocked and freed tell the policy that, since it last decided, tasks were
+	// added to the stock, or a slot became free.
+	restocked, freed bool
 
 	mark, persisted uint64
 	heldBack        []heldSend
@@ -63,7 +70,12 @@ func New(cfg Config, mem Memory) *Node {
 		Idleness: 100, Since: cfg.Epoch,
 	}, mem.Peers, cfg.Epoch, n.rand, outlet{n})
 	n.worker.init(n)
-	n.market.init(n)
+	n.decision.ring = func() {}
+	if cfg.Policy != nil {
+		n.policy = cfg.Policy(Local{n})
+	} else {
+		n.policy = newMarket(n)
+	}
 	return n
 }
 
@@ -98,9 +110,9 @@ func (n *Node) Step(now time.Duration, events ...Event) *Effects {
 		}
 		n.inbox = reuse(n.inbox)
 		n.tree.Settle()
-		n.worker.fill()
 		n.settleHoldings()
-		n.market.decide()
+		n.alarms.by(&n.decision, n.policy.Decide())
+		n.restocked, n.freed = false, false
 	}
 	if len(n.fx.Writes) > 0 {
 		n.mark++
@@ -159,13 +171,17 @@ func (n *Node) receive(from overlay.ID, role overlay.Role, m overlay.Message) {
 		n.takeReceipt(from, m)
 	case unstart:
 		n.worker.ran(m.Ran)
+	case *Locate:
+		n.takeLocate(m)
+	case *Located:
+		n.takeLocated(m)
 	case *Roll:
 		n.takeRoll(from, m)
 	case *RollCall:
 		n.takeRollCall(from, m)
 	default:
 		if !n.tree.Receive(from, m) {
-			n.market.receive(from, role, m)
+			n.policy.Receive(from, role, m)
 		}
 	}
 }
@@ -188,7 +204,7 @@ func (n *Node) linked(e Linked) {
 func (n *Node) unlinked(peer overlay.ID) {
 	delete(n.links, peer)
 	n.tree.Lost(peer)
-	n.market.unlinked(peer)
+	n.policy.Unlinked(peer)
 	for _, s := range slices.Clone(n.surveys) {
 		s.answered(peer, nil)
 	}

@@ -26,14 +26,9 @@ type coordinator struct {
 	failed  []Task // with their last try
 	// awaited are holders from before a restart that have not answered yet.
 	awaited []overlay.ID
+	// fetching are the batches that wait for their blobs.
+	fetching []job.BatchID
 	stranded
-}
-
-// fetch is a batch that waits for its blobs.
-type fetch struct {
-	c     *coordinator
-	from  overlay.Contact
-	batch *job.Batch
 }
 
 func (n *Node) submit(m *job.Manifest) {
@@ -163,16 +158,12 @@ func (c *coordinator) takeBatch(from overlay.Contact, b *job.Batch) {
 		c.acknowledge(from, b)
 		return
 	}
-	ticket := uint64(b.ID)
-	if n.fetches[ticket] != nil {
+	if slices.Contains(c.fetching, b.ID) {
 		return
 	}
-	if n.fetches == nil {
-		n.fetches = map[uint64]*fetch{}
-	}
-	n.fetches[ticket] = &fetch{c, from, b}
+	c.fetching = append(c.fetching, b.ID)
 	h.suspend(indices(wanted), overlay.Never)
-	n.fx.Fetches = append(n.fx.Fetches, Fetch{ticket, h.job.id, overlay.Contact{ID: b.Author, Addrs: b.Addrs}, missing})
+	n.fetch(Fetch{Job: h.job.id, From: overlay.Contact{ID: b.Author, Addrs: b.Addrs}, Blobs: missing}, func(ok bool) { c.fetched(from, b, ok) })
 }
 
 func blobs(results []job.Result) []Blob {
@@ -187,22 +178,20 @@ func blobs(results []job.Result) []Blob {
 	return list
 }
 
-func (n *Node) fetched(e Fetched) {
-	f := n.fetches[e.Ticket]
-	delete(n.fetches, e.Ticket)
-	if f == nil || f.c.h.dropped {
+func (c *coordinator) fetched(from overlay.Contact, b *job.Batch, ok bool) {
+	h, tasks := c.h, indices(b.Results)
+	if c.fetching = slices.DeleteFunc(c.fetching, func(id job.BatchID) bool { return id == b.ID }); h.dropped {
 		return
 	}
-	h, tasks := f.c.h, indices(f.batch.Results)
 	h.limbo.remove(tasks)
-	if !e.OK {
+	if !ok {
 		// If its author is alive, the batch comes again with its next account.
-		h.suspend(h.unheld(tasks), n.now+heartbeat+rehomeTime)
+		h.suspend(h.unheld(tasks), h.n.now+heartbeat+rehomeTime)
 		return
 	}
-	f.c.record(f.batch.Results)
+	c.record(b.Results)
 	h.reclaim(tasks)
-	f.c.acknowledge(f.from, f.batch)
+	c.acknowledge(from, b)
 }
 
 func (c *coordinator) acknowledge(to overlay.Contact, b *job.Batch) {

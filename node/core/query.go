@@ -54,5 +54,5 @@ func (n *Node) Busy() bool {
 			return true
 		}
 	}
-	return len(n.worker.free) < len(n.worker.slots)
+	return n.worker.busy() > 0
 }

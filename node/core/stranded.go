@@ -83,7 +83,7 @@ func (c *coordinator) surveyed(nodes []NodeState) {
 	}
 	// The fault may lie with those tasks, not the nodes: let them try the others.
 	j.barred = nil
-	h.n.market.restocked()
+	h.n.restocked = true
 }
 
 func (c *coordinator) fail(results []job.Result) {

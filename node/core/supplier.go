@@ -22,9 +22,9 @@ const (
 
 // supplier offers a node's waiting tasks to others.
 type supplier struct {
-	n         *Node
-	asks      []pendingAsk
-	restocked bool
+	n     *Node
+	asks  []pendingAsk
+	asker *asker
 
 	demand  [1]Demand
 	active  bool
@@ -123,14 +123,13 @@ func (s *supplier) share() int {
 	if h := s.n.stock.first; h != nil && h.atOrigin() {
 		return s.n.share
 	}
-	return s.n.market.asker.share
+	return s.asker.share
 }
 
 // demands returns the node's demand, if it has one, and when to renew it.
 func (s *supplier) demands() ([]Demand, time.Duration) {
 	n, d := s.n, &s.demand[0]
-	restocked := s.restocked
-	s.restocked = false
+	restocked := n.restocked
 	if n.stock.len+n.leased.len == 0 {
 		s.active = false
 		return nil, overlay.Never
@@ -162,7 +161,7 @@ func (s *supplier) demands() ([]Demand, time.Duration) {
 // describe sums up the tasks on offer, from a sample if there are many jobs.
 func (s *supplier) describe() Demand {
 	n := s.n
-	d := Demand{Supplier: n.cfg.Self, Path: n.cfg.Path, Scope: n.market.asker.scope()}
+	d := Demand{Supplier: n.cfg.Self, Path: n.cfg.Path, Scope: s.asker.scope()}
 	tenants := 0
 	for _, q := range [...]*queue{&n.stock, &n.leased} {
 		h, seen := q.first, 0

@@ -39,6 +39,7 @@ type slot struct {
 	holding  *holding // nil if free
 	tasks    []Task   // the running one first
 	term     job.Term
+	staging  bool // it waits for inputs
 	stopping bool
 }
 
@@ -85,11 +86,17 @@ func (w *worker) willRun(h *holding) bool {
 	return !w.leaving && (h.atOrigin() || w.usable > 0) && h.job.admits(n.cfg.Role) && !h.job.bars(n.cfg.Self.ID)
 }
 
-// fill starts tasks in free slots. Those that the node asked others for go first:
-// it asked because their turn had come.
-func (w *worker) fill() {
+func (w *worker) busy() int { return len(w.slots) - len(w.free) }
+
+func (w *worker) canStart(h *holding) bool {
+	return len(w.free) > 0 && (h.atOrigin() || w.guests < w.usable) && w.willRun(h)
+}
+
+// fill starts tasks in free slots, of those holdings that suit, if that is given.
+// Leased ones go first: the node asked for them because their turn had come.
+func (w *worker) fill(suits func(*holding) bool) {
 	n := w.n
-	startable := func(h *holding) bool { return (h.atOrigin() || w.guests < w.usable) && w.willRun(h) }
+	startable := func(h *holding) bool { return w.canStart(h) && (suits == nil || suits(h)) }
 	for len(w.free) > 0 {
 		h := n.leased.neediest(startable)
 		if h == nil {
@@ -98,30 +105,46 @@ func (w *worker) fill() {
 		if h == nil {
 			return
 		}
-		w.start(h)
+		count := 1
+		if h.job.measured() {
+			each := max(h.expected().At(n.cfg.Speed), time.Microsecond)
+			count = max(min(int(runLength/each), maxRun, h.queued.Len()/max(len(w.slots), h.slots)), 1)
+		}
+		w.start(h, count)
 	}
 }
 
-func (w *worker) start(h *holding) {
-	n, count := w.n, 1
-	if h.job.measured() {
-		each := max(h.expected().At(n.cfg.Speed), time.Microsecond)
-		count = max(min(int(runLength/each), maxRun, h.queued.Len()/max(len(w.slots), h.slots)), 1)
-	}
+// start gives a free slot count tasks, which begin once their inputs are here.
+func (w *worker) start(h *holding, count int) {
+	n := w.n
 	tasks := make([]Task, 0, count)
 	for i := range h.dequeue(count).All() {
 		tasks = append(tasks, Task{i, h.job.try(i)})
 	}
 	index := w.free[len(w.free)-1]
 	w.free = w.free[:len(w.free)-1]
-	w.slots[index] = slot{holding: h, tasks: tasks, term: h.job.term}
+	w.slots[index] = slot{holding: h, tasks: tasks, term: h.job.term, staging: true}
 	h.local++
 	h.recount()
 	if !h.atOrigin() {
 		w.guests++
 		h.accountBy(n.now + accountLinger)
 	}
-	n.fx.Starts = append(n.fx.Starts, Start{index, h.job.manifest, tasks})
+	n.stage(h.job, len(tasks), func(ok bool) { w.staged(index, ok) })
+}
+
+func (w *worker) staged(index int, ok bool) {
+	s := &w.slots[index]
+	if s.staging = false; ok && !s.stopping {
+		w.n.fx.Starts = append(w.n.fx.Starts, Start{index, s.holding.job.manifest, s.tasks})
+		return
+	}
+	if h := s.holding; !ok && !h.dropped {
+		// The origin is out of reach, so none of the job's tasks can start here.
+		h.handBack(h.queued.Clone())
+		h.handBack(taskSet(s.tasks))
+	}
+	w.unstart(index)
 }
 
 func (w *worker) ran(e Ran) {
@@ -159,7 +182,7 @@ func (w *worker) ran(e Ran) {
 		if h.local--; !h.atOrigin() {
 			w.guests--
 		}
-		n.market.freed()
+		n.freed = true
 	}
 	if h.dropped {
 		return
@@ -202,7 +225,9 @@ func (w *worker) stop(index int) {
 	if s.holding == nil || s.stopping {
 		return
 	}
-	s.stopping = true
+	if s.stopping = true; s.staging {
+		return
+	}
 	k := slices.IndexFunc(fx.Starts, func(start Start) bool { return start.Slot == index })
 	if k < 0 {
 		fx.Stops = append(fx.Stops, index)
@@ -210,8 +235,14 @@ func (w *worker) stop(index int) {
 	}
 	// The driver has not seen this start yet, and would apply the stop before it.
 	fx.Starts = slices.Delete(fx.Starts, k, k+1)
+	w.unstart(index)
+}
+
+// unstart frees a slot whose tasks never reached the driver.
+func (w *worker) unstart(index int) {
+	w.slots[index].stopping = true
 	undone := Ran{Slot: index}
-	for _, t := range s.tasks {
+	for _, t := range w.slots[index].tasks {
 		undone.Unstarted = append(undone.Unstarted, t.Index)
 	}
 	w.n.inbox = append(w.n.inbox, unstart{undone})

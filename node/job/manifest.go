@@ -5,6 +5,7 @@ package job
 import (
 	"time"
 
+	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/overlay"
 )
 
@@ -43,6 +44,10 @@ type Manifest struct {
 	// checks it against the origin's membership.
 	Submitter string
 	Submitted int64 // Unix milliseconds
+
+	// SharedInput is the size of the input that all tasks read, and TaskInput that
+	// of each task's own. Both lie at the origin.
+	SharedInput, TaskInput balancer.Bytes
 
 	// Proof is the origin's signed encoding of all the above. Only the live
 	// driver reads or writes it.

@@ -110,6 +110,10 @@ func (w *writer) message(m overlay.Message) *pb.Message {
 		p.Kind = &pb.Message_Ask{Ask: askToWire(m)}
 	case *core.Reply:
 		p.Kind = &pb.Message_Reply{Reply: replyToWire(m)}
+	case *core.Locate:
+		p.Kind = &pb.Message_Locate{Locate: locateToWire(m)}
+	case *core.Located:
+		p.Kind = &pb.Message_Located{Located: locatedToWire(m)}
 	case *core.Roll:
 		p.Kind = &pb.Message_Roll{Roll: rollToWire(m)}
 	case *core.RollCall:
@@ -142,6 +146,10 @@ func (r *reader) message(p *pb.Message) overlay.Message {
 		return r.ask(k.Ask)
 	case *pb.Message_Reply:
 		return r.reply(k.Reply)
+	case *pb.Message_Locate:
+		return r.locate(k.Locate)
+	case *pb.Message_Located:
+		return r.located(k.Located)
 	case *pb.Message_Roll:
 		return r.roll(k.Roll)
 	case *pb.Message_RollCall:

@@ -30,6 +30,8 @@ func everyMessage(c *Codec, seed uint64) []overlay.Message {
 		filled[*core.Plan](c, seed),
 		filled[*core.Ask](c, seed),
 		filled[*core.Reply](c, seed),
+		filled[*core.Locate](c, seed),
+		filled[*core.Located](c, seed),
 		filled[*core.Roll](c, seed),
 		filled[*core.RollCall](c, seed),
 	}

@@ -137,21 +137,25 @@ func (r *reader) axis(p *pb.Axis) job.Axis {
 
 func manifestToWire(m *job.Manifest) *pb.Manifest {
 	return &pb.Manifest{
-		Spec:      specToWire(&m.Spec),
-		Id:        string(m.ID),
-		Origin:    contactToWire(m.Origin),
-		Submitter: []byte(m.Submitter),
-		Submitted: m.Submitted,
+		Spec:        specToWire(&m.Spec),
+		Id:          string(m.ID),
+		Origin:      contactToWire(m.Origin),
+		Submitter:   []byte(m.Submitter),
+		Submitted:   m.Submitted,
+		SharedInput: int64(m.SharedInput),
+		TaskInput:   int64(m.TaskInput),
 	}
 }
 
 func (r *reader) manifest(p *pb.Manifest, proof []byte) *job.Manifest {
 	return &job.Manifest{
-		Spec:      *r.spec(p.GetSpec()),
-		ID:        r.jobID(p.GetId()),
-		Origin:    r.contact(p.GetOrigin()),
-		Submitter: r.text("a submitter", string(p.GetSubmitter())),
-		Submitted: p.GetSubmitted(),
-		Proof:     proof,
+		Spec:        *r.spec(p.GetSpec()),
+		ID:          r.jobID(p.GetId()),
+		Origin:      r.contact(p.GetOrigin()),
+		Submitter:   r.text("a submitter", string(p.GetSubmitter())),
+		Submitted:   p.GetSubmitted(),
+		SharedInput: r.size(p.GetSharedInput()),
+		TaskInput:   r.size(p.GetTaskInput()),
+		Proof:       proof,
 	}
 }

@@ -42,6 +42,8 @@ type Message struct {
 	//	*Message_Reply
 	//	*Message_Roll
 	//	*Message_RollCall
+	//	*Message_Locate
+	//	*Message_Located
 	Kind          isMessage_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -192,6 +194,24 @@ func (x *Message) GetRollCall() *RollCall {
 	return nil
 }
 
+func (x *Message) GetLocate() *Locate {
+	if x != nil {
+		if x, ok := x.Kind.(*Message_Locate); ok {
+			return x.Locate
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetLocated() *Located {
+	if x != nil {
+		if x, ok := x.Kind.(*Message_Located); ok {
+			return x.Located
+		}
+	}
+	return nil
+}
+
 type isMessage_Kind interface {
 	isMessage_Kind()
 }
@@ -244,6 +264,14 @@ type Message_RollCall struct {
 	RollCall *RollCall `protobuf:"bytes,12,opt,name=roll_call,json=rollCall,proto3,oneof"`
 }
 
+type Message_Locate struct {
+	Locate *Locate `protobuf:"bytes,13,opt,name=locate,proto3,oneof"`
+}
+
+type Message_Located struct {
+	Located *Located `protobuf:"bytes,14,opt,name=located,proto3,oneof"`
+}
+
 func (*Message_Seek) isMessage_Kind() {}
 
 func (*Message_Sync) isMessage_Kind() {}
@@ -267,6 +295,10 @@ func (*Message_Reply) isMessage_Kind() {}
 func (*Message_Roll) isMessage_Kind() {}
 
 func (*Message_RollCall) isMessage_Kind() {}
+
+func (*Message_Locate) isMessage_Kind() {}
+
+func (*Message_Located) isMessage_Kind() {}
 
 type Lease struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1444,6 +1476,118 @@ func (x *Reply) GetShare() int64 {
 	return 0
 }
 
+type Locate struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Group         string                 `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
+	For           *Contact               `protobuf:"bytes,3,opt,name=for,proto3" json:"for,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Locate) Reset() {
+	*x = Locate{}
+	mi := &file_core_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Locate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Locate) ProtoMessage() {}
+
+func (x *Locate) ProtoReflect() protoreflect.Message {
+	mi := &file_core_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Locate.ProtoReflect.Descriptor instead.
+func (*Locate) Descriptor() ([]byte, []int) {
+	return file_core_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Locate) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Locate) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Locate) GetFor() *Contact {
+	if x != nil {
+		return x.For
+	}
+	return nil
+}
+
+type Located struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Holder        *Contact               `protobuf:"bytes,2,opt,name=holder,proto3" json:"holder,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Located) Reset() {
+	*x = Located{}
+	mi := &file_core_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Located) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Located) ProtoMessage() {}
+
+func (x *Located) ProtoReflect() protoreflect.Message {
+	mi := &file_core_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Located.ProtoReflect.Descriptor instead.
+func (*Located) Descriptor() ([]byte, []int) {
+	return file_core_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Located) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Located) GetHolder() *Contact {
+	if x != nil {
+		return x.Holder
+	}
+	return nil
+}
+
 type Roll struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Ticket        uint64                 `protobuf:"varint,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
@@ -1454,7 +1598,7 @@ type Roll struct {
 
 func (x *Roll) Reset() {
 	*x = Roll{}
-	mi := &file_core_proto_msgTypes[15]
+	mi := &file_core_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1466,7 +1610,7 @@ func (x *Roll) String() string {
 func (*Roll) ProtoMessage() {}
 
 func (x *Roll) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[15]
+	mi := &file_core_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1479,7 +1623,7 @@ func (x *Roll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Roll.ProtoReflect.Descriptor instead.
 func (*Roll) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{15}
+	return file_core_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Roll) GetTicket() uint64 {
@@ -1506,7 +1650,7 @@ type RollCall struct {
 
 func (x *RollCall) Reset() {
 	*x = RollCall{}
-	mi := &file_core_proto_msgTypes[16]
+	mi := &file_core_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1518,7 +1662,7 @@ func (x *RollCall) String() string {
 func (*RollCall) ProtoMessage() {}
 
 func (x *RollCall) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[16]
+	mi := &file_core_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1531,7 +1675,7 @@ func (x *RollCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollCall.ProtoReflect.Descriptor instead.
 func (*RollCall) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{16}
+	return file_core_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RollCall) GetTicket() uint64 {
@@ -1561,7 +1705,7 @@ type NodeState struct {
 
 func (x *NodeState) Reset() {
 	*x = NodeState{}
-	mi := &file_core_proto_msgTypes[17]
+	mi := &file_core_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1573,7 +1717,7 @@ func (x *NodeState) String() string {
 func (*NodeState) ProtoMessage() {}
 
 func (x *NodeState) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[17]
+	mi := &file_core_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1586,7 +1730,7 @@ func (x *NodeState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeState.ProtoReflect.Descriptor instead.
 func (*NodeState) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{17}
+	return file_core_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *NodeState) GetMember() []byte {
@@ -1630,7 +1774,7 @@ const file_core_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"core.proto\x12\n" +
-	"grove.wire\x1a\tjob.proto\x1a\roverlay.proto\"\x99\x04\n" +
+	"grove.wire\x1a\tjob.proto\x1a\roverlay.proto\"\xf8\x04\n" +
 	"\aMessage\x12&\n" +
 	"\x04seek\x18\x01 \x01(\v2\x10.grove.wire.SeekH\x00R\x04seek\x12&\n" +
 	"\x04sync\x18\x02 \x01(\v2\x10.grove.wire.SyncH\x00R\x04sync\x12&\n" +
@@ -1644,7 +1788,9 @@ const file_core_proto_rawDesc = "" +
 	"\x05reply\x18\n" +
 	" \x01(\v2\x11.grove.wire.ReplyH\x00R\x05reply\x12&\n" +
 	"\x04roll\x18\v \x01(\v2\x10.grove.wire.RollH\x00R\x04roll\x123\n" +
-	"\troll_call\x18\f \x01(\v2\x14.grove.wire.RollCallH\x00R\brollCallB\x06\n" +
+	"\troll_call\x18\f \x01(\v2\x14.grove.wire.RollCallH\x00R\brollCall\x12,\n" +
+	"\x06locate\x18\r \x01(\v2\x12.grove.wire.LocateH\x00R\x06locate\x12/\n" +
+	"\alocated\x18\x0e \x01(\v2\x13.grove.wire.LocatedH\x00R\alocatedB\x06\n" +
 	"\x04kind\"\xf6\x01\n" +
 	"\x05Lease\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1a\n" +
@@ -1744,7 +1890,14 @@ const file_core_proto_rawDesc = "" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x14\n" +
 	"\x05given\x18\x02 \x01(\x03R\x05given\x12\x12\n" +
 	"\x04more\x18\x03 \x01(\bR\x04more\x12\x14\n" +
-	"\x05share\x18\x04 \x01(\x03R\x05share\"4\n" +
+	"\x05share\x18\x04 \x01(\x03R\x05share\"W\n" +
+	"\x06Locate\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
+	"\x05group\x18\x02 \x01(\tR\x05group\x12%\n" +
+	"\x03for\x18\x03 \x01(\v2\x13.grove.wire.ContactR\x03for\"H\n" +
+	"\aLocated\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12+\n" +
+	"\x06holder\x18\x02 \x01(\v2\x13.grove.wire.ContactR\x06holder\"4\n" +
 	"\x04Roll\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\"O\n" +
@@ -1770,7 +1923,7 @@ func file_core_proto_rawDescGZIP() []byte {
 	return file_core_proto_rawDescData
 }
 
-var file_core_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_core_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_core_proto_goTypes = []any{
 	(*Message)(nil),   // 0: grove.wire.Message
 	(*Lease)(nil),     // 1: grove.wire.Lease
@@ -1787,19 +1940,21 @@ var file_core_proto_goTypes = []any{
 	(*Lead)(nil),      // 12: grove.wire.Lead
 	(*Ask)(nil),       // 13: grove.wire.Ask
 	(*Reply)(nil),     // 14: grove.wire.Reply
-	(*Roll)(nil),      // 15: grove.wire.Roll
-	(*RollCall)(nil),  // 16: grove.wire.RollCall
-	(*NodeState)(nil), // 17: grove.wire.NodeState
-	(*Seek)(nil),      // 18: grove.wire.Seek
-	(*Sync)(nil),      // 19: grove.wire.Sync
-	(*News)(nil),      // 20: grove.wire.News
-	(*Term)(nil),      // 21: grove.wire.Term
-	(*Contact)(nil),   // 22: grove.wire.Contact
+	(*Locate)(nil),    // 15: grove.wire.Locate
+	(*Located)(nil),   // 16: grove.wire.Located
+	(*Roll)(nil),      // 17: grove.wire.Roll
+	(*RollCall)(nil),  // 18: grove.wire.RollCall
+	(*NodeState)(nil), // 19: grove.wire.NodeState
+	(*Seek)(nil),      // 20: grove.wire.Seek
+	(*Sync)(nil),      // 21: grove.wire.Sync
+	(*News)(nil),      // 22: grove.wire.News
+	(*Term)(nil),      // 23: grove.wire.Term
+	(*Contact)(nil),   // 24: grove.wire.Contact
 }
 var file_core_proto_depIdxs = []int32{
-	18, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
-	19, // 1: grove.wire.Message.sync:type_name -> grove.wire.Sync
-	20, // 2: grove.wire.Message.news:type_name -> grove.wire.News
+	20, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
+	21, // 1: grove.wire.Message.sync:type_name -> grove.wire.Sync
+	22, // 2: grove.wire.Message.news:type_name -> grove.wire.News
 	1,  // 3: grove.wire.Message.lease:type_name -> grove.wire.Lease
 	2,  // 4: grove.wire.Message.account:type_name -> grove.wire.Account
 	4,  // 5: grove.wire.Message.receipt:type_name -> grove.wire.Receipt
@@ -1807,29 +1962,33 @@ var file_core_proto_depIdxs = []int32{
 	11, // 7: grove.wire.Message.plan:type_name -> grove.wire.Plan
 	13, // 8: grove.wire.Message.ask:type_name -> grove.wire.Ask
 	14, // 9: grove.wire.Message.reply:type_name -> grove.wire.Reply
-	15, // 10: grove.wire.Message.roll:type_name -> grove.wire.Roll
-	16, // 11: grove.wire.Message.roll_call:type_name -> grove.wire.RollCall
-	21, // 12: grove.wire.Lease.term:type_name -> grove.wire.Term
-	22, // 13: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
-	22, // 14: grove.wire.Account.from:type_name -> grove.wire.Contact
-	21, // 15: grove.wire.Account.term:type_name -> grove.wire.Term
-	3,  // 16: grove.wire.Account.passed:type_name -> grove.wire.Pass
-	22, // 17: grove.wire.Pass.to:type_name -> grove.wire.Contact
-	7,  // 18: grove.wire.Report.supply:type_name -> grove.wire.Supply
-	9,  // 19: grove.wire.Report.demands:type_name -> grove.wire.Demand
-	6,  // 20: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
-	8,  // 21: grove.wire.Supply.free:type_name -> grove.wire.Offer
-	22, // 22: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
-	10, // 23: grove.wire.Demand.need:type_name -> grove.wire.Need
-	12, // 24: grove.wire.Plan.leads:type_name -> grove.wire.Lead
-	9,  // 25: grove.wire.Lead.demand:type_name -> grove.wire.Demand
-	22, // 26: grove.wire.Ask.from:type_name -> grove.wire.Contact
-	17, // 27: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	17, // 10: grove.wire.Message.roll:type_name -> grove.wire.Roll
+	18, // 11: grove.wire.Message.roll_call:type_name -> grove.wire.RollCall
+	15, // 12: grove.wire.Message.locate:type_name -> grove.wire.Locate
+	16, // 13: grove.wire.Message.located:type_name -> grove.wire.Located
+	23, // 14: grove.wire.Lease.term:type_name -> grove.wire.Term
+	24, // 15: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
+	24, // 16: grove.wire.Account.from:type_name -> grove.wire.Contact
+	23, // 17: grove.wire.Account.term:type_name -> grove.wire.Term
+	3,  // 18: grove.wire.Account.passed:type_name -> grove.wire.Pass
+	24, // 19: grove.wire.Pass.to:type_name -> grove.wire.Contact
+	7,  // 20: grove.wire.Report.supply:type_name -> grove.wire.Supply
+	9,  // 21: grove.wire.Report.demands:type_name -> grove.wire.Demand
+	6,  // 22: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
+	8,  // 23: grove.wire.Supply.free:type_name -> grove.wire.Offer
+	24, // 24: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
+	10, // 25: grove.wire.Demand.need:type_name -> grove.wire.Need
+	12, // 26: grove.wire.Plan.leads:type_name -> grove.wire.Lead
+	9,  // 27: grove.wire.Lead.demand:type_name -> grove.wire.Demand
+	24, // 28: grove.wire.Ask.from:type_name -> grove.wire.Contact
+	24, // 29: grove.wire.Locate.for:type_name -> grove.wire.Contact
+	24, // 30: grove.wire.Located.holder:type_name -> grove.wire.Contact
+	19, // 31: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_core_proto_init() }
@@ -1852,6 +2011,8 @@ func file_core_proto_init() {
 		(*Message_Reply)(nil),
 		(*Message_Roll)(nil),
 		(*Message_RollCall)(nil),
+		(*Message_Locate)(nil),
+		(*Message_Located)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1859,7 +2020,7 @@ func file_core_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_core_proto_rawDesc), len(file_core_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -269,6 +269,8 @@ type Manifest struct {
 	Origin        *Contact               `protobuf:"bytes,3,opt,name=origin,proto3" json:"origin,omitempty"`
 	Submitter     []byte                 `protobuf:"bytes,4,opt,name=submitter,proto3" json:"submitter,omitempty"`
 	Submitted     int64                  `protobuf:"varint,5,opt,name=submitted,proto3" json:"submitted,omitempty"`
+	SharedInput   int64                  `protobuf:"varint,6,opt,name=shared_input,json=sharedInput,proto3" json:"shared_input,omitempty"`
+	TaskInput     int64                  `protobuf:"varint,7,opt,name=task_input,json=taskInput,proto3" json:"task_input,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -334,6 +336,20 @@ func (x *Manifest) GetSubmitter() []byte {
 func (x *Manifest) GetSubmitted() int64 {
 	if x != nil {
 		return x.Submitted
+	}
+	return 0
+}
+
+func (x *Manifest) GetSharedInput() int64 {
+	if x != nil {
+		return x.SharedInput
+	}
+	return 0
+}
+
+func (x *Manifest) GetTaskInput() int64 {
+	if x != nil {
+		return x.TaskInput
 	}
 	return 0
 }
@@ -711,13 +727,16 @@ const file_job_proto_rawDesc = "" +
 	"\x04list\x18\x01 \x01(\v2\x13.grove.wire.StringsR\x04list\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x12R\x05first\x12\x12\n" +
 	"\x04step\x18\x03 \x01(\x12R\x04step\x12\x14\n" +
-	"\x05count\x18\x04 \x01(\rR\x05count\"\xa9\x01\n" +
+	"\x05count\x18\x04 \x01(\rR\x05count\"\xeb\x01\n" +
 	"\bManifest\x12$\n" +
 	"\x04spec\x18\x01 \x01(\v2\x10.grove.wire.SpecR\x04spec\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12+\n" +
 	"\x06origin\x18\x03 \x01(\v2\x13.grove.wire.ContactR\x06origin\x12\x1c\n" +
 	"\tsubmitter\x18\x04 \x01(\fR\tsubmitter\x12\x1c\n" +
-	"\tsubmitted\x18\x05 \x01(\x03R\tsubmitted\"^\n" +
+	"\tsubmitted\x18\x05 \x01(\x03R\tsubmitted\x12!\n" +
+	"\fshared_input\x18\x06 \x01(\x03R\vsharedInput\x12\x1d\n" +
+	"\n" +
+	"task_input\x18\a \x01(\x03R\ttaskInput\"^\n" +
 	"\x04Term\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\rR\n" +
