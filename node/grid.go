@@ -100,7 +100,7 @@ func (n *node) listen(profile *ledger.Profile) error {
 		}
 	}
 	kept := keepPorts(asked, profile.Bound)
-	cfg := p2p.Config{Identity: n.identity, Listen: kept, Log: n.Log.Named("p2p"), Handler: peerHandler{n}}
+	cfg := p2p.Config{Identity: n.identity, Listen: kept, Log: n.Log.Named("p2p"), Handler: peerHandler{n}, Shaper: n.Shaper}
 	network, err := p2p.Listen(cfg)
 	if err != nil && !slices.Equal(kept, asked) {
 		cfg.Listen = asked

@@ -17,6 +17,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/blob"
 	"github.com/grovegrid/grove/node/config"
@@ -40,6 +41,10 @@ type Options struct {
 	Background bool
 	Log        hclog.Logger   // may be nil
 	Ready      func(api.Info) // called once the node serves requests; may be nil
+
+	// A testbed sets these, to make one machine pass for many.
+	Speed  balancer.Speed // advertised in place of the measured one
+	Shaper p2p.Shaper
 
 	idleLimit time.Duration // replaces the minute
 }
@@ -195,9 +200,12 @@ func (n *node) startCore(profile ledger.Profile, mem core.Memory) (err error) {
 	if err != nil {
 		return err
 	}
+	if n.Speed == 0 {
+		n.Speed = sensor.Speed()
+	}
 	cfg := core.Config{
 		Self: n.self, Name: profile.Name, Role: n.identity.Role(), Path: path,
-		Slots: slots, Cores: runtime.NumCPU(), Speed: sensor.Speed(),
+		Slots: slots, Cores: runtime.NumCPU(), Speed: n.Speed,
 		Dedicated: n.Settings.Dedicated, Confined: n.runner.Confined(),
 		Boot: profile.Boot, Seed: rand.Uint64(),
 	}

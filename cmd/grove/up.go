@@ -3,12 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
+	"math"
 	"os"
 	"strings"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
+	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/cmd/grove/internal/exit"
 	"github.com/grovegrid/grove/cmd/grove/internal/local"
 	"github.com/grovegrid/grove/cmd/grove/internal/show"
@@ -16,12 +18,16 @@ import (
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/config"
 	"github.com/grovegrid/grove/overlay/trust"
+	"github.com/grovegrid/grove/sim/testbed"
+	"github.com/grovegrid/grove/sim/testbed/shape"
 )
 
 type upOptions struct {
 	settings   config.Flags
 	file       string
 	background bool
+	speed      float64
+	links      string
 }
 
 func newUpCommand(g *globals) *cobra.Command {
@@ -62,7 +68,11 @@ and slots.`,
 	setting("log-level", "LEVEL", strings.Join(config.LogLevels, ", ")+" (default info)")
 	flags.Var(textFlag(&o.file, "FILE"), "config", "read settings from a TOML file")
 	flags.BoolVar(&o.background, local.BackgroundFlag, false, "run as the background node")
-	flags.Lookup(local.BackgroundFlag).Hidden = true
+	flags.Float64Var(&o.speed, testbed.SpeedFlag, 0, "advertise this speed")
+	flags.StringVar(&o.links, testbed.LinksFlag, "", "shape links as a testbed's table says")
+	for _, name := range []string{local.BackgroundFlag, testbed.SpeedFlag, testbed.LinksFlag} {
+		flags.Lookup(name).Hidden = true
+	}
 	return cmd
 }
 
@@ -79,14 +89,24 @@ func runUp(ctx context.Context, g *globals, o upOptions) error {
 			return exit.Usagef("cannot join: %w", err)
 		}
 	}
+	if !(o.speed >= 0) || math.IsInf(o.speed, 0) {
+		return exit.Usagef("--%s: use a number above zero", testbed.SpeedFlag)
+	}
 	home, err := g.openHome()
 	if err != nil {
 		return err
 	}
 	options := node.Options{
-		Home: home, Settings: settings, Background: o.background,
+		Home: home, Settings: settings, Background: o.background, Speed: balancer.Speed(o.speed),
 		Log:   hclog.New(&hclog.LoggerOptions{Level: hclog.LevelFromString(cmp.Or(settings.LogLevel, "info"))}),
 		Ready: func(api.Info) {},
+	}
+	if o.links != "" {
+		links, err := shape.Open(o.links) // stays open for as long as the process
+		if err != nil {
+			return exit.Usage(err)
+		}
+		options.Shaper = links.Shape
 	}
 	if !o.background {
 		release, err := local.HoldOff(ctx, home)

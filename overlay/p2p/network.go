@@ -66,6 +66,7 @@ type Config struct {
 	Log      hclog.Logger // nil for none
 	Handler  Handler
 	Version  uint32 // zero for this build's Version
+	Shaper   Shaper // nil for none
 }
 
 // Network is a node's links to its peers. It is safe for concurrent use.
@@ -113,22 +114,22 @@ func Listen(cfg Config) (*Network, error) {
 		peers:     map[overlay.ID]*peerState{},
 	}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
-	if err := n.start(cfg.Listen); err != nil {
+	if err := n.start(cfg); err != nil {
 		_ = n.Close()
 		return nil, err
 	}
 	return n, nil
 }
 
-func (n *Network) start(addrs []string) (err error) {
+func (n *Network) start(cfg Config) (err error) {
 	libraryLog := routeLibraryLogs(n.log)
-	if n.transport, err = newTransport(n.identity); err != nil {
+	if n.transport, err = newTransport(n.identity, cfg.Shaper); err != nil {
 		return fmt.Errorf("start the network: %w", err)
 	}
 	if n.gossip, err = startGossip(n, libraryLog); err != nil {
 		return fmt.Errorf("start gossip: %w", err)
 	}
-	for _, addr := range addrs {
+	for _, addr := range cfg.Listen {
 		l, err := n.listen(addr)
 		if err != nil {
 			return err

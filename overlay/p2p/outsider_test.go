@@ -36,7 +36,7 @@ func connectOutsider(t *testing.T, identity *trust.Identity, node *testNode) *ou
 	check(t, store.AddPrivKey(self, must(crypto.UnmarshalEd25519PrivateKey(identity.Key()))))
 	s := must(swarm.NewSwarm(self, store, eventbus.NewBus()))
 	t.Cleanup(func() { check(t, errors.Join(s.Close(), store.Close())) })
-	check(t, s.AddTransport(must(newTransport(identity))))
+	check(t, s.AddTransport(must(newTransport(identity, nil))))
 	o := &outsider{blank.NewBlankHost(s), t, identity.ID(), node, must(peerID(node.id()))}
 	s.SetStreamHandler(func(network.Stream) { t.Error("the node opened a stream to an outsider") })
 

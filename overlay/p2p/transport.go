@@ -30,7 +30,7 @@ const (
 // ErrUnreachable marks a failure that may pass, so that it is worth trying again.
 var ErrUnreachable = errors.New("cannot reach the node")
 
-func newTransport(identity *trust.Identity) (transport.Transport, error) {
+func newTransport(identity *trust.Identity, shaper Shaper) (transport.Transport, error) {
 	key, err := crypto.UnmarshalEd25519PrivateKey(identity.Key())
 	if err != nil {
 		return nil, err
@@ -45,6 +45,9 @@ func newTransport(identity *trust.Identity) (transport.Transport, error) {
 	up, err := upgrader.New([]sec.SecureTransport{security}, muxers, nil, nil, nil, upgrader.WithAcceptTimeout(handshakeTimeout))
 	if err != nil {
 		return nil, err
+	}
+	if shaper != nil {
+		up = shapingUpgrader{up, identity.ID(), shaper}
 	}
 	// With port reuse, a second node on a taken port would silently get half its connections.
 	return tcp.NewTCPTransport(up, nil, nil, tcp.DisableReuseport())
