@@ -45,7 +45,8 @@ Exit codes: 0 success; 1 a task failed or was cancelled; 2 bad usage or input;
 			newLogsCommand(g), newCancelCommand(g), newRetryCommand(g), newRmCommand(g),
 		}},
 		{"The grid", []*cobra.Command{newUpCommand(g), newInviteCommand(g), newNodesCommand(g), newDownCommand(g)}},
-		{"Other", []*cobra.Command{newVersionCommand(), newCompletionCommand()}},
+		{"Experiments", []*cobra.Command{newDemoCommand(), newTestbedCommand()}},
+		{"Other", []*cobra.Command{newEvalCommand(), newVersionCommand(), newCompletionCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, cmd := range group.commands {

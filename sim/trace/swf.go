@@ -11,6 +11,7 @@ import (
 
 // A Job is one record of a log. A negative field is unknown.
 type Job struct {
+	Number                           int
 	Submit, Wait, Run, RequestedTime time.Duration
 	// Processors is the number allocated, or else the number requested.
 	Processors                                        int
@@ -46,7 +47,7 @@ func parseJobs(text string) ([]Job, error) {
 			field[5] = field[8]
 		}
 		jobs = append(jobs, Job{
-			Submit: seconds(field[2]), Wait: seconds(field[3]), Run: seconds(field[4]), Processors: int(field[5]),
+			Number: int(field[1]), Submit: seconds(field[2]), Wait: seconds(field[3]), Run: seconds(field[4]), Processors: int(field[5]),
 			RequestedTime: seconds(field[9]), Status: int(field[11]), User: int(field[12]), Group: int(field[13]),
 			Executable: int(field[14]), Queue: int(field[15]), Partition: int(field[16]),
 		})

@@ -89,8 +89,8 @@ func TestSessionsAreOrderedAndJoined(t *testing.T) {
 func TestJobs(t *testing.T) {
 	const s = time.Second
 	readsAs(t, ReadJobs, encodings(jobLog), []Job{
-		{Submit: 10 * s, Wait: 2 * s, Run: 60500 * ms, RequestedTime: 90 * s, Processors: 4, Status: 1, User: 7, Group: 3, Executable: 5, Queue: 2, Partition: 6},
-		{Submit: 30 * s, Wait: -s, Run: 9 * s, RequestedTime: -s, Processors: 2, User: 8, Group: 1, Executable: -1, Queue: 1, Partition: -1},
+		{Number: 1, Submit: 10 * s, Wait: 2 * s, Run: 60500 * ms, RequestedTime: 90 * s, Processors: 4, Status: 1, User: 7, Group: 3, Executable: 5, Queue: 2, Partition: 6},
+		{Number: 2, Submit: 30 * s, Wait: -s, Run: 9 * s, RequestedTime: -s, Processors: 2, User: 8, Group: 1, Executable: -1, Queue: 1, Partition: -1},
 	})
 }
 

@@ -1,5 +1,5 @@
 // Package show words and lays out what commands print: counts, durations, other
-// people's text, and the listings. It may import node/api and node/job.
+// people's text, and the listings. It may import node/api, node/job and sim/eval.
 package show
 
 import (
