@@ -43,6 +43,15 @@ type process struct {
 	done chan struct{} // closed once it has been waited for
 }
 
+func (p *process) running() bool {
+	select {
+	case <-p.done:
+		return false
+	default:
+		return true
+	}
+}
+
 func (b *Bed) newNode(i int) *Node {
 	// A number, since the name may be too long for a socket's path.
 	dir := homeIn(b.Dir, i)
@@ -69,16 +78,10 @@ func (n *Node) Path() overlay.Path { return overlay.NamedPath(n.Site, n.Cluster)
 
 // Process returns the node's process, or nil if none runs.
 func (n *Node) Process() *os.Process {
-	p := n.process.Load()
-	if p == nil {
-		return nil
-	}
-	select {
-	case <-p.done:
-		return nil
-	default:
+	if p := n.process.Load(); p != nil && p.running() {
 		return p.Process
 	}
+	return nil
 }
 
 // Start runs the node in the home that it had, and returns once it serves requests.
@@ -161,6 +164,9 @@ func (n *Node) Dial(ctx context.Context) (*client.Client, error) {
 
 func (n *Node) dialReady(ctx context.Context) (*client.Client, error) {
 	c, err := client.Dial(n.Home)
+	if err != nil && n.frozen.Load() {
+		return nil, client.ErrNoNode // no answer in time, for now
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -171,15 +177,17 @@ func (n *Node) dialReady(ctx context.Context) (*client.Client, error) {
 	return c, nil
 }
 
+var errEnded = errors.New("has ended")
+
 // ended returns nil while the node runs, and else says how it ended.
 func (n *Node) ended() error {
 	p := n.process.Load()
-	if n.Process() != nil {
+	if p.running() {
 		return nil
 	}
 	log, _ := os.ReadFile(n.Log) // without it, the error only says less
 	text := strings.TrimSpace(string(log))
-	return fmt.Errorf("node %s has ended (%v); its log ends: %s", n.Name, p.ProcessState, text[strings.LastIndexByte(text, '\n')+1:])
+	return fmt.Errorf("node %s %w (%v); its log ends: %s", n.Name, errEnded, p.ProcessState, text[strings.LastIndexByte(text, '\n')+1:])
 }
 
 // Kill ends the node as a crash would, and returns once it is gone.

@@ -52,6 +52,9 @@ type Bed struct {
 	World *scenario.World
 	Nodes []*Node // in the order of World.Nodes
 	Dir   string  // holds all of its files
+	// Confined is false on a system that cannot confine tasks. There a node runs
+	// only the jobs that were submitted to it.
+	Confined bool
 
 	options Options
 	janitor *janitor
@@ -119,9 +122,11 @@ func (b *Bed) start(ctx context.Context) (err error) {
 	if err := each(ctx, b.Nodes[1:], (*Node).Start); err != nil {
 		return err
 	}
-	if _, err := b.Tree(ctx); err != nil {
+	rows, err := b.Tree(ctx)
+	if err != nil {
 		return err
 	}
+	b.Confined = !slices.ContainsFunc(rows, func(row api.Node) bool { return !row.Confined })
 	b.links.startDrifting()
 	return nil
 }
