@@ -56,6 +56,9 @@ func (l Local) Slots() (usable, idle, busy int) {
 // Fill starts tasks in all free slots, sharing them evenly among jobs.
 func (l Local) Fill() { l.n.worker.fill(nil) }
 
+// Restocked reports whether tasks have joined the node's stock since the last Decide.
+func (l Local) Restocked() bool { return l.n.restocked }
+
 // Backlogs yields the tasks that wait at the node, job by job. It is safe to
 // move or start the tasks of the one just yielded.
 func (l Local) Backlogs() iter.Seq[Backlog] {
@@ -83,6 +86,16 @@ func (b Backlog) Job() *job.Manifest { return b.h.job.manifest }
 // many slots run the job from here.
 func (b Backlog) Queue() balancer.Queue { return b.h.snapshot() }
 
+// Waiting returns how many tasks wait.
+func (b Backlog) Waiting() int { return b.h.queued.Len() }
+
+// Dealt returns how many tasks have left the queue and have yet to end.
+func (b Backlog) Dealt() int { return b.h.tasks.Len() - b.h.queued.Len() }
+
+// Stock reports whether the node leases these tasks out, as their origin or a
+// subletter. Other tasks came here to run.
+func (b Backlog) Stock() bool { return b.h.sublets }
+
 // Start starts the next task in a free slot, and reports whether it could.
 func (b Backlog) Start() bool {
 	w := &b.h.n.worker
@@ -94,8 +107,17 @@ func (b Backlog) Start() bool {
 }
 
 // Give moves up to count tasks to another node's queue.
-func (b Backlog) Give(count int, to overlay.Contact) {
+func (b Backlog) Give(count int, to overlay.Contact) { b.move(count, recipient{Contact: to}) }
+
+// Sublet moves up to count tasks to another node's stock. The nodes that it gives
+// them to answer to it, and their results pass through it.
+func (b Backlog) Sublet(count int, to overlay.Contact) {
+	b.move(count, recipient{Contact: to, sublet: true})
+}
+
+func (b Backlog) move(count int, to recipient) {
 	if count > 0 && !b.h.queued.Empty() && to.ID != b.h.n.cfg.Self.ID {
-		b.h.give(count, recipient{Contact: to, speed: b.h.speed})
+		to.speed = b.h.speed
+		b.h.give(count, to)
 	}
 }
