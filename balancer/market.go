@@ -1,9 +1,6 @@
 package balancer
 
-import (
-	"math"
-	"time"
-)
+import "math"
 
 // Classes is the number of speed classes.
 const Classes = 24
@@ -43,7 +40,5 @@ type Need struct {
 	Work  Work  // the expected work of each
 	Bytes Bytes // the input that each would take along
 	Share int   // the slots that their submitter has throughout the grid
-	// Wait is how long the last of them is expected to take, waiting included,
-	// if nothing moves.
-	Wait time.Duration
+	Slots int   // the slots that draw on this node now
 }

@@ -98,7 +98,7 @@ func serve(plan []Pairing, children []Child, w *Want, index, limit int) ([]Pairi
 			continue
 		}
 		c.offer.Slots -= n
-		w.Tasks -= n
+		w.Tasks, w.Slots = w.Tasks-n, w.Slots+n
 		w.Open = min(w.Open, w.Tasks)
 		took += n
 		if i := slices.IndexFunc(plan, func(p Pairing) bool { return p.Want == index && p.Child == c.child }); i >= 0 {
@@ -110,14 +110,15 @@ func serve(plan []Pairing, children []Child, w *Want, index, limit int) ([]Pairi
 	return plan, took
 }
 
-// Owed returns how many busy slots of a group should turn to a need that
-// competes with others for them, so that it gets its fair share.
+// Owed returns how many of a group's busy slots should turn to a need, so that it
+// gets its fair share. Slots that are busy but not with its tasks show that it has
+// a rival, even if none has tasks waiting.
 func Owed(n Need, slots, rivals int) int {
-	fair := (slots + rivals) / (rivals + 1)
-	if (rivals == 0 && n.Share > 0) || 4*n.Share >= 3*fair {
+	fair := (slots + 1) / (max(rivals, 1) + 1)
+	if 4*n.Slots >= 3*max(fair, 1) {
 		return 0
 	}
-	return min(fair-n.Share, n.Tasks)
+	return min(max(fair, 1)-n.Slots, n.Tasks)
 }
 
 // Spread picks children for slots busy slots that are owed to w, starting from
@@ -182,7 +183,7 @@ func (s *Supply) Withhold(n int) {
 
 // Crossed reports whether s differs enough from what was last told to be told again.
 func (s Supply) Crossed(told Supply) bool {
-	if Far(s.Idle(), told.Idle()) || Far(s.Slots, told.Slots) || Far(s.Volunteered, told.Volunteered) {
+	if Far(s.Idle(), told.Idle()) || s.Nodes != told.Nodes || Far(s.Slots, told.Slots) || Far(s.Volunteered, told.Volunteered) {
 		return true
 	}
 	return len(s.Free) > 0 && len(told.Free) > 0 && s.Free[0].Class > told.Free[0].Class

@@ -14,6 +14,7 @@ type happening struct {
 	boot  uint32
 	link  *link // if set, the event is lost when that link has broken
 	event core.Event
+	also  core.Event // arrives with event, if set
 	do    func()
 }
 

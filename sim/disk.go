@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
@@ -14,8 +15,24 @@ import (
 type Disk struct {
 	jobs    map[job.ID]*diskJob
 	order   []job.ID
-	parcels []core.Parcel
+	parcels []diskParcel
+	flushed time.Duration // every parcel from before this is on disk
 	peers   []overlay.Contact
+}
+
+// writeBehind is how long the ledger waits before it writes a parcel.
+const writeBehind = 500 * time.Millisecond
+
+type diskParcel struct {
+	core.Parcel
+	put time.Duration
+}
+
+// crash loses the parcels that had yet to be written.
+func (d *Disk) crash(now time.Duration) {
+	d.flushed = max(d.flushed, now-writeBehind)
+	d.parcels = slices.DeleteFunc(d.parcels, func(p diskParcel) bool { return p.put > d.flushed })
+	d.flushed = now
 }
 
 type diskJob struct {
@@ -50,9 +67,9 @@ func (d *Disk) apply(h *Host, writes []core.Write) {
 				d.jobs[w.Job].tries[t.Index] = t
 			}
 		case core.PutParcel:
-			d.parcels = append(d.parcels, w.Parcel)
+			d.parcels = append(d.parcels, diskParcel{w.Parcel, h.grid.now})
 		case core.DropParcel:
-			d.parcels = slices.DeleteFunc(d.parcels, func(p core.Parcel) bool { return p.Batch.ID == w.Parcel.Batch.ID })
+			d.parcels = slices.DeleteFunc(d.parcels, func(p diskParcel) bool { return p.Batch.ID == w.Parcel.Batch.ID })
 		case core.PutPeers:
 			d.peers = w.Peers
 		}
@@ -96,7 +113,10 @@ func (d *Disk) Job(id job.ID) *core.Stored {
 }
 
 func (d *Disk) memory() core.Memory {
-	mem := core.Memory{Parcels: slices.Clone(d.parcels), Peers: d.peers}
+	mem := core.Memory{Peers: d.peers}
+	for _, p := range d.parcels {
+		mem.Parcels = append(mem.Parcels, p.Parcel)
+	}
 	for _, id := range d.order {
 		if !d.Done(id) {
 			mem.Jobs = append(mem.Jobs, d.Job(id))

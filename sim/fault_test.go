@@ -82,7 +82,7 @@ func TestRestartedWorkerDeliversWhatItHadFinished(t *testing.T) {
 	})
 	s.Run(500 * ms)
 	s.Hosts[0].Kill()
-	s.Run(time.Second)
+	s.Run(2 * time.Second)
 	s.Hosts[1].Kill()
 	s.Hosts[1].Start()
 	s.Run(time.Hour)

@@ -22,7 +22,7 @@ type Host struct {
 	started time.Duration
 	wake    time.Duration // of the earliest Woke on the agenda
 	links   []*link
-	linkTo  map[*Host]*link // once there are too many links to search
+	linkTo  map[overlay.ID]*link // once there are too many links to search
 	topics  []overlay.Group
 	flooded uint64 // the last gossip that reached it
 	side    int    // hosts on different sides cannot reach each other
@@ -63,6 +63,7 @@ func (h *Host) Kill() {
 	for i := range h.slots {
 		h.abandon(&h.slots[i])
 	}
+	h.Disk.crash(h.grid.now)
 	h.Node, h.topics, h.frozen, h.backlog, h.wake = nil, nil, false, nil, overlay.Never
 }
 
@@ -73,7 +74,10 @@ const leaveTime = 300 * time.Millisecond
 func (h *Host) Stop() {
 	if h.Node != nil {
 		h.Do(core.Leave{})
-		h.after(leaveTime, h.Kill)
+		h.after(leaveTime, func() {
+			h.Disk.flushed = h.grid.now
+			h.Kill()
+		})
 	}
 }
 
@@ -129,7 +133,11 @@ func (h *Host) happen(next happening) {
 	if _, woke := next.event.(core.Woke); woke && h.wake <= g.now {
 		h.wake = overlay.Never
 	}
-	h.apply(h.Node.Step(g.now-h.started, next.event))
+	if next.also != nil {
+		h.apply(h.Node.Step(g.now-h.started, next.event, next.also))
+	} else {
+		h.apply(h.Node.Step(g.now-h.started, next.event))
+	}
 	if at, ok := h.Node.Deadline(); ok && h.started+at < h.wake {
 		h.wake = max(h.started+at, g.now)
 		h.tell(h.wake, nil, core.Woke{})
@@ -137,7 +145,9 @@ func (h *Host) happen(next happening) {
 }
 
 func (h *Host) apply(fx *core.Effects) {
-	if len(fx.Writes) > 0 {
+	if !slices.ContainsFunc(fx.Writes, core.Awaited) {
+		h.Disk.apply(h, fx.Writes)
+	} else {
 		writes, mark := slices.Clone(fx.Writes), fx.Mark
 		h.after(h.grid.SyncTime, func() {
 			h.Disk.apply(h, writes)
@@ -149,9 +159,7 @@ func (h *Host) apply(fx *core.Effects) {
 			h.topics = append(h.topics, t.Group)
 		}
 	}
-	for _, s := range fx.Sends {
-		h.send(s)
-	}
+	h.send(fx.Sends)
 	for _, news := range fx.Gossip {
 		h.gossip(news)
 	}

@@ -19,6 +19,7 @@ const (
 // link is the stream between two hosts. It keeps each direction in order.
 type link struct {
 	a, b    *Host
+	ids     [2]overlay.ID    // of a and b, kept here to spare a look at the hosts
 	arrival [2]time.Duration // of the last message from a, and from b
 	closes  time.Duration    // what arrives later than this is lost
 	dialled bool             // the dial is going to fail, so it carries nothing
@@ -33,15 +34,22 @@ func (l *link) other(h *Host) *Host {
 	return l.a
 }
 
+func (l *link) otherID(h *Host) overlay.ID {
+	if l.a == h {
+		return l.ids[1]
+	}
+	return l.ids[0]
+}
+
 // fewLinks is how many links are quicker to search than to look up.
 const fewLinks = 16
 
-func (h *Host) link(to *Host) *link {
+func (h *Host) linkByID(to overlay.ID) *link {
 	if h.linkTo != nil {
 		return h.linkTo[to]
 	}
 	for _, l := range h.links {
-		if l.other(h) == to {
+		if l.otherID(h) == to {
 			return l
 		}
 	}
@@ -50,11 +58,11 @@ func (h *Host) link(to *Host) *link {
 
 func (h *Host) attach(l *link) {
 	if h.links = append(h.links, l); h.linkTo != nil {
-		h.linkTo[l.other(h)] = l
+		h.linkTo[l.otherID(h)] = l
 	} else if len(h.links) > fewLinks {
-		h.linkTo = map[*Host]*link{}
+		h.linkTo = map[overlay.ID]*link{}
 		for _, l := range h.links {
-			h.linkTo[l.other(h)] = l
+			h.linkTo[l.otherID(h)] = l
 		}
 	}
 }
@@ -63,7 +71,7 @@ func (h *Host) attach(l *link) {
 func (h *Host) dial(to *Host) *link {
 	g := h.grid
 	rtt := g.model.RTT(h.Index, to.Index, g.now)
-	l := &link{a: h, b: to, closes: overlay.Never}
+	l := &link{a: h, b: to, ids: [2]overlay.ID{h.Config.Self.ID, to.Config.Self.ID}, closes: overlay.Never}
 	h.attach(l)
 	if to.Node == nil || to.frozen || to.side != h.side {
 		wait := dialTimeout
@@ -91,8 +99,8 @@ func (g *Grid) sever(l *link, after time.Duration) {
 	for _, h := range [...]*Host{l.a, l.b} {
 		if i := slices.Index(h.links, l); i >= 0 {
 			h.links = slices.Delete(h.links, i, i+1)
-			if h.linkTo[l.other(h)] == l {
-				delete(h.linkTo, l.other(h))
+			if h.linkTo[l.otherID(h)] == l {
+				delete(h.linkTo, l.otherID(h))
 			}
 			h.tell(l.closes, nil, core.Unlinked{Peer: l.other(h).Config.Self.ID})
 		}
@@ -152,39 +160,57 @@ func (l *link) arrive(from *Host, leaves time.Duration) time.Duration {
 
 func (l *link) carries() bool { return !l.dialled && l.a.side == l.b.side }
 
-func (h *Host) send(s core.Send) {
-	g, to := h.grid, h.grid.byID[s.To.ID]
-	if to == nil {
-		h.tell(g.now, nil, core.Unlinked{Peer: s.To.ID})
-		return
-	}
-	l := h.link(to)
-	if l == nil {
-		l = h.dial(to)
-	}
-	h.Messages++
-	if g.Observer.Sent != nil {
-		g.Observer.Sent(h, to, s.Message)
-	}
-	if l.carries() {
-		to.Messages++
-		g.deliver(to, l.arrive(h, g.now), l, core.Received{From: h.Config.Self.ID, Role: h.Config.Role, Message: s.Message})
+// send puts messages on their links. Two in a row for one node arrive together,
+// as they do in one write to a real stream.
+func (h *Host) send(sends []core.Send) {
+	g := h.grid
+	for i := 0; i < len(sends); i++ {
+		id := sends[i].To.ID
+		l := h.linkByID(id)
+		if l == nil {
+			to := g.byID[id]
+			if to == nil {
+				h.tell(g.now, nil, core.Unlinked{Peer: id})
+				continue
+			}
+			l = h.dial(to)
+		}
+		to := l.other(h)
+		next := happening{host: to, boot: to.Config.Boot, link: l, event: h.post(l, sends[i].Message)}
+		if i+1 < len(sends) && sends[i+1].To.ID == id && g.Mischief == (Mischief{}) {
+			i++
+			next.also = h.post(l, sends[i].Message)
+		}
+		if l.carries() {
+			g.deliver(l.arrive(h, g.now), next)
+		}
 	}
 }
 
-func (g *Grid) deliver(to *Host, at time.Duration, via *link, e core.Event) {
+func (h *Host) post(l *link, m overlay.Message) core.Event {
+	h.Messages++
+	if l.carries() {
+		l.other(h).Messages++
+	}
+	if sent := h.grid.Observer.Sent; sent != nil {
+		sent(h, l.other(h), m)
+	}
+	return core.Received{From: h.Config.Self.ID, Role: h.Config.Role, Message: m}
+}
+
+func (g *Grid) deliver(at time.Duration, next happening) {
 	if m := g.Mischief; m != (Mischief{}) {
 		if g.rand.Float64() < m.Lose {
 			return
 		}
 		if g.rand.Float64() < m.Repeat {
-			to.tell(at+time.Duration(g.rand.Int64N(int64(m.HoldFor)+1)), via, e)
+			g.agenda.push(at+time.Duration(g.rand.Int64N(int64(m.HoldFor)+1)), next)
 		}
 		if g.rand.Float64() < m.Hold {
 			at += time.Duration(g.rand.Int64N(int64(m.HoldFor) + 1))
 		}
 	}
-	to.tell(at, via, e)
+	g.agenda.push(at, next)
 }
 
 // gossip floods news over the open links between a topic's subscribers, so a
@@ -210,7 +236,7 @@ func (h *Host) gossip(news *overlay.News) {
 			from.host.Messages++
 			to.Messages++
 			at := l.arrive(from.host, from.at)
-			g.deliver(to, at, l, event)
+			g.deliver(at, happening{host: to, boot: to.Config.Boot, link: l, event: event})
 			if !to.frozen {
 				reached = append(reached, hop{to, at})
 			}

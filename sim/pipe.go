@@ -94,7 +94,7 @@ func (h *Host) fetch(f core.Fetch) {
 		g.Observer.Copied(from, h, size)
 	}
 	route, latency := g.model.Route(from.Index, h.Index), g.model.RTT(from.Index, h.Index, g.now)
-	if h.link(from) == nil {
+	if h.linkByID(f.From.ID) == nil {
 		latency *= 1 + handshakeTrips
 		h.dial(from)
 	}

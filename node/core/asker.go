@@ -59,6 +59,9 @@ func (a *asker) follow(lead Lead) {
 	}
 	if !lead.Busy {
 		s.led += lead.Slots
+	} else if s.group != "" {
+		// The group's slots turn to this node only once it has tasks to show.
+		s.led += max(int(float64(lead.Slots)*groupBuffer), 1)
 	}
 }
 
@@ -71,6 +74,11 @@ func (a *asker) drop(supplier overlay.ID) {
 // waiting reports whether idle slots are on offer to a supplier.
 func (a *asker) waiting() bool {
 	return slices.ContainsFunc(a.sources, func(s *source) bool { return s.ticket != 0 && s.group == "" && s.idle > 0 })
+}
+
+// restocking reports whether the node sublets for a supplier that has more.
+func (a *asker) restocking() bool {
+	return slices.ContainsFunc(a.sources, func(s *source) bool { return s.group != "" })
 }
 
 // scope returns the widest group that this node asks for.
@@ -159,8 +167,8 @@ func (a *asker) askForGroup(s *source) {
 	}
 	n := a.n
 	m := &Ask{Speed: n.cfg.Speed, Slots: s.led, Free: s.led, Sublet: true}
-	for _, j := range n.sortedJobs() {
-		if h := j.letting(); h != nil && h.lessor.ID == s.Supplier.ID {
+	for _, h := range n.sublets {
+		if h.lessor.ID == s.Supplier.ID {
 			m.Slots, m.Queued, m.Speed = m.Slots+h.slots, m.Queued+h.queued.Len(), h.speed
 		}
 	}

@@ -15,8 +15,6 @@ const (
 	maxDemands = 64
 	// planTime is how long a child has to answer a plan before it is repeated.
 	planTime = 3 * time.Second
-	// wholesaleSlots is the smallest lead that is worth a subletter.
-	wholesaleSlots = 4
 	// holdTime is how long idle slots are kept for a subletter that is fetching tasks.
 	holdTime = time.Second
 )
@@ -102,7 +100,7 @@ func (d *desk) takeReport(from overlay.ID, m *Report) {
 	for _, demand := range m.Demands[:min(len(m.Demands), maxDemands)] {
 		s := standing{Demand: demand}
 		if old := findStanding(before, demand.Supplier.ID, demand.Round); old != nil {
-			s.Tasks, s.Open, s.shared = min(s.Tasks, old.Tasks), min(s.Open, old.Open), old.shared
+			s.Tasks, s.Open, s.Slots, s.shared = min(s.Tasks, old.Tasks), min(s.Open, old.Open), max(s.Slots, old.Slots), old.shared
 		} else if demand.Scope == d.n.cfg.Path[d.level] && len(d.holds) > 0 {
 			d.holds = d.holds[1:]
 		}
@@ -172,7 +170,7 @@ func (d *desk) plan() time.Duration {
 		r.out = make([][]Lead, len(d.children))
 		r.match()
 	}
-	d.leads = reuse(d.leads)
+	empty(&d.leads)
 	r.send()
 	d.summarize()
 	return d.due
@@ -217,7 +215,7 @@ func (r *round) match() {
 		}
 	}
 	for i, s := range local {
-		if s.Need = wants[i].Need; s.Tasks > 0 && !s.shared {
+		if s.Need = wants[i].Need; s.Tasks > 0 && !s.shared && !s.Stray && s.Scope == r.n.cfg.Path[r.level] {
 			s.shared = true
 			r.spread(s.Demand, wants[i], balancer.Owed(s.Need, r.slots, len(local)-1))
 		}
@@ -232,8 +230,7 @@ func (r *round) match() {
 // node of each child, so that its supplier deals with few.
 func (r *round) lead(to int, lead Lead) {
 	c := r.children[to]
-	large := r.nodes >= maxTenants && lead.Demand.Tasks > maxTenants && lead.Slots >= wholesaleSlots
-	if (large || lead.Demand.Wholesale) && c.supply.Nodes > 1 && !lead.Busy {
+	if lead.Demand.Wholesale && r.nodes >= maxTenants && c.supply.Nodes > 1 {
 		if m := r.n.tree.Peer(r.level, c.id); m != nil {
 			lead.For = m.Child(r.n.cfg.Path[r.level])
 		}
@@ -261,7 +258,7 @@ func (r *round) delegate(lead Lead) {
 		to := (r.pick(lead.Demand) + i) % len(r.children)
 		if s := r.children[to].supply; s.Slots > s.Volunteered && (r.children[to].id != r.n.cfg.Self.ID || len(r.children) == 1) {
 			r.out[to] = append(r.out[to], lead)
-			if lead.For == r.n.cfg.Path[r.level] {
+			if lead.For == r.n.cfg.Path[r.level] && !lead.Busy {
 				r.holds = append(r.holds, hold{lead.Slots, r.n.now + holdTime})
 			}
 			return
@@ -304,7 +301,8 @@ func (r *round) send() {
 // summarize works out what the group has to offer, and to ask of, the level above.
 func (d *desk) summarize() {
 	path := d.n.cfg.Path
-	d.supply, d.unmet = balancer.Supply{Free: d.supply.Free[:0]}, reuse(d.unmet)
+	d.supply = balancer.Supply{Free: d.supply.Free[:0]}
+	empty(&d.unmet)
 	for _, c := range d.children {
 		d.supply.Add(c.supply)
 		for _, s := range c.demands {

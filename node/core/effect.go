@@ -92,6 +92,16 @@ type Note struct {
 // Write is one change to the ledger.
 type Write interface{ write() }
 
+// Awaited reports whether the core may wait for a Persisted that covers w. A
+// driver may put off other writes, and need not report them.
+func Awaited(w Write) bool {
+	switch w.(type) {
+	case PutParcel, DropParcel, PutPeers:
+		return false
+	}
+	return true
+}
+
 // PutJob stores a new job.
 type PutJob struct{ Manifest *job.Manifest }
 

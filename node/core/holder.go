@@ -10,7 +10,7 @@ import (
 
 const (
 	// heartbeat is the longest that a holder goes without an account.
-	heartbeat = 3 * time.Second
+	heartbeat = 4 * time.Second
 	// redial is the first wait before trying an origin whose link broke.
 	redial = 200 * time.Millisecond
 	// accountLinger gathers into one account changes that are in no hurry.
@@ -81,7 +81,9 @@ func (n *Node) takeLease(from overlay.ID, role overlay.Role, m *Lease) {
 	if h == nil {
 		h = n.newHolding(j, m.Lessor)
 	}
-	h.sublets = h.sublets || (m.Sublet && j.letting() == nil)
+	if m.Sublet && j.letting() == nil {
+		h.sublet()
+	}
 	if from == h.lessor.ID {
 		h.stamp, h.stamped = m.Stamp, n.now
 		// The lessor knows who failed to start the job, and when to try them again.
@@ -90,20 +92,26 @@ func (n *Node) takeLease(from overlay.ID, role overlay.Role, m *Lease) {
 	fresh := m.Tasks.Without(h.tasks).Without(h.unacked())
 	h.tasks.Add(fresh)
 	h.enqueue(fresh)
-	h.overdue = n.now + h.patience()
-	h.accountBy(n.now + accountLinger)
+	if h.overdue = n.now + h.patience(); m.Sublet && !h.sublets {
+		h.overdue = n.now // they were meant for a whole group
+	}
+	// The lessor takes it that what it sent for idle slots has started.
+	if from == h.lessor.ID {
+		h.accountBy(n.now + heartbeat)
+	} else {
+		h.accountBy(n.now + accountLinger)
+	}
+}
+
+func (h *holding) sublet() {
+	h.sublets, h.n.sublets = true, append(h.n.sublets, h)
 }
 
 // patience returns how long the queued tasks may take to start before they
-// count as stuck, and are offered to other nodes.
+// count as stuck, and are offered to other nodes. A node is given no more than
+// covers one round of tasks, or the way to its supplier and back.
 func (h *holding) patience() time.Duration {
-	const slack = 2 * RunBudget
-	slots := h.n.cfg.Slots
-	if h.sublets {
-		slots = h.slots
-	}
-	rounds := 1 + time.Duration(h.queued.Len()/max(slots, 1))
-	return min(h.job.work.At(h.speed), 24*time.Hour)*rounds*5/4 + slack
+	return (min(h.job.work.At(h.speed), 24*time.Hour)+2*h.n.delay(h.lessor.ID))*5/4 + 2*RunBudget
 }
 
 // handBack returns tasks that have not started to the lessor.
@@ -160,11 +168,14 @@ func (h *holding) wrapResults() {
 
 func (h *holding) account() {
 	n := h.n
-	running := h.running()
+	running := h.tasks.Without(h.queued)
+	if !h.sublets {
+		running = h.running()
+	}
 	m := &Account{
 		Job: h.job.id, Origin: h.job.origin.ID, From: n.cfg.Self, Term: h.job.term, Seq: n.nextSerial(),
 		Queued: h.tasks.Without(running), Running: running, Unacked: h.unacked(),
-		Returned: h.returned, Passed: h.passed, Sublets: h.sublets, Speed: h.speed,
+		Returned: h.returned, Passed: h.passed, Sublets: h.sublets, Slots: h.slots, Speed: h.speed,
 	}
 	if h.stamp > 0 {
 		m.Echo = h.stamp + n.now - h.stamped
@@ -216,7 +227,8 @@ func (h *holding) rehome() {
 		return
 	}
 	if h.sublets {
-		home.sublets, home.tenancy = true, h.tenancy
+		home.tenancy = h.tenancy
+		home.sublet()
 	}
 	fresh := h.queued.Without(home.tasks)
 	home.tasks.Add(h.tasks)

@@ -103,11 +103,7 @@ func (h *holding) relist() {
 
 // recount brings slots and speed up to date.
 func (h *holding) recount() {
-	slots, total := h.local, h.n.cfg.Speed*balancer.Speed(h.local)
-	for _, t := range h.tenants {
-		s := t.slots()
-		slots, total = slots+s, total+t.speed*balancer.Speed(s)
-	}
+	slots, total := h.local+h.tenantSlots, h.n.cfg.Speed*balancer.Speed(h.local)+h.tenantSpeed
 	if h.atOrigin() {
 		h.n.share += slots - h.slots
 	}
@@ -130,14 +126,11 @@ func (h *holding) snapshot() balancer.Queue {
 	return balancer.Queue{Tasks: h.queued.Len(), Work: h.expected(), Measured: h.job.measured(), Slots: h.slots, Speed: h.speed}
 }
 
-// running returns the tasks that are running here or at tenants.
+// running returns the tasks that are running here.
 func (h *holding) running() job.Set {
 	var running job.Set
 	for s := range h.n.worker.slotsOf(h) {
 		running.Insert(s.tasks[0].Index)
-	}
-	for _, t := range h.tenants {
-		running.Add(t.running)
 	}
 	return running.And(h.tasks)
 }
@@ -175,7 +168,7 @@ func indices(results []job.Result) job.Set {
 }
 
 func (h *holding) unlinked(peer overlay.ID) {
-	if t := h.tenant(peer); t != nil {
+	if t := h.byID[peer]; t != nil {
 		h.evict(t)
 	}
 	switch {
@@ -199,7 +192,7 @@ func (n *Node) settleHoldings() {
 			h.touched = false
 		}
 	}
-	n.touched = reuse(n.touched)
+	empty(&n.touched)
 }
 
 func (h *holding) settle() {
@@ -227,6 +220,7 @@ func (h *holding) drop() {
 		n.share -= h.slots
 	}
 	h.dropped = true
+	n.sublets = slices.DeleteFunc(n.sublets, func(o *holding) bool { return o == h })
 	n.alarms.stop(&h.alarm)
 	if j.holdings = slices.DeleteFunc(j.holdings, func(o *holding) bool { return o == h }); len(j.holdings) == 0 {
 		n.alarms.by(&j.expiry, n.now+manifestLife)

@@ -20,6 +20,10 @@ const (
 // tenancy is the part of a holding that is leased out.
 type tenancy struct {
 	tenants []*tenant
+	byID    map[overlay.ID]*tenant
+	// tenantSlots and tenantSpeed sum up the slots that tenants run its tasks in.
+	tenantSlots int
+	tenantSpeed balancer.Speed
 	// limbo is tasks that may be held by nodes that this one has yet to hear from.
 	limbo transits
 	// checkDue is the earliest that a tenant or a transit can expire.
@@ -32,17 +36,21 @@ type tenant struct {
 	name    string
 	held    job.Set // as of its last account, with the results that have not come yet
 	running job.Set
+	slots   int
 	sent    transits // leased or passed to it, but not yet in an account
 	seq     uint64
 	heard   time.Duration
 	speed   balancer.Speed
 	sublets bool
+	// counted and countedSpeed are its part of the tenancy's sums.
+	counted      int
+	countedSpeed balancer.Speed
 }
 
 // transit is tasks whose whereabouts must be confirmed by a deadline.
 type transit struct {
 	tasks  job.Set
-	starts int // how many should have started on arrival
+	starts job.Set // those that should have started on arrival
 	until  time.Duration
 }
 
@@ -54,6 +62,7 @@ func (ts *transits) remove(tasks job.Set) {
 	}
 	for i := range *ts {
 		(*ts)[i].tasks.Remove(tasks)
+		(*ts)[i].starts.Remove(tasks)
 	}
 	*ts = slices.DeleteFunc(*ts, func(t transit) bool { return t.tasks.Empty() })
 }
@@ -81,27 +90,35 @@ func (ts transits) strip(tasks job.Set) job.Set {
 
 func (t *tenant) busy() bool { return !t.held.Empty() || len(t.sent) > 0 }
 
-func (t *tenant) slots() int {
-	slots := t.running.Len()
+// started returns the tasks that the tenant runs, or should have started by now.
+func (t *tenant) started() job.Set {
+	tasks := t.running.Clone()
 	for _, s := range t.sent {
-		slots += s.starts
+		tasks.Add(s.starts)
 	}
-	return slots
+	return tasks
 }
 
-func (h *holding) tenant(id overlay.ID) *tenant {
-	if i := slices.IndexFunc(h.tenants, func(t *tenant) bool { return t.ID == id }); i >= 0 {
-		return h.tenants[i]
+// weigh brings a tenant's part of the tenancy's sums up to date.
+func (ts *tenancy) weigh(t *tenant) {
+	slots := t.slots
+	for _, s := range t.sent {
+		slots += s.starts.Len()
 	}
-	return nil
+	speed := t.speed * balancer.Speed(slots)
+	ts.tenantSlots, ts.tenantSpeed = ts.tenantSlots+slots-t.counted, ts.tenantSpeed+speed-t.countedSpeed
+	t.counted, t.countedSpeed = slots, speed
 }
 
 // admit returns the tenant for a node, adding it if need be.
 func (h *holding) admit(c overlay.Contact) *tenant {
-	t := h.tenant(c.ID)
+	t := h.byID[c.ID]
 	if t == nil {
 		t = &tenant{Contact: c, heard: h.n.now, speed: h.n.cfg.Speed}
-		h.tenants = append(h.tenants, t)
+		if h.tenants = append(h.tenants, t); h.byID == nil {
+			h.byID = map[overlay.ID]*tenant{}
+		}
+		h.byID[c.ID] = t
 		h.checkDue = min(h.checkDue, h.n.now+leaseTime)
 		if h.atOrigin() {
 			h.job.ledger.changed = true
@@ -118,7 +135,9 @@ func (h *holding) await(t *tenant, tasks job.Set, starts int) {
 	if !t.busy() {
 		t.heard = h.n.now
 	}
-	t.sent = append(t.sent, transit{tasks.Clone(), min(starts, tasks.Len()), h.n.now + leaseTime})
+	first := tasks.Clone()
+	t.sent = append(t.sent, transit{tasks.Clone(), first.Take(starts), h.n.now + leaseTime})
+	h.weigh(t)
 }
 
 // suspend keeps tasks out of the queue for a while, for their holder to claim.
@@ -221,24 +240,30 @@ func (h *holding) takeAccount(m *Account) {
 	if m.Seq <= t.seq {
 		return
 	}
-	claimed := m.Queued.Clone()
-	claimed.Add(m.Running)
+	t.seq = m.Seq
+	claimed := m.Running
+	if !m.Queued.Empty() {
+		claimed = claimed.Clone()
+		claimed.Add(m.Queued)
+	}
 	if unwanted := claimed.Without(h.tasks); !unwanted.Empty() {
 		n.send(t.Contact, &Receipt{Job: h.job.id, Revoked: unwanted})
 	}
 	// Tasks that were given up for lost and are still queued need not run twice.
-	h.queued.Remove(claimed)
+	h.queued.Remove(h.queued.And(claimed))
 	h.relist()
 	h.limbo.remove(claimed)
 
 	// What it no longer mentions, it has handed back, passed on, or lost in a restart.
-	gone := t.held.Without(claimed).Without(m.Unacked.Without(reported))
-	t.held.Remove(gone)
-	t.held.Add(claimed)
+	gone := t.held.Without(claimed)
+	kept := gone.And(m.Unacked).Without(reported)
+	gone.Remove(kept)
+	t.held = append(t.held[:0], claimed...)
+	t.held.Add(kept)
 	gone.Add(m.Returned)
 	t.sent.remove(claimed)
 	t.sent.remove(m.Returned)
-	t.seq, t.running, t.speed, t.sublets = m.Seq, m.Running, m.Speed, m.Sublets
+	t.running, t.slots, t.speed, t.sublets = m.Running, min(m.Slots, m.Running.Len()), m.Speed, m.Sublets
 	for _, p := range m.Passed {
 		passed := p.Tasks.And(h.tasks).Without(h.queued)
 		t.sent.remove(passed)
@@ -247,6 +272,7 @@ func (h *holding) takeAccount(m *Account) {
 			h.await(next, passed.Without(next.held), passed.Len())
 		}
 	}
+	h.weigh(t)
 	h.reclaim(gone)
 	h.recount()
 	if h.atOrigin() {
@@ -276,7 +302,8 @@ func (h *holding) takeBatch(t *tenant, b *job.Batch, speed balancer.Speed) {
 	if h.tasks.Empty() {
 		h.accountBy(h.n.now)
 	} else {
-		h.accountBy(h.n.now + accountLinger)
+		// Results of long tasks can wait a little longer for company.
+		h.accountBy(h.n.now + min(max(h.job.work.At(h.speed)/50, accountLinger), 10*accountLinger))
 	}
 }
 
@@ -315,6 +342,10 @@ func (h *holding) evict(t *tenant) {
 	for _, s := range t.sent {
 		tasks.Add(s.tasks)
 	}
+	running := t.started()
+	t.slots, t.sent = 0, nil
+	h.weigh(t)
+	delete(h.byID, t.ID)
 	if tasks = h.unheld(tasks); tasks.Empty() {
 		return
 	}
@@ -324,7 +355,7 @@ func (h *holding) evict(t *tenant) {
 		return
 	}
 	var lost []job.Result
-	for i := range t.running.And(tasks).All() {
+	for i := range running.And(tasks).All() {
 		lost = append(lost, job.Result{
 			Index: i, Attempt: job.Attempt{Term: h.job.term, Try: h.job.try(i)}, Worker: t.ID, Node: t.name,
 			Exit: job.Exit{Outcome: job.Lost, Reason: "its node was lost"},
@@ -359,11 +390,12 @@ func (h *holding) checkTenants() time.Duration {
 		}
 		unconfirmed, next := t.sent.expire(now)
 		expired.Add(unconfirmed)
+		h.weigh(t)
 		due = min(due, next, t.heard+leaseTime)
 	}
 	h.reclaim(expired)
 	_, suspended := h.limbo.expire(now)
 	// Checking tenants in bunches keeps this scan rare.
-	h.checkDue = min(max(due, now+rehomeTime/4), suspended)
+	h.checkDue = min(max(due, now+rehomeTime), suspended)
 	return h.checkDue
 }

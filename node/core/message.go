@@ -38,8 +38,11 @@ type Account struct {
 	Batches  []*job.Batch
 	Returned job.Set // handed back unstarted
 	Passed   []Pass
-	Sublets  bool           // some of Queued and Running are with the sender's own holders
-	Speed    balancer.Speed // the mean speed of the slots behind Running
+	// Sublets says that Running is all that the sender has started or leased out.
+	Sublets bool
+	// Slots and Speed are the number and mean speed of the slots that run the tasks.
+	Slots int
+	Speed balancer.Speed
 	// Unknown says that the sender got a lease without a manifest that it lacks.
 	Unknown bool
 	// Echo is the last Lease.Stamp plus the time since it arrived; 0 if none.
@@ -95,9 +98,12 @@ type Demand struct {
 	Round uint64
 	// Scope is the widest group in which to look for slots.
 	Scope overlay.Group
-	// Wholesale says that the supplier has tenants enough: it asks for one node
-	// of each group, to sublet to the rest.
+	// Wholesale says that a job could have too many tenants. In a large group,
+	// one node of each child should then take tasks, and sublet them to the rest.
 	Wholesale bool
+	// Stray says that the tasks were left over here. They may have idle slots,
+	// but are owed no busy ones.
+	Stray bool
 	balancer.Need
 }
 

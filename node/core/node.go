@@ -29,6 +29,7 @@ type Node struct {
 	jobs    map[job.ID]*jobState
 	stock   queue      // holdings with queued tasks that this node leases out
 	leased  queue      // holdings with queued tasks that it took on to run
+	sublets []*holding // those of other nodes' jobs that it leases out
 	touched []*holding // those that changed in this step
 	share   int        // the slots, anywhere, that run jobs submitted here
 
@@ -38,14 +39,14 @@ type Node struct {
 	surveys []*survey
 	fetches map[uint64]func(ok bool)
 
-	// decision only causes a step, at the end of which the policy sees what is due.
-	decision alarm
+	decideDue time.Duration // when the policy wants to be called again
 	// restocked and freed tell the policy that, since it last decided, tasks were
 	// added to the stock, or a slot became free.
 	restocked, freed bool
 
-	mark, persisted uint64
-	heldBack        []heldSend
+	// needed is the mark of the last step that wrote of a job.
+	mark, needed, persisted uint64
+	heldBack                []heldSend
 }
 
 // heldSend is a message that waits for the writes up to mark.
@@ -70,7 +71,6 @@ func New(cfg Config, mem Memory) *Node {
 		Idleness: 100, Since: cfg.Epoch,
 	}, mem.Peers, cfg.Epoch, n.rand, outlet{n})
 	n.worker.init(n)
-	n.decision.ring = func() {}
 	if cfg.Policy != nil {
 		n.policy = cfg.Policy(Local{n})
 	} else {
@@ -108,10 +108,10 @@ func (n *Node) Step(now time.Duration, events ...Event) *Effects {
 		for i := 0; i < len(n.inbox); i++ {
 			n.receive(n.cfg.Self.ID, n.cfg.Role, n.inbox[i])
 		}
-		n.inbox = reuse(n.inbox)
+		empty(&n.inbox)
 		n.tree.Settle()
 		n.settleHoldings()
-		n.alarms.by(&n.decision, n.policy.Decide())
+		n.decideDue = n.policy.Decide()
 		n.restocked, n.freed = false, false
 	}
 	if len(n.fx.Writes) > 0 {
@@ -123,7 +123,7 @@ func (n *Node) Step(now time.Duration, events ...Event) *Effects {
 
 // Deadline returns when the node wants a Woke, if it waits for any time.
 func (n *Node) Deadline() (time.Duration, bool) {
-	at := min(n.alarms.next(), n.tree.Deadline())
+	at := min(n.alarms.next(), n.tree.Deadline(), n.decideDue)
 	return at, at != overlay.Never
 }
 
@@ -249,20 +249,13 @@ func (n *Node) send(to overlay.Contact, m overlay.Message) {
 	n.fx.Sends = append(n.fx.Sends, Send{to, m})
 }
 
-// sendDurably sends m once every write so far is on disk.
+// sendDurably sends m once every write of a job so far is on disk.
 func (n *Node) sendDurably(to overlay.Contact, m overlay.Message) {
-	if mark := n.pendingMark(); mark > n.persisted {
+	if mark := n.needed; mark > n.persisted {
 		n.heldBack = append(n.heldBack, heldSend{Send{to, m}, mark})
 		return
 	}
 	n.send(to, m)
-}
-
-func (n *Node) pendingMark() uint64 {
-	if len(n.fx.Writes) > 0 {
-		return n.mark + 1
-	}
-	return n.mark
 }
 
 func (n *Node) release(mark uint64) {
@@ -274,7 +267,11 @@ func (n *Node) release(mark uint64) {
 	n.heldBack = slices.Delete(n.heldBack, 0, ready)
 }
 
-func (n *Node) write(w Write) { n.fx.Writes = append(n.fx.Writes, w) }
+func (n *Node) write(w Write) {
+	if n.fx.Writes = append(n.fx.Writes, w); Awaited(w) {
+		n.needed = n.mark + 1
+	}
+}
 
 func (n *Node) warn(format string, args ...any) {
 	n.fx.Notes = append(n.fx.Notes, Note{Warning: true, Text: fmt.Sprintf(format, args...)})
@@ -291,14 +288,21 @@ func (o outlet) Subscribe(g overlay.Group, join bool) {
 }
 
 func (fx *Effects) reset() {
-	*fx = Effects{
-		Writes: reuse(fx.Writes), Topics: reuse(fx.Topics), Sends: reuse(fx.Sends), Gossip: reuse(fx.Gossip),
-		Stops: fx.Stops[:0], Starts: reuse(fx.Starts), Fetches: reuse(fx.Fetches),
-	}
+	empty(&fx.Writes)
+	empty(&fx.Topics)
+	empty(&fx.Sends)
+	empty(&fx.Gossip)
+	empty(&fx.Stops)
+	empty(&fx.Starts)
+	empty(&fx.Fetches)
+	empty(&fx.Surveys)
+	empty(&fx.Notes)
 }
 
-// reuse empties a list without keeping what it pointed to alive.
-func reuse[T any](list []T) []T {
-	clear(list)
-	return list[:0]
+// empty empties a list for reuse, without keeping what it pointed to alive.
+func empty[T any](list *[]T) {
+	if len(*list) > 0 {
+		clear(*list)
+		*list = (*list)[:0]
+	}
 }

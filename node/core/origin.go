@@ -196,7 +196,7 @@ func (c *coordinator) fetched(from overlay.Contact, b *job.Batch, ok bool) {
 
 func (c *coordinator) acknowledge(to overlay.Contact, b *job.Batch) {
 	n := c.h.n
-	if last := len(n.heldBack) - 1; last >= 0 && n.heldBack[last].To.ID == to.ID && n.heldBack[last].mark == n.pendingMark() {
+	if last := len(n.heldBack) - 1; last >= 0 && n.heldBack[last].To.ID == to.ID && n.heldBack[last].mark == n.needed {
 		if r, ok := n.heldBack[last].Message.(*Receipt); ok && r.Job == b.Job && r.Closed == 0 {
 			r.Stored = append(r.Stored, b.ID)
 			return

@@ -1,6 +1,11 @@
 package core
 
-import "github.com/grovegrid/grove/node/job"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/grovegrid/grove/node/job"
+)
 
 // Running is a task that is running now, as far as its origin knows.
 type Running struct {
@@ -22,7 +27,7 @@ func (n *Node) coordinated(id job.ID) *holding {
 // RunningCount returns how many tasks of an active job are running.
 func (n *Node) RunningCount(id job.ID) int {
 	if h := n.coordinated(id); h != nil {
-		return h.running().Len()
+		return min(h.slots, h.tasks.Len())
 	}
 	return 0
 }
@@ -34,16 +39,17 @@ func (n *Node) Running(id job.ID) []Running {
 		return nil
 	}
 	var list []Running
-	for i := range h.running().All() {
-		r := Running{i, h.job.try(i), n.cfg.Name}
-		for _, t := range h.tenants {
-			if t.running.Has(i) {
-				r.Node = t.label()
-			}
-		}
-		list = append(list, r)
+	for s := range n.worker.slotsOf(h) {
+		list = append(list, Running{s.tasks[0].Index, s.tasks[0].Try, n.cfg.Name})
 	}
-	return list
+	for _, t := range h.tenants {
+		for i := range t.started().All() {
+			list = append(list, Running{i, h.job.try(i), t.label()})
+		}
+	}
+	list = slices.DeleteFunc(list, func(r Running) bool { return !h.tasks.Has(r.Index) })
+	slices.SortStableFunc(list, func(a, b Running) int { return cmp.Compare(a.Index, b.Index) })
+	return slices.CompactFunc(list, func(a, b Running) bool { return a.Index == b.Index })
 }
 
 // Busy reports whether the node has unfinished jobs, other nodes' tasks, or

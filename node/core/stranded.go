@@ -38,7 +38,7 @@ func (c *coordinator) strand(r job.Result) {
 func (c *coordinator) settleStranded() time.Duration {
 	h, n := c.h, c.h.n
 	if c.verdict != nil && !h.queued.Empty() {
-		if n.persisted == n.mark {
+		if n.persisted >= n.needed {
 			var results []job.Result
 			for i := range h.dequeue(failChunk).All() {
 				r := *c.verdict

@@ -71,8 +71,12 @@ func (s *supplier) answer() time.Duration {
 			due = min(due, n.now+max(n.delay(a.From.ID)/4, time.Millisecond))
 			return false
 		}
+		if given == 0 && a.Free > 0 && !left && s.asker.restocking() && n.now < a.until+askTime/4 {
+			due = min(due, a.until+askTime/4)
+			return false
+		}
 		// An asker that had idle slots and got too little for them should look elsewhere.
-		more := left && given >= a.Free-a.Queued
+		more := (left || s.asker.restocking()) && given >= a.Free-a.Queued
 		n.send(a.From, &Reply{Ticket: a.Ticket, Given: given, More: more, Share: s.share()})
 		return true
 	})
@@ -162,7 +166,7 @@ func (s *supplier) demands() ([]Demand, time.Duration) {
 func (s *supplier) describe() Demand {
 	n := s.n
 	d := Demand{Supplier: n.cfg.Self, Path: n.cfg.Path, Scope: s.asker.scope()}
-	tenants := 0
+	d.Stray = true
 	for _, q := range [...]*queue{&n.stock, &n.leased} {
 		h, seen := q.first, 0
 		for ; h != nil && seen < maxScan; h, seen = h.next, seen+1 {
@@ -182,12 +186,14 @@ func (s *supplier) describe() Demand {
 			if h.atOrigin() || n.now >= h.overdue {
 				d.Scope = overlay.Grid
 			}
-			tenants += len(h.tenants)
+			d.Stray = d.Stray && !h.atOrigin() && n.now >= h.overdue
+			d.Slots += h.slots
+			d.Wholesale = d.Wholesale || len(h.tenants)+snapshot.Tasks > 4*maxTenants
 		}
 		if h != nil {
 			d.Tasks += q.len - seen
 		}
 	}
-	d.Share, d.Wholesale = s.share(), tenants >= maxTenants
+	d.Share = s.share()
 	return d
 }

@@ -127,8 +127,9 @@ func (w *worker) start(h *holding, count int) {
 	h.local++
 	h.recount()
 	if !h.atOrigin() {
-		w.guests++
-		h.accountBy(n.now + accountLinger)
+		if w.guests++; h.stamped != n.now {
+			h.accountBy(n.now + accountLinger)
+		}
 	}
 	n.stage(h.job, len(tasks), func(ok bool) { w.staged(index, ok) })
 }

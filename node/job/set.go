@@ -61,6 +61,18 @@ func (s Set) from(i Index) int {
 	return sort.Search(len(s), func(k int) bool { return s[k].Last >= i })
 }
 
+// onward drops the ranges that end before i. That is usually none or one, when
+// two sets are walked together.
+func (s Set) onward(i Index) Set {
+	for range 2 {
+		if len(s) == 0 || s[0].Last >= i {
+			return s
+		}
+		s = s[1:]
+	}
+	return s[s.from(i):]
+}
+
 // Has reports whether i is in s.
 func (s Set) Has(i Index) bool {
 	k := s.from(i)
@@ -88,13 +100,36 @@ func (s *Set) Delete(i Index) bool { return s.remove(Range{i, i}) }
 
 // Add adds all of t.
 func (s *Set) Add(t Set) {
-	for _, r := range t {
-		s.add(r)
+	if len(t) <= fewRanges {
+		for _, r := range t {
+			s.add(r)
+		}
+		return
 	}
+	a, merged := *s, make(Set, 0, len(*s)+len(t))
+	for len(a)+len(t) > 0 {
+		if len(a) == 0 || (len(t) > 0 && t[0].First < a[0].First) {
+			a, t = t, a
+		}
+		if last := len(merged) - 1; last >= 0 && a[0].First <= merged[last].Last+1 {
+			merged[last].Last = max(merged[last].Last, a[0].Last)
+		} else {
+			merged = append(merged, a[0])
+		}
+		a = a[1:]
+	}
+	*s = merged
 }
+
+// fewRanges is how many ranges are quicker to change one by one than in one pass.
+const fewRanges = 8
 
 // Remove takes all of t out.
 func (s *Set) Remove(t Set) {
+	if len(t) > fewRanges {
+		*s = s.Without(t)
+		return
+	}
 	for _, r := range t {
 		s.remove(r)
 	}
@@ -151,7 +186,8 @@ func (s *Set) Take(n int) Set {
 func (s Set) And(t Set) Set {
 	var both Set
 	for _, r := range s {
-		for k := t.from(r.First); k < len(t) && t[k].First <= r.Last; k++ {
+		t = t.onward(r.First)
+		for k := 0; k < len(t) && t[k].First <= r.Last; k++ {
 			both = append(both, Range{max(r.First, t[k].First), min(r.Last, t[k].Last)})
 		}
 	}
@@ -162,7 +198,8 @@ func (s Set) And(t Set) Set {
 func (s Set) Without(t Set) Set {
 	var rest Set
 	for _, r := range s {
-		for k := t.from(r.First); k < len(t) && t[k].First <= r.Last; k++ {
+		t = t.onward(r.First)
+		for k := 0; k < len(t) && t[k].First <= r.Last; k++ {
 			if t[k].First > r.First {
 				rest = append(rest, Range{r.First, t[k].First - 1})
 			}

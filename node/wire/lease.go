@@ -67,6 +67,7 @@ func (w *writer) account(m *core.Account) *pb.Account {
 		Speed:    float64(m.Speed),
 		Unknown:  m.Unknown,
 		Echo:     int64(m.Echo),
+		Slots:    int64(m.Slots),
 	}
 }
 
@@ -87,6 +88,7 @@ func (r *reader) account(p *pb.Account) *core.Account {
 		Speed:    r.speedOrZero(p.GetSpeed()),
 		Unknown:  p.GetUnknown(),
 		Echo:     r.duration("an echo", p.GetEcho()),
+		Slots:    r.count("the busy slots", p.GetSlots()),
 	}
 	for _, b := range m.Batches {
 		r.require(b.Job == m.Job, "it holds another job's batch")

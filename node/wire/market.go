@@ -82,6 +82,7 @@ func demandToWire(d core.Demand) *pb.Demand {
 		Scope:     string(d.Scope),
 		Wholesale: d.Wholesale,
 		Need:      needToWire(d.Need),
+		Stray:     d.Stray,
 	}
 }
 
@@ -94,6 +95,7 @@ func (r *reader) demand(p *pb.Demand) core.Demand {
 		Scope:     r.groupOrNone(p.GetScope()),
 		Wholesale: p.GetWholesale(),
 		Need:      r.need(p.GetNeed()),
+		Stray:     p.GetStray(),
 	}
 }
 
@@ -104,7 +106,7 @@ func needToWire(n balancer.Need) *pb.Need {
 		Work:  int64(n.Work),
 		Bytes: int64(n.Bytes),
 		Share: int64(n.Share),
-		Wait:  int64(n.Wait),
+		Slots: int64(n.Slots),
 	}
 }
 
@@ -115,7 +117,7 @@ func (r *reader) need(p *pb.Need) balancer.Need {
 		Work:  balancer.Work(r.duration("work", p.GetWork())),
 		Bytes: balancer.Bytes(r.amount("a task's input", p.GetBytes())),
 		Share: r.count("a share", p.GetShare()),
-		Wait:  r.duration("a wait", p.GetWait()),
+		Slots: r.count("the slots that serve", p.GetSlots()),
 	}
 }
 

@@ -425,6 +425,7 @@ type Account struct {
 	Unknown       bool                   `protobuf:"varint,13,opt,name=unknown,proto3" json:"unknown,omitempty"`
 	Echo          int64                  `protobuf:"varint,14,opt,name=echo,proto3" json:"echo,omitempty"`
 	Origin        string                 `protobuf:"bytes,15,opt,name=origin,proto3" json:"origin,omitempty"`
+	Slots         int64                  `protobuf:"varint,16,opt,name=slots,proto3" json:"slots,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -562,6 +563,13 @@ func (x *Account) GetOrigin() string {
 		return x.Origin
 	}
 	return ""
+}
+
+func (x *Account) GetSlots() int64 {
+	if x != nil {
+		return x.Slots
+	}
+	return 0
 }
 
 type Pass struct {
@@ -997,6 +1005,7 @@ type Demand struct {
 	Scope         string                 `protobuf:"bytes,5,opt,name=scope,proto3" json:"scope,omitempty"`
 	Wholesale     bool                   `protobuf:"varint,6,opt,name=wholesale,proto3" json:"wholesale,omitempty"`
 	Need          *Need                  `protobuf:"bytes,7,opt,name=need,proto3" json:"need,omitempty"`
+	Stray         bool                   `protobuf:"varint,8,opt,name=stray,proto3" json:"stray,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1080,6 +1089,13 @@ func (x *Demand) GetNeed() *Need {
 	return nil
 }
 
+func (x *Demand) GetStray() bool {
+	if x != nil {
+		return x.Stray
+	}
+	return false
+}
+
 type Need struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Tasks         int64                  `protobuf:"varint,1,opt,name=tasks,proto3" json:"tasks,omitempty"`
@@ -1087,7 +1103,7 @@ type Need struct {
 	Work          int64                  `protobuf:"varint,3,opt,name=work,proto3" json:"work,omitempty"`
 	Bytes         int64                  `protobuf:"varint,4,opt,name=bytes,proto3" json:"bytes,omitempty"`
 	Share         int64                  `protobuf:"varint,5,opt,name=share,proto3" json:"share,omitempty"`
-	Wait          int64                  `protobuf:"varint,6,opt,name=wait,proto3" json:"wait,omitempty"`
+	Slots         int64                  `protobuf:"varint,6,opt,name=slots,proto3" json:"slots,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1157,9 +1173,9 @@ func (x *Need) GetShare() int64 {
 	return 0
 }
 
-func (x *Need) GetWait() int64 {
+func (x *Need) GetSlots() int64 {
 	if x != nil {
-		return x.Wait
+		return x.Slots
 	}
 	return 0
 }
@@ -1801,7 +1817,7 @@ const file_core_proto_rawDesc = "" +
 	"\x05tries\x18\x06 \x03(\rR\x05tries\x12\x16\n" +
 	"\x06sublet\x18\a \x01(\bR\x06sublet\x12\x12\n" +
 	"\x04work\x18\b \x01(\x03R\x04work\x12\x14\n" +
-	"\x05stamp\x18\t \x01(\x03R\x05stamp\"\x9e\x03\n" +
+	"\x05stamp\x18\t \x01(\x03R\x05stamp\"\xb4\x03\n" +
 	"\aAccount\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12'\n" +
 	"\x04from\x18\x02 \x01(\v2\x13.grove.wire.ContactR\x04from\x12$\n" +
@@ -1818,7 +1834,8 @@ const file_core_proto_rawDesc = "" +
 	"\x05speed\x18\f \x01(\x01R\x05speed\x12\x18\n" +
 	"\aunknown\x18\r \x01(\bR\aunknown\x12\x12\n" +
 	"\x04echo\x18\x0e \x01(\x03R\x04echo\x12\x16\n" +
-	"\x06origin\x18\x0f \x01(\tR\x06origin\"A\n" +
+	"\x06origin\x18\x0f \x01(\tR\x06origin\x12\x14\n" +
+	"\x05slots\x18\x10 \x01(\x03R\x05slots\"A\n" +
 	"\x04Pass\x12#\n" +
 	"\x02to\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x02to\x12\x14\n" +
 	"\x05tasks\x18\x02 \x03(\rR\x05tasks\"\x91\x01\n" +
@@ -1850,7 +1867,7 @@ const file_core_proto_rawDesc = "" +
 	"\x05Offer\x12\x14\n" +
 	"\x05class\x18\x01 \x01(\x03R\x05class\x12\x14\n" +
 	"\x05slots\x18\x02 \x01(\x03R\x05slots\x12\x1c\n" +
-	"\tvolunteer\x18\x03 \x01(\bR\tvolunteer\"\xdb\x01\n" +
+	"\tvolunteer\x18\x03 \x01(\bR\tvolunteer\"\xf1\x01\n" +
 	"\x06Demand\x12/\n" +
 	"\bsupplier\x18\x01 \x01(\v2\x13.grove.wire.ContactR\bsupplier\x12\x12\n" +
 	"\x04path\x18\x02 \x03(\tR\x04path\x12\x1c\n" +
@@ -1858,14 +1875,15 @@ const file_core_proto_rawDesc = "" +
 	"\x05round\x18\x04 \x01(\x04R\x05round\x12\x14\n" +
 	"\x05scope\x18\x05 \x01(\tR\x05scope\x12\x1c\n" +
 	"\twholesale\x18\x06 \x01(\bR\twholesale\x12$\n" +
-	"\x04need\x18\a \x01(\v2\x10.grove.wire.NeedR\x04need\"\x84\x01\n" +
+	"\x04need\x18\a \x01(\v2\x10.grove.wire.NeedR\x04need\x12\x14\n" +
+	"\x05stray\x18\b \x01(\bR\x05stray\"\x86\x01\n" +
 	"\x04Need\x12\x14\n" +
 	"\x05tasks\x18\x01 \x01(\x03R\x05tasks\x12\x12\n" +
 	"\x04open\x18\x02 \x01(\x03R\x04open\x12\x12\n" +
 	"\x04work\x18\x03 \x01(\x03R\x04work\x12\x14\n" +
 	"\x05bytes\x18\x04 \x01(\x03R\x05bytes\x12\x14\n" +
-	"\x05share\x18\x05 \x01(\x03R\x05share\x12\x12\n" +
-	"\x04wait\x18\x06 \x01(\x03R\x04wait\"j\n" +
+	"\x05share\x18\x05 \x01(\x03R\x05share\x12\x14\n" +
+	"\x05slots\x18\x06 \x01(\x03R\x05slots\"j\n" +
 	"\x04Plan\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12&\n" +
