@@ -12,12 +12,12 @@ type lastTwo struct{ lines lines }
 func (l *lastTwo) Learn(f Features, w balancer.Work) { l.lines.add(lineOf(f), exampleOf(f, w), 2) }
 
 func (l *lastTwo) Predict(f Features) (Estimate, bool) {
-	examples := l.lines.examples(lineOf(f))
+	job, examples := traitsOf(f), l.lines.examples(lineOf(f))
 	if len(examples) == 0 {
 		return uninformed(f), false
 	}
 	a, b := float64(examples[0].work), float64(examples[len(examples)-1].work)
-	return newEstimate((a+b)/2, max(a, b)), ranProgram(examples, traitsOf(f).program)
+	return newEstimate((a+b)/2, max(a, b)), precedented(&job, examples)
 }
 
 // The parameters of instance-based learning, as published.
@@ -83,8 +83,8 @@ func (m *instances) nearest(q instance) (found [neighbours]neighbour) {
 	}
 	for i := len(m.recent) - 1; i >= 0 && found[neighbours-1].squared > 0; i-- {
 		e := &m.recent[i]
-		gap := (e.tasks - q.tasks) * scale
-		squared := gap*gap + differ(e.line, q.line) + differ(e.group, q.group) + differ(e.program, q.program) + differ(e.queue, q.queue)
+		apart := (e.tasks - q.tasks) * scale
+		squared := apart*apart + differ(e.line, q.line) + differ(e.group, q.group) + differ(e.program, q.program) + differ(e.queue, q.queue)
 		for k := neighbours - 1; k >= 0 && squared < found[k].squared; k-- {
 			if k+1 < neighbours {
 				found[k+1] = found[k]

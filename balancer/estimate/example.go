@@ -106,9 +106,10 @@ func push[T any](list []T, item T, limit int) []T {
 	return append(list, item)
 }
 
-func ranProgram(examples []example, program uint32) bool {
-	for i := range examples {
-		if examples[i].program == program {
+// precedented reports whether an example ran the job's program, on input within a factor of four.
+func precedented(job *traits, examples []example) bool {
+	for i := len(examples) - 1; i >= 0; i-- {
+		if e := &examples[i]; e.program == job.program && math.Abs(e.input-job.input) <= 2*math.Ln2 {
 			return true
 		}
 	}

@@ -4,24 +4,27 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/grovegrid/grove/balancer"
 )
 
 const (
 	// depth is the number of examples kept of each line of work.
-	depth = 192
+	depth = 256
 	// strangers is the number kept of all lines together, for a job that is like none of its own.
 	strangers = 32
+	// An example that is further than the nearest by negligible has no vote.
+	negligible = 5.0
+	// upperShare of the votes lie at or under the upper estimate, before its margin.
+	upperShare = 0.9
 )
 
-var P = [...]float64{1.5, 1, 0.5, 1, 1, 1, 0.5, 1, 0.3, 0.4, 5, 4, 0.9, 0.5, 1}
-
-// History is the default model. Its zero value is ready for use.
+// History is the default model. Past jobs in the same line of work vote for the work
+// that they took, with more weight the more alike and recent they are, and the
+// prediction is the vote with the least expected error. Its zero value is ready for use.
 type History struct {
 	lines  lines
-	latest []example
+	latest []example // of any line, oldest first
 }
 
 // Learn takes the work that a task of a successful job typically took.
@@ -31,46 +34,75 @@ func (h *History) Learn(f Features, w balancer.Work) {
 	h.latest = push(h.latest, e, strangers)
 }
 
-type vote struct{ work, weight float64 }
-
-// Predict always returns its best guess, which is known only if the submitter has
-// run the same program and command.
+// Predict always returns its best guess. That is known only if the submitter has
+// run the same program and command, on input of a like size.
 func (h *History) Predict(f Features) (estimate Estimate, known bool) {
 	if len(h.latest) == 0 {
 		return uninformed(f), false
 	}
-	q := traitsOf(f)
-	own := h.lines.examples(lineOf(f))
+	job, own := traitsOf(f), h.lines.examples(lineOf(f))
 	var buffer [depth + strangers]vote
-	votes := buffer[:0]
-	cast := func(examples []example, base float64) {
-		for i := range examples {
-			e := &examples[i]
-			d := base + P[0]*differ(e.program, q.program) + P[1]*differ(e.queue, q.queue) + P[2]*differ(e.group, q.group) +
-				P[3]*differ(e.request, q.request) + P[4]*min(math.Abs(e.request-q.request), 3) +
-				P[5]*differ(e.tasks, q.tasks) + P[6]*math.Abs(e.tasks-q.tasks) +
-				P[7]*math.Log(float64(len(examples)-i)+P[14]) + P[8]*math.Log(1+float64((q.at-e.at).Abs())/float64(time.Minute))
-			work := float64(e.work)
-			if e.request != q.request && e.request > 0 && q.request > 0 {
-				work *= math.Exp(P[9] * (q.request - e.request))
-				work = min(work, float64(f.Request))
-			}
-			votes = append(votes, vote{work, math.Exp(-d)})
+	votes := poll(buffer[:0], &job, own, 0)
+	if known = precedented(&job, own); !known {
+		votes = poll(votes, &job, h.latest, perStranger)
+	}
+	votes = weigh(votes)
+	return newEstimate(leastError(votes), upper(votes)), known
+}
+
+type vote struct {
+	work     float64
+	distance float64
+	weight   float64
+}
+
+// weigh gives the votes that count their weights, and sorts them by work.
+func weigh(votes []vote) []vote {
+	nearest := math.Inf(1)
+	for _, v := range votes {
+		if v.distance < nearest {
+			nearest = v.distance
 		}
 	}
-	cast(own, 0)
-	cast(h.latest, P[10])
-	slices.SortFunc(votes, func(a, b vote) int { return cmp.Compare(a.work, b.work) })
-	var below, above, best, work float64
+	counted := votes[:0]
 	for _, v := range votes {
-		above += v.weight / v.work
+		if v.distance < nearest+negligible {
+			v.weight = math.Exp(nearest - v.distance)
+			counted = append(counted, v)
+		}
 	}
-	for _, v := range votes {
-		if s := below/v.work + above*v.work; s > best {
-			best, work = s, v.work
+	slices.SortFunc(counted, func(a, b vote) int { return cmp.Compare(a.work, b.work) })
+	return counted
+}
+
+// leastError returns the work that minimizes the weighted sum of |work − vote| / max(work, vote).
+// Each term is one minus the ratio of the smaller to the larger, so the best is always
+// one of the votes, and two running sums score them all.
+func leastError(votes []vote) (work float64) {
+	var below, best float64
+	var above [depth + strangers + 1]float64
+	for i := len(votes) - 1; i >= 0; i-- {
+		above[i] = above[i+1] + votes[i].weight/votes[i].work
+	}
+	for i, v := range votes {
+		if agreement := below/v.work + above[i]*v.work; agreement > best {
+			best, work = agreement, v.work
 		}
 		below += v.weight * v.work
-		above -= v.weight / v.work
 	}
-	return newEstimate(work, 2*work), ranProgram(own, q.program)
+	return work
+}
+
+// upper adds a margin that shrinks as more votes carry weight.
+func upper(votes []vote) (work float64) {
+	var total, passed float64 // total is at least 1, the weight of the nearest
+	for _, v := range votes {
+		total += v.weight
+	}
+	for _, v := range votes {
+		if work, passed = v.work, passed+v.weight; passed >= upperShare*total {
+			break
+		}
+	}
+	return work * (1 + 0.5/total)
 }

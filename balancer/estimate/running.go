@@ -31,9 +31,9 @@ type Running struct {
 // Observe learns from a task that finished.
 func (r *Running) Observe(w balancer.Work) {
 	r.samples++
-	weight, gap := 1/float64(min(r.samples, span)), float64(plausible(float64(w)))-r.mean
-	r.mean += weight * gap
-	r.variance = (1 - weight) * (r.variance + weight*gap*gap)
+	weight, miss := 1/float64(min(r.samples, span)), float64(plausible(float64(w)))-r.mean
+	r.mean += weight * miss
+	r.variance = (1 - weight) * (r.variance + weight*miss*miss)
 }
 
 // Samples returns the number of tasks observed.

@@ -11,7 +11,7 @@ import (
 )
 
 // feed gives r n samples, and returns the values that it sent.
-func feed(r *Reporter, n int, sample func(i int) float64) (sent []float64) {
+func feed(r Model, n int, sample func(i int) float64) (sent []float64) {
 	for i := range n {
 		if value, send := r.Observe(sample(i)); send {
 			sent = append(sent, value)
@@ -115,18 +115,24 @@ func TestTheOwnersLimitIsCrossedOnceEachWay(t *testing.T) {
 	}
 }
 
-func TestAnySamplesGiveAValueInRangeThatOnlyAReportChanges(t *testing.T) {
-	sample := rapid.OneOf(rapid.Float64(), rapid.Float64Range(0, 100),
+func anySample() *rapid.Generator[float64] {
+	return rapid.OneOf(rapid.Float64(), rapid.Float64Range(0, 100),
 		rapid.SampledFrom([]float64{math.NaN(), math.Inf(1), math.Inf(-1)}))
+}
+
+func TestAnySamplesGiveAValueInRangeThatOnlyAReportChanges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var r Reporter
-		var known float64
-		for _, x := range rapid.SliceOf(sample).Draw(t, "samples") {
-			value, send := r.Observe(x)
-			if inRange := value >= 0 && value <= 100; !inRange || (!send && value != known) {
-				t.Fatalf("after %v: got %v, %v; the grid knows %v", x, value, send, known)
+		samples := rapid.SliceOf(anySample()).Draw(t, "samples")
+		for _, name := range Names() {
+			m, known := named(t, name), 0.0
+			for _, x := range samples {
+				value, send := m.Observe(x)
+				inRange := min(value, m.Smoothed()) >= 0 && max(value, m.Smoothed()) <= 100
+				if !inRange || (!send && value != known) {
+					t.Fatalf("%s after %v: got %v, %v; the grid knows %v", name, x, value, send, known)
+				}
+				known = value
 			}
-			known = value
 		}
 	})
 }
