@@ -10,6 +10,7 @@ const (
 	byMedian = iota
 	byNetwork
 	byLast
+	byLevel
 	advisers
 )
 
@@ -29,12 +30,15 @@ const (
 	spreadsPerHalf = 1.5
 	// heaviest caps the weight of a sample far below the median.
 	heaviest = 8.0
+	// levelStep is the number of spreads by which one sample moves the level.
+	levelStep = 0.1
 )
 
-// panel trains the network, and follows whichever of it, the median and the last
-// value has lately had the least relative error. The network sees logarithms of
-// ratios to the median in units of the link's own spread, so one set of
-// parameters suits a steady fibre and a jittery radio alike.
+// panel trains the network, and follows whichever of it, the median, the last value
+// and the level has lately had the least relative error. The level creeps towards each
+// sample, so it settles where mere noise moves a median of six. The network sees
+// logarithms of ratios to the median in units of the link's own spread, so one set
+// of parameters suits a steady fibre and a jittery radio alike.
 type panel struct {
 	network network
 	spread  float64           // the mean absolute log ratio of a sample to the median before it
@@ -54,7 +58,9 @@ func (p *panel) forecast(r *recent) float64 {
 		inputs[i] = squash(p.logRatio(float64(d)) / p.unit())
 	}
 	guess := p.advice[byMedian] * math.Exp(stretch(p.network.forward(inputs))*p.unit())
-	p.advice[byNetwork] = min(max(guess, float64(slices.Min(r.delays[:]))), float64(slices.Max(r.delays[:])))
+	least, greatest := float64(slices.Min(r.delays[:])), float64(slices.Max(r.delays[:]))
+	p.advice[byNetwork] = min(max(guess, least), greatest)
+	p.advice[byLevel] = min(max(p.advice[byLevel], least), greatest)
 
 	return p.advice[slices.Index(p.record[:], slices.Min(p.record[:]))]
 }
@@ -64,6 +70,10 @@ func (p *panel) learn(actual float64) {
 	for a, guess := range p.advice {
 		p.record[a] += recordWeight * (min(math.Abs(guess-actual)/actual, worstError) - p.record[a])
 	}
+	level := p.advice[byLevel]
+	step := math.Exp(levelStep * p.spread * min(level/actual, heaviest))
+	p.advice[byLevel] = min(max(actual, level/step), level*step)
+
 	ratio := p.logRatio(actual)
 	// The error that counts is relative, so a short delay weighs more than a long one.
 	p.network.train(squash(ratio/p.unit()), min(p.advice[byMedian]/actual, heaviest))

@@ -47,6 +47,7 @@ func (f *Forecaster) fields(s *saved.Fields) {
 func (p *panel) fields(s *saved.Fields) {
 	const widestSpread = 30 // more than the logarithm of longest over shortest
 	saved.Float(s, &p.spread, leastSpread, widestSpread)
+	saved.Float(s, &p.advice[byLevel], 0, float64(longest))
 	saved.Floats(s, p.record[:], 0, worstError)
 	weights := func(w []float64) { saved.Floats(s, w, -weightBound, weightBound) }
 	for j := range hidden {

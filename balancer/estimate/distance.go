@@ -8,32 +8,29 @@ import (
 // An example's weight is exp(−distance). These are the parts of the distance. Those
 // named for an amount are per unit of its natural logarithm.
 const (
-	perProgram      = 0.84
+	perProgram      = 1.4
 	perQueue        = 4.2
 	perGroup        = 0.4
 	perArguments    = 3.0
 	perInput        = 3.0
-	perOtherRequest = 0.24
-	perRequest      = 2.5
-	perOtherTasks   = 0.96
-	perTasks        = 1.12
+	perOtherRequest = 0.25
+	perRequest      = 1.9
+	perOtherTasks   = 0.7
+	perTasks        = 1.4
 	perStranger     = 7.0 // for an example from any line of work
 
-	perLaterJob  = 0.15 // by the number of jobs that ended since
+	perLaterJob  = 0.28 // by the number of jobs that ended since
 	perLaterTwin = 0.2  // by the number of those that are just like the new job
 	perUnlike    = 0.6  // for an example that is not just like it
 	perAge       = 0.3  // by the minutes between the submissions
 	perTwinAge   = 0.2  // in place of perAge, for one that is just like it
 	perPause     = 0.1  // by the minutes since it could have ended
 
-	perLastWork    = 0.5  // by the work of the jobs before the two
+	perLastWork    = 0.25 // by the work of the jobs before the two
 	perEarlierWork = 0.2  // and of the jobs before those
 	perRhythm      = 0.25 // by the time since the submission of the jobs before the two
 	// Long jobs end later, so a history that is cut off at the present has too few of them.
 	perShortness = 0.1
-
-	// followsRequest is how far an example that used all of its request is scaled to the new job's.
-	followsRequest = 0.8
 )
 
 // poll appends the vote of each example, given oldest first.
@@ -89,7 +86,7 @@ func (e *example) workUnder(request float64) float64 {
 		return work
 	}
 	used := min(work/math.Exp(e.request), 1)
-	return min(work*math.Exp(followsRequest*used*(request-e.request)), math.Exp(request))
+	return min(work*math.Exp(used*(request-e.request)), math.Exp(request))
 }
 
 // gap is the distance between two amounts, up to a limit past which they are simply unlike.
