@@ -53,6 +53,14 @@ func (l Local) Slots() (usable, idle, busy int) {
 	return w.usable, w.idle(), w.busy()
 }
 
+// InSlot returns the task in a slot, and its job, which is nil if the slot is free.
+func (l Local) InSlot(slot int) (*job.Manifest, job.Index) {
+	if s := &l.n.worker.slots[slot]; s.holding != nil {
+		return s.holding.job.manifest, s.tasks[0].Index
+	}
+	return nil, 0
+}
+
 // Fill starts tasks in all free slots, sharing them evenly among jobs.
 func (l Local) Fill() { l.n.worker.fill(nil) }
 

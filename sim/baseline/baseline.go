@@ -16,6 +16,15 @@ func all() []sim.Policy {
 	return []sim.Policy{
 		sim.Grove,
 		{Name: "none", New: newNone},
+		{Name: "random", New: newRandom},
+		{Name: "yagoubi", New: newYagoubi(shortestFirst)},
+		{Name: "yagoubi-longest", New: newYagoubi(longestFirst)},
+		{Name: "yagoubi-oldest", New: newYagoubi(oldestFirst)},
+		{Name: "yagoubi-newest", New: newYagoubi(newestFirst)},
+		{Name: "yagoubi-random", New: newYagoubi(anyFirst)},
+		{Name: "yang", New: newYang},
+		{Name: "diffusion", New: newDiffusion},
+		{Name: "steal", New: newSteal},
 		{Name: "central", New: newCentral},
 		{Name: "ideal", New: newIdeal, Instant: true},
 	}

@@ -49,6 +49,7 @@ type central struct {
 	seats   []*sim.Host
 	seat    int
 	retry   time.Duration // when to try the first seat again
+	pause   time.Duration // before that, doubling while it does not answer
 	told    vacancy       // what the master believes
 	dealt   int
 	owed    []owed
@@ -115,7 +116,8 @@ func (p *central) follow(seat int) {
 	if seat == 0 {
 		p.retry = overlay.Never
 	} else if p.retry == overlay.Never {
-		p.retry = p.node.Now() + retryTime
+		p.pause = min(max(2*p.pause, returnTime), 3*retryTime)
+		p.retry = p.node.Now() + p.pause
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/grovegrid/grove/balancer"
-	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/sim"
 	"github.com/grovegrid/grove/sim/scenario"
@@ -38,10 +37,23 @@ func study(w *scenario.World) *workload {
 	return known
 }
 
-// each returns the mean work of b's tasks.
-func (w *workload) each(b core.Backlog) balancer.Work { return w.means[sim.JobOf(b.Job())] }
+// each returns the mean work of j's tasks, in seconds.
+func (w *workload) each(j *job.Manifest) float64 {
+	return time.Duration(w.means[sim.JobOf(j)]).Seconds()
+}
 
 // part returns a part of the typical task's time.
 func (w *workload) part(share float64) time.Duration {
 	return time.Duration(share * float64(w.typical))
+}
+
+// pace lets something happen at most once a period.
+type pace struct{ next time.Duration }
+
+func (p *pace) due(now, period time.Duration) bool {
+	if now < p.next {
+		return false
+	}
+	p.next = now + period
+	return true
 }
