@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// An example's weight is exp(−distance). These are the parts of the distance. Those
-// named for an amount are per unit of its natural logarithm.
+// An example's weight is exp(−distance). These are the parts of the distance. For
+// an amount, each is per unit of its natural logarithm; "other" is for any difference at all.
 const (
 	perProgram      = 1.4
 	perQueue        = 4.2
@@ -49,7 +49,7 @@ func poll(votes []vote, job *traits, examples []example, base float64) []vote {
 			perPause*logMinutes((job.at-e.at).Abs()-time.Duration(e.work)) -
 			perShortness*roughLog(float64(e.work)) +
 			present.distance(situationOf(e.at, examples[:i]))
-		votes = append(votes, vote{work: e.workUnder(job.request), distance: base + distance})
+		votes = append(votes, vote{voter: e, distance: base + distance})
 	}
 	return votes
 }

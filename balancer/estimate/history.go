@@ -46,18 +46,18 @@ func (h *History) Predict(f Features) (estimate Estimate, known bool) {
 	if known = precedented(&job, own); !known {
 		votes = poll(votes, &job, h.latest, perStranger)
 	}
-	votes = weigh(votes)
+	votes = weigh(votes, &job)
 	return newEstimate(leastError(votes), upper(votes)), known
 }
 
 type vote struct {
-	work     float64
-	distance float64
-	weight   float64
+	voter        *example
+	distance     float64
+	work, weight float64 // once it is weighed
 }
 
-// weigh gives the votes that count their weights, and sorts them by work.
-func weigh(votes []vote) []vote {
+// weigh fills in the votes that count, drops the rest, and sorts them by work.
+func weigh(votes []vote, job *traits) []vote {
 	nearest := math.Inf(1)
 	for _, v := range votes {
 		if v.distance < nearest {
@@ -67,7 +67,7 @@ func weigh(votes []vote) []vote {
 	counted := votes[:0]
 	for _, v := range votes {
 		if v.distance < nearest+negligible {
-			v.weight = math.Exp(nearest - v.distance)
+			v.work, v.weight = v.voter.workUnder(job.request), math.Exp(nearest-v.distance)
 			counted = append(counted, v)
 		}
 	}
