@@ -45,7 +45,7 @@ Exit codes: 0 success; 1 a task failed or was cancelled; 2 bad usage or input;
 			newLogsCommand(g), newCancelCommand(g), newRetryCommand(g), newRmCommand(g),
 		}},
 		{"The grid", []*cobra.Command{newUpCommand(g), newInviteCommand(g), newNodesCommand(g), newDownCommand(g)}},
-		{"Experiments", []*cobra.Command{newDemoCommand(), newTestbedCommand()}},
+		{"Experiments", []*cobra.Command{newDemoCommand(), newTestbedCommand(), newSimCommand()}},
 		{"Other", []*cobra.Command{newEvalCommand(), newVersionCommand(), newCompletionCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
