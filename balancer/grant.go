@@ -39,13 +39,15 @@ type Taker struct {
 	Queued      int // tasks that already wait there
 	Speed       Speed
 	Delay       time.Duration // the predicted round trip
+	// Transfer is the time that a task's inputs take to get there.
+	Transfer time.Duration
 	// Buffer is the least part of a round of tasks to keep queued there.
 	Buffer float64
 }
 
 // Finish predicts when the k-th of some tasks ends if they go to t.
 func (t Taker) Finish(k int, w Work) time.Duration {
-	each := w.At(t.Speed)
+	each := t.Transfer + w.At(t.Speed)
 	wait := scale(each, float64(max(k+t.Queued-t.Free, 0))/float64(t.Slots))
 	return max(t.Delay, wait) + each
 }
@@ -86,4 +88,15 @@ func Grant(q Queue, t Taker) int {
 
 func scale(d time.Duration, by float64) time.Duration {
 	return time.Duration(min(float64(d)*by, float64(Forever-1)))
+}
+
+// Turn orders one submitter's jobs for a slot, lowest first.
+func Turn(slots int, work Work, known bool, lacking Bytes, remote bool) float64 {
+	seconds := time.Duration(work).Seconds()
+	turn := (float64(slots) + M[6]) * math.Pow(min(max(seconds, 1), 1000), M[4])
+	cargo := 1 + M[5]*float64(lacking)/1e6/max(seconds, 1)
+	if remote {
+		return turn * cargo
+	}
+	return turn / math.Pow(cargo, M[7])
 }

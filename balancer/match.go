@@ -17,7 +17,9 @@ type Child struct {
 // Want is a need, as a manager sees it.
 type Want struct {
 	Need
-	From    int   // the child where the tasks wait, or -1 if they are outside the group
+	From int // the child where the tasks wait, or -1 if they are outside the group
+	// Ceiling is the highest cost of a slot that it takes.
+	Ceiling time.Duration
 	Refused []int // children whose slots the supplier has turned down
 }
 
@@ -30,7 +32,7 @@ const guess = Work(time.Second)
 // Match pairs idle slots with waiting tasks. Those with the smallest share
 // choose first, and each takes the slots where its tasks would finish soonest.
 // It takes the slots out of children's Free, and the tasks out of wants.
-func Match(children []Child, wants []Want) []Pairing {
+func Match(children []Child, wants []Want, level int) []Pairing {
 	free := 0
 	for _, c := range children {
 		free += c.Idle()
@@ -46,7 +48,7 @@ func Match(children []Child, wants []Want) []Pairing {
 			}
 			if limit > 0 && wants[w].Tasks > 0 {
 				var took int
-				plan, took = serve(plan, children, &wants[w], w, limit)
+				plan, took = serve(plan, children, &wants[w], w, limit, level)
 				free -= took
 			}
 		}
@@ -64,20 +66,36 @@ func byShare(wants []Want) []int {
 }
 
 // serve gives w up to limit of its best slots, and returns how many it took.
-func serve(plan []Pairing, children []Child, w *Want, index, limit int) ([]Pairing, int) {
+func serve(plan []Pairing, children []Child, w *Want, index, limit, level int) ([]Pairing, int) {
 	type candidate struct {
 		child  int
 		offer  *Offer
 		finish time.Duration
 	}
 	var candidates []candidate
+	// The way between two children is at least as long as that to the further.
+	var away time.Duration
+	if w.From >= 0 {
+		away = children[w.From].Delay
+	}
 	for c := range children {
-		if c == w.From || slices.Contains(w.Refused, c) {
+		if slices.Contains(w.Refused, c) {
 			continue
 		}
 		for o := range children[c].Free {
-			if offer := &children[c].Free[o]; offer.Slots > 0 {
-				finish := children[c].Delay + cmp.Or(w.Work, guess).At(offer.Speed())
+			offer := &children[c].Free[o]
+			var finish time.Duration
+			switch {
+			case offer.Slots == 0:
+				continue
+			case c != w.From:
+				finish = w.cost(offer.Speed(), max(children[c].Delay, away), level)
+			case level > 0:
+				finish = w.cost(offer.Speed(), 0, level-1)
+			default:
+				finish = cmp.Or(w.Work, guess).At(offer.Speed())
+			}
+			if finish <= w.Ceiling {
 				candidates = append(candidates, candidate{c, offer, finish})
 			}
 		}

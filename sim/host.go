@@ -42,7 +42,7 @@ func (h *Host) Start() {
 	}
 	h.Config.Boot++
 	h.started, h.Config.Epoch = h.grid.now, h.grid.now.Milliseconds()
-	h.slots = make([]run, h.Config.Slots)
+	h.slots = make([]run, h.Config.SlotCount())
 	h.Node = core.New(h.Config, h.Disk.memory())
 	h.Do(core.Woke{})
 	if !h.Config.Dedicated {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/grovegrid/grove/balancer"
@@ -129,13 +130,18 @@ func (p *play) schedule() {
 		m := &job.Manifest{
 			ID: job.ID(strconv.Itoa(i)), Origin: origin.Config.Self, Submitter: origin.Config.Name, Submitted: (WarmUp + j.At).Milliseconds(),
 			SharedInput: j.SharedInput, TaskInput: j.TaskInput,
-			Spec: job.Spec{Name: j.Name, Axes: []job.Axis{{First: 1, Step: 1, Count: uint32(j.Tasks)}}},
+			Spec: job.Spec{Name: j.Name, Args: command(j), Axes: []job.Axis{{First: 1, Step: 1, Count: uint32(j.Tasks)}}},
 		}
 		p.At(WarmUp+j.At, func() { p.submit(origin, m) })
 	}
 	for _, f := range p.world.Faults {
 		p.At(WarmUp+f.At, func() { p.strike(f) })
 	}
+}
+
+// command returns what a job's submitter typed. All jobs of a stream run one command.
+func command(j scenario.Job) []string {
+	return []string{j.Name[:strings.LastIndexByte(j.Name, '-')+1]}
 }
 
 // submit tries again, as a user would, until the origin has the job on disk.

@@ -22,7 +22,13 @@ type asker struct {
 	// stirred says that something has changed since the last ask.
 	stirred bool
 	share   int // what the last supplier said of its submitter
-	offer   [1]balancer.Offer
+	// led says that a group's slots wait for this node's next demand, and owed
+	// how many of them are busy. invited says that the node's own slots are the
+	// best that its managers have for its own tasks.
+	led, invited bool
+	owed         int
+	ownLead      Lead
+	offer        [1]balancer.Offer
 }
 
 // source is a supplier that has tasks, or had them when last heard of.
@@ -42,6 +48,7 @@ type source struct {
 func (a *asker) follow(lead Lead) {
 	n := a.n
 	if lead.Demand.Supplier.ID == n.cfg.Self.ID {
+		a.invited, a.ownLead = true, lead
 		return
 	}
 	i := slices.IndexFunc(a.sources, func(s *source) bool { return s.Supplier.ID == lead.Demand.Supplier.ID })
@@ -62,7 +69,9 @@ func (a *asker) follow(lead Lead) {
 	} else if s.group != "" {
 		// The group's slots turn to this node only once it has tasks to show.
 		s.led += max(int(float64(lead.Slots)*groupBuffer), 1)
+		a.owed = lead.Slots
 	}
+	a.led = a.led || s.group != ""
 }
 
 func (a *asker) drop(supplier overlay.ID) {
@@ -98,7 +107,7 @@ func (a *asker) supply() balancer.Supply {
 		supply.Volunteered = supply.Slots
 	}
 	if idle := n.worker.idle(); idle > 0 && !a.waiting() {
-		a.offer[0] = balancer.Offer{Class: n.cfg.Speed.Class(), Slots: idle, Volunteer: volunteer}
+		a.offer[0] = balancer.Offer{Class: n.worker.speed(n.worker.usable).Class(), Slots: idle, Volunteer: volunteer}
 		supply.Free = a.offer[:]
 	}
 	return supply
@@ -145,7 +154,7 @@ func (a *asker) ask() time.Duration {
 func (a *asker) askForSelf(s *source, claimed int) {
 	n := a.n
 	a.stirred = false
-	m := &Ask{Speed: n.cfg.Speed, Slots: n.worker.usable, Free: n.worker.idle()}
+	m := &Ask{Speed: n.worker.speed(n.worker.usable), Slots: n.worker.usable, Free: n.worker.idle()}
 	for h := n.leased.first; h != nil; h = h.next {
 		m.Queued += h.queued.Len()
 	}
@@ -184,6 +193,7 @@ func (a *asker) askForGroup(s *source) {
 func (a *asker) send(s *source, m *Ask) {
 	n := a.n
 	m.From, m.Name, m.Path, m.Ticket = n.cfg.Self, n.cfg.Name, n.cfg.Path, n.nextSerial()
+	m.Bandwidth = n.bandwidth(s.Supplier.ID)
 	s.ticket, s.asked, s.idle = m.Ticket, n.now, m.Free
 	n.send(s.Supplier, m)
 }

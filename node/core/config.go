@@ -18,7 +18,9 @@ type Config struct {
 	Role overlay.Role
 	Path overlay.Path
 
-	Slots     int
+	Slots int
+	// AutoSlots lets the number of slots move from Slots, which must be Cores.
+	AutoSlots bool
 	Cores     int
 	Speed     balancer.Speed
 	Dedicated bool
@@ -30,6 +32,8 @@ type Config struct {
 	Epoch int64
 	Seed  uint64
 
+	// Learners must pass its Check.
+	Learners Learners
 	// Policy makes the node's balancing policy. If it is nil, that is Grove's own.
 	Policy func(Local) Policy
 }

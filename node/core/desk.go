@@ -33,6 +33,9 @@ type desk struct {
 	changed  bool
 	due      time.Duration
 
+	outlook balancer.Outlook
+	further []balancer.Prospect // of the groups above
+
 	// supply and unmet are what is left for the level above.
 	supply balancer.Supply
 	unmet  []Demand
@@ -48,6 +51,7 @@ type child struct {
 	planned  uint64        // the Seq of its last plan
 	deadline time.Duration // for its answer to that; 0 once it has come
 	confirm  bool
+	informed bool // it has the present prospects
 }
 
 // standing is a child's demand, less the slots that have been led to it.
@@ -133,6 +137,31 @@ func (d *desk) takeBounce(from *child, b Bounce) {
 	}
 }
 
+func (d *desk) foresee(further []balancer.Prospect) {
+	d.further = further
+	d.reinform()
+}
+
+func (d *desk) reinform() {
+	for _, c := range d.children {
+		c.informed, d.changed = false, true
+	}
+}
+
+// typicalDelay returns the median round trip to the other children.
+func (d *desk) typicalDelay() time.Duration {
+	var delays []time.Duration
+	for _, c := range d.children {
+		if c.id != d.n.cfg.Self.ID {
+			delays = append(delays, d.n.delay(c.id))
+		}
+	}
+	if slices.Sort(delays); len(delays) == 0 {
+		return 0
+	}
+	return delays[len(delays)/2]
+}
+
 func (d *desk) follow(lead Lead) {
 	if len(d.leads) < maxDemands {
 		d.leads, d.changed = append(d.leads, lead), true
@@ -159,7 +188,7 @@ func (d *desk) plan() time.Duration {
 	for i, c := range d.children {
 		r.view[i].Supply = c.supply
 		r.slots, r.nodes = r.slots+c.supply.Slots, r.nodes+c.supply.Nodes
-		if wanted && len(c.supply.Free) > 0 {
+		if wanted && len(c.supply.Free)+len(c.demands) > 0 {
 			r.view[i].Delay = d.n.delay(c.id)
 			if m := d.n.tree.Peer(d.level, c.id); m != nil {
 				r.view[i].Idleness = m.Idleness
@@ -171,15 +200,22 @@ func (d *desk) plan() time.Duration {
 		r.match()
 	}
 	empty(&d.leads)
-	r.send()
 	d.summarize()
+	if len(d.children) > 1 && d.outlook.Observe(d.supply, d.typicalDelay, int(d.level)) {
+		d.reinform()
+	}
+	r.send()
+	d.changed = false
 	return d.due
 }
 
 func (r *round) want(demand Demand, from int) balancer.Want {
-	w := balancer.Want{Need: demand.Need, From: from}
+	w := balancer.Want{Need: demand.Need, From: from, Ceiling: balancer.Forever}
+	if from >= 0 && r.n.cfg.Path.Level(demand.Scope) > r.level && r.n.tree.Manager(r.level+1) != nil {
+		w.Ceiling = w.Need.Ceiling(r.further)
+	}
 	for i, c := range r.children {
-		if c.id == demand.Supplier.ID && r.level == 0 || slices.Contains(c.refused, refusal{demand.Supplier.ID, demand.Round}) {
+		if slices.Contains(c.refused, refusal{demand.Supplier.ID, demand.Round}) {
 			w.Refused = append(w.Refused, i)
 		}
 	}
@@ -189,9 +225,13 @@ func (r *round) want(demand Demand, from int) balancer.Want {
 func (r *round) match() {
 	var wants []balancer.Want
 	var local []*standing
+	rivals := 0
 	for i, c := range r.children {
 		for k := range c.demands {
 			local, wants = append(local, &c.demands[k]), append(wants, r.want(c.demands[k].Demand, i))
+			if c.demands[k].Fair {
+				rivals++
+			}
 		}
 	}
 	var foreign []Lead
@@ -204,10 +244,15 @@ func (r *round) match() {
 		default:
 			w := r.want(lead.Demand, -1)
 			w.Tasks, w.Open = lead.Slots, min(w.Open, lead.Slots)
+			// The level above may find that this group's own slots are the best after all.
+			if i := slices.IndexFunc(local, func(s *standing) bool { return s.Supplier.ID == lead.Demand.Supplier.ID }); i >= 0 {
+				wants[i].Tasks, w.From = max(wants[i].Tasks-lead.Slots, 0), wants[i].From
+				wants[i].Open = min(wants[i].Open, wants[i].Tasks)
+			}
 			foreign, wants = append(foreign, lead), append(wants, w)
 		}
 	}
-	for _, p := range balancer.Match(r.view, wants) {
+	for _, p := range balancer.Match(r.view, wants, int(r.level)) {
 		if p.Want < len(local) {
 			r.lead(p.Child, Lead{Demand: local[p.Want].Demand, Slots: p.Slots})
 		} else {
@@ -215,9 +260,13 @@ func (r *round) match() {
 		}
 	}
 	for i, s := range local {
-		if s.Need = wants[i].Need; s.Tasks > 0 && !s.shared && !s.Stray && s.Scope == r.n.cfg.Path[r.level] {
+		if s.Need = wants[i].Need; s.Tasks > 0 && !s.shared && s.Scope == r.n.cfg.Path[r.level] {
 			s.shared = true
-			r.spread(s.Demand, wants[i], balancer.Owed(s.Need, r.slots, len(local)-1))
+			owed := s.Owed
+			if s.Fair {
+				owed = balancer.Owed(s.Need, r.slots, rivals-1)
+			}
+			r.spread(s.Demand, wants[i], owed)
 		}
 	}
 	idle := slices.ContainsFunc(r.view, func(c balancer.Child) bool { return c.Idle() > 0 })
@@ -276,7 +325,6 @@ func (r *round) pick(demand Demand) int {
 
 func (r *round) send() {
 	n := r.n
-	r.due = overlay.Never
 	for i, c := range r.children {
 		var leads []Lead
 		if r.out != nil {
@@ -289,8 +337,12 @@ func (r *round) send() {
 		if len(leads) > 0 || late {
 			c.deadline = n.now + planTime
 		}
-		if len(leads) > 0 || late || c.confirm {
-			n.send(overlay.Contact{ID: c.id}, &Plan{Group: n.cfg.Path[r.level], Seq: c.planned, Leads: leads})
+		var prospects []balancer.Prospect
+		if !c.informed && !late {
+			prospects, c.informed = r.outlook.Prospects(r.further), true
+		}
+		if len(leads)+len(prospects) > 0 || late || c.confirm {
+			n.send(overlay.Contact{ID: c.id}, &Plan{Group: n.cfg.Path[r.level], Seq: c.planned, Leads: leads, Prospects: prospects})
 		}
 		if c.confirm = false; c.deadline > 0 {
 			r.due = min(r.due, c.deadline)
@@ -301,6 +353,7 @@ func (r *round) send() {
 // summarize works out what the group has to offer, and to ask of, the level above.
 func (d *desk) summarize() {
 	path := d.n.cfg.Path
+	d.due = overlay.Never
 	d.supply = balancer.Supply{Free: d.supply.Free[:0]}
 	empty(&d.unmet)
 	for _, c := range d.children {

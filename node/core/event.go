@@ -3,6 +3,7 @@ package core
 import (
 	"time"
 
+	"github.com/grovegrid/grove/balancer/profile"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
@@ -42,6 +43,21 @@ type Woke struct{}
 // Sampled gives the share of the machine, from 0 to 100, that its owner left
 // unused since the last sample. Grove's own tasks do not count as use.
 type Sampled struct{ Idleness float64 }
+
+// Loaded describes the machine over the last Span. With Config.AutoSlots, a driver
+// sends it every LoadEvery while any slot is busy, and then once with no Span.
+type Loaded struct {
+	Span        time.Duration
+	TaskCPU     time.Duration
+	IdleCPU     float64 // the share of the machine that nothing used, from 0 to 1
+	MemoryShort bool
+}
+
+// Behaved is a sample of the task that runs in a slot.
+type Behaved struct {
+	Slot   int
+	Sample profile.Sample
+}
 
 // Ran reports on the tasks that a Start gave to a slot. Each of them is
 // reported once, in Ended or in Unstarted; the slot is then free.
@@ -95,6 +111,8 @@ func (Linked) event()    {}
 func (Unlinked) event()  {}
 func (Woke) event()      {}
 func (Sampled) event()   {}
+func (Loaded) event()    {}
+func (Behaved) event()   {}
 func (Ran) event()       {}
 func (Persisted) event() {}
 func (Fetched) event()   {}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/grovegrid/grove/balancer/estimate"
+	"github.com/grovegrid/grove/balancer/profile"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
@@ -25,7 +27,7 @@ type debt struct {
 	parcels  []parcel
 	returned job.Set
 	passed   []Pass
-	unknown  bool
+	samples  []profile.Sample
 
 	accountDue     time.Duration
 	cutOff         bool          // the link to the origin is down
@@ -75,7 +77,8 @@ func (n *Node) takeLease(from overlay.ID, role overlay.Role, m *Lease) {
 		j.setTries(Tries{Index: t.Index, Next: max(t.Try, j.try(t.Index))})
 	}
 	if m.Work > 0 {
-		j.work, j.samples = m.Work, max(j.samples, 1)
+		// The sender has seen more of the job than this node has.
+		j.estimate, j.total = estimate.Running{Prior: estimate.Estimate{Work: m.Work, Upper: m.Work}}, 0
 	}
 	h := j.holdingFrom(m.Lessor.ID)
 	if h == nil {
@@ -111,7 +114,7 @@ func (h *holding) sublet() {
 // count as stuck, and are offered to other nodes. A node is given no more than
 // covers one round of tasks, or the way to its supplier and back.
 func (h *holding) patience() time.Duration {
-	return (min(h.job.work.At(h.speed), 24*time.Hour)+2*h.n.delay(h.lessor.ID))*5/4 + 2*RunBudget
+	return (min(h.job.work().At(h.speed), 24*time.Hour)+2*h.n.delay(h.lessor.ID))*5/4 + 2*RunBudget
 }
 
 // handBack returns tasks that have not started to the lessor.
@@ -175,12 +178,12 @@ func (h *holding) account() {
 	m := &Account{
 		Job: h.job.id, Origin: h.job.origin.ID, From: n.cfg.Self, Term: h.job.term, Seq: n.nextSerial(),
 		Queued: h.tasks.Without(running), Running: running, Unacked: h.unacked(),
-		Returned: h.returned, Passed: h.passed, Sublets: h.sublets, Slots: h.slots, Speed: h.speed,
+		Returned: h.returned, Passed: h.passed, Samples: h.samples, Sublets: h.sublets, Slots: h.slots, Speed: h.speed,
 	}
 	if h.stamp > 0 {
 		m.Echo = h.stamp + n.now - h.stamped
 	}
-	h.returned, h.passed, h.stamp, h.accountDue = nil, nil, 0, n.now+heartbeat
+	h.returned, h.passed, h.samples, h.stamp, h.accountDue = nil, nil, nil, 0, n.now+heartbeat
 	for i, results := 0, 0; i < len(h.parcels) && !h.probing; i++ {
 		p := &h.parcels[i]
 		if p.last > 0 && n.now-p.last < heartbeat {

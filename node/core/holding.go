@@ -31,6 +31,7 @@ type holding struct {
 	speed balancer.Speed
 	// overdue is when tasks that were taken on to run should all have started.
 	overdue time.Duration
+	waiting time.Duration // since when tasks have been queued
 
 	tenancy
 	debt
@@ -62,6 +63,9 @@ func (h *holding) touch() {
 
 // enqueue makes tasks of the holding wait here.
 func (h *holding) enqueue(tasks job.Set) {
+	if h.queued.Empty() {
+		h.waiting = h.n.now
+	}
 	h.queued.Add(tasks)
 	h.relist()
 	h.touch()
@@ -103,19 +107,19 @@ func (h *holding) relist() {
 
 // recount brings slots and speed up to date.
 func (h *holding) recount() {
-	slots, total := h.local+h.tenantSlots, h.n.cfg.Speed*balancer.Speed(h.local)+h.tenantSpeed
+	slots, total := h.local+h.tenantSlots, h.n.worker.speed(h.n.worker.busy())*balancer.Speed(h.local)+h.tenantSpeed
 	if h.atOrigin() {
 		h.n.share += slots - h.slots
 	}
 	if h.slots = slots; slots > 0 {
-		h.speed = total / balancer.Speed(slots)
+		h.speed = max(total/balancer.Speed(slots), leastSpeed)
 	}
 }
 
 // expected returns the work that the next task should take. Tasks that have been
 // running since the last one ended show that it can be at least that much.
 func (h *holding) expected() balancer.Work {
-	work := max(h.job.work, leastWork)
+	work := max(h.job.work(), leastWork)
 	if h.slots > 0 {
 		work = max(work, h.speed.In(h.n.now-h.job.progress))
 	}
@@ -262,15 +266,40 @@ func (q *queue) remove(h *holding) {
 	q.len--
 }
 
-// neediest returns the eligible holding with the fewest slots, so that jobs share them evenly.
-func (q *queue) neediest(eligible func(*holding) bool) *holding {
-	var best *holding
-	for h, seen := q.first, 0; h != nil && (best == nil || seen < maxScan); h, seen = h.next, seen+1 {
-		if (best == nil || h.slots < best.slots) && eligible(h) {
-			if best = h; h.slots == 0 {
-				break
+// next returns the eligible holding whose turn is lowest. Leased ones go before
+// the stock: the node asked for them because their turn had come.
+func (n *Node) next(eligible func(*holding) bool, turn func(*holding) float64) *holding {
+	for _, q := range [...]*queue{&n.leased, &n.stock} {
+		var best *holding
+		var lowest float64
+		for h, seen := q.first, 0; h != nil && (best == nil || seen < maxScan); h, seen = h.next, seen+1 {
+			if t := turn(h); (best == nil || t < lowest) && eligible(h) {
+				if best, lowest = h, t; t == 0 {
+					break
+				}
 			}
 		}
+		if best != nil {
+			return best
+		}
 	}
-	return best
+	return nil
+}
+
+// lacking returns the input that one more task would have to bring to a node on that path.
+func (h *holding) lacking(path overlay.Path) balancer.Bytes {
+	m, own := h.job.manifest, h.n.cfg.Path
+	if own.Shared(path) < own.Top() || slices.Contains(h.job.sites, path[len(path)-2]) {
+		return m.TaskInput
+	}
+	return m.TaskInput + m.SharedInput
+}
+
+// turn orders jobs for a slot on that path: see balancer.Turn.
+func (h *holding) turn(path overlay.Path) float64 {
+	if h.slots == 0 && h.job.manifest.TaskInput+h.job.manifest.SharedInput == 0 {
+		return 0
+	}
+	own := h.n.cfg.Path
+	return balancer.Turn(h.slots, h.expected(), h.job.estimate.Samples() > 0, h.lacking(path), own.Shared(path) == own.Top())
 }

@@ -148,7 +148,18 @@ func (n *Node) fetch(f Fetch, done func(ok bool)) {
 		n.fetches = map[uint64]func(bool){}
 	}
 	f.Ticket = n.nextSerial()
-	n.fetches[f.Ticket] = done
+	var origin overlay.ID
+	if j := n.jobs[f.Job]; j != nil {
+		origin = j.origin.ID
+	}
+	began := n.now
+	n.fetches[f.Ticket] = func(ok bool) {
+		// A holder of a shared input may have had to wait for it.
+		if ok && (!f.Shared || f.From.ID == origin) {
+			n.transferred(&f, n.now-began)
+		}
+		done(ok)
+	}
 	n.fx.Fetches = append(n.fx.Fetches, f)
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/balancer/estimate"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
@@ -14,9 +15,10 @@ const (
 	// that the next lease need not carry the manifest.
 	manifestLife = 30 * time.Second
 	// leastWork is about what it costs to start a process.
-	leastWork = balancer.Work(time.Millisecond)
-	// workWindow is how many recent tasks the mean work of a job follows.
-	workWindow = 32
+	leastWork  = balancer.Work(time.Millisecond)
+	leastSpeed = balancer.Speed(0.001)
+	// A prior is as good as a measurement if most tasks stay under this many times its work.
+	tightPrior = 2
 )
 
 // jobState is what a node knows of one job.
@@ -33,8 +35,10 @@ type jobState struct {
 	told     map[overlay.ID]time.Duration // when each node last got a lease from this one
 	barred   []overlay.ID                 // nodes that could not start its tasks
 
-	work     balancer.Work // the mean of recent tasks, or what a lease said
-	samples  int
+	estimate estimate.Running
+	total    balancer.Work // of the tasks behind estimate
+	// sites are those, other than this node's, to which its tasks have gone from here.
+	sites    []overlay.Group
 	progress time.Duration // when a task last ended, or work began
 	expiry   alarm
 }
@@ -96,11 +100,17 @@ func (j *jobState) observe(r *job.Result, speed balancer.Speed, now time.Duratio
 			j.barred = append(j.barred, r.Worker)
 		}
 	default:
-		j.samples = min(j.samples+1, workWindow)
-		j.work += (speed.In(r.Elapsed) - j.work) / balancer.Work(j.samples)
+		j.estimate.Observe(speed.In(r.Elapsed))
+		j.total += speed.In(r.Elapsed)
 		j.progress = now
 	}
 }
 
-// measured reports whether the job's work is known from tasks that ended.
-func (j *jobState) measured() bool { return j.samples > 0 }
+// work returns the work expected of a task, or 0 if nothing is known.
+func (j *jobState) work() balancer.Work { return j.estimate.Expected() }
+
+// measured reports whether work is sure enough to queue tasks ahead by.
+func (j *jobState) measured() bool {
+	prior := j.estimate.Prior
+	return j.estimate.Samples() > 0 || (prior.Work > 0 && prior.Upper <= tightPrior*prior.Work)
+}

@@ -230,6 +230,9 @@ func (h *holding) takeAccount(m *Account) {
 	if m.Unknown {
 		delete(h.job.told, t.ID)
 	}
+	if m.Seq > t.seq {
+		h.behaved(m.Samples...)
+	}
 	var reported job.Set
 	for _, b := range m.Batches {
 		if b.Job == h.job.id {
@@ -303,7 +306,7 @@ func (h *holding) takeBatch(t *tenant, b *job.Batch, speed balancer.Speed) {
 		h.accountBy(h.n.now)
 	} else {
 		// Results of long tasks can wait a little longer for company.
-		h.accountBy(h.n.now + min(max(h.job.work.At(h.speed)/50, accountLinger), 10*accountLinger))
+		h.accountBy(h.n.now + min(max(h.job.work().At(h.speed)/50, accountLinger), 10*accountLinger))
 	}
 }
 

@@ -3,6 +3,7 @@ package core
 import (
 	"time"
 
+	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/overlay"
 )
 
@@ -49,6 +50,9 @@ func (m *market) Receive(from overlay.ID, role overlay.Role, message overlay.Mes
 		if l < 0 || int(l) >= len(m.uplinks) || m.uplinks[l].manager.ID != from {
 			m.n.withdraw(overlay.Contact{ID: from}, message.Group)
 			return
+		}
+		if l > 0 && message.Prospects != nil {
+			m.desks[l-1].foresee(message.Prospects)
 		}
 		if !m.uplinks[l].takePlan(message) {
 			return
@@ -100,9 +104,8 @@ func (m *market) arrange() {
 
 func (m *market) Decide() time.Duration {
 	n := m.n
-	n.worker.fill(nil)
 	m.arrange()
-	due := min(m.supplier.answer(), m.asker.ask())
+	due := min(m.fill(), m.supplier.answer(), m.asker.ask())
 	demands, next := m.supplier.demands()
 	due = min(due, next)
 	if !m.asker.waiting() || len(demands) > 0 {
@@ -125,4 +128,44 @@ func (m *market) bounce(l overlay.Level, d Demand, slots int, refused bool) {
 	if int(l) < len(m.uplinks) && slots > 0 && len(m.uplinks[l].bounced) < maxDemands {
 		m.uplinks[l].bounced = append(m.uplinks[l].bounced, Bounce{d.Supplier.ID, d.Round, slots, refused})
 	}
+}
+
+// maxSearch is the longest that a node leaves its slots idle while its managers
+// look for faster ones.
+const maxSearch = time.Second
+
+// fill starts tasks in the node's own slots, and returns when to look again.
+// Tasks of its stock are held back while faster slots may be found for them.
+func (m *market) fill() time.Duration {
+	n, due := m.n, overlay.Never
+	w, invited := &n.worker, m.asker.invited
+	m.asker.invited = false
+	if w.room() == 0 || n.stock.len+n.leased.len == 0 {
+		return due
+	}
+	before := w.busy()
+	w.fill(func(h *holding) bool {
+		speed := w.speed(w.busy() + 1)
+		need := balancer.Need{Work: h.expected(), Bytes: h.job.manifest.TaskInput}
+		here := need.Work.At(speed)
+		gain := here - need.Ceiling(m.uplinks[0].prospects)
+		if !h.sublets || h.job.work() == 0 || gain <= 0 {
+			return true
+		}
+		if until := h.waiting + min(gain, maxSearch); !invited && n.now < until {
+			due = min(due, until)
+			return false
+		}
+		// The last few tasks end sooner if they wait for the faster slots that they have.
+		q := h.snapshot()
+		if here <= q.Finish(q.Tasks) {
+			return true
+		}
+		due = min(due, n.now+max(here/8, maxSearch))
+		return false
+	})
+	if invited {
+		m.bounce(0, m.asker.ownLead.Demand, m.asker.ownLead.Slots-(w.busy()-before), true)
+	}
+	return due
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/balancer/profile"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
@@ -38,6 +39,7 @@ type Account struct {
 	Batches  []*job.Batch
 	Returned job.Set // handed back unstarted
 	Passed   []Pass
+	Samples  []profile.Sample
 	// Sublets says that Running is all that the sender has started or leased out.
 	Sublets bool
 	// Slots and Speed are the number and mean speed of the slots that run the tasks.
@@ -101,9 +103,10 @@ type Demand struct {
 	// Wholesale says that a job could have too many tenants. In a large group,
 	// one node of each child should then take tasks, and sublet them to the rest.
 	Wholesale bool
-	// Stray says that the tasks were left over here. They may have idle slots,
-	// but are owed no busy ones.
-	Stray bool
+	// Fair asks for a fair share of busy slots, as only an origin may. Owed is how
+	// many a manager above has already granted to a subletter.
+	Fair bool
+	Owed int
 	balancer.Need
 }
 
@@ -112,7 +115,8 @@ type Plan struct {
 	Group overlay.Group
 	Seq   uint64
 	Leads []Lead
-	Best  balancer.Speed // of the fastest slot in the grid
+	// Prospects describe the group and those above it. They are nil if unchanged.
+	Prospects []balancer.Prospect
 }
 
 // Lead is a demand, and the number of a child's slots that should serve it.
@@ -136,6 +140,8 @@ type Ask struct {
 	Free   int // of Slots, idle now
 	Queued int // tasks that already wait at the asker
 	Sublet bool
+	// Bandwidth is the bytes a second that have come from the supplier, or 0.
+	Bandwidth float64
 }
 
 // Reply ends the answer to an Ask.
@@ -184,6 +190,7 @@ type RollCall struct {
 type NodeState struct {
 	Member  *overlay.Member
 	Down    bool // its manager lost touch with it, or it did not answer
+	Slots   int  // that it admits now
 	Usable  int  // the slots that its owner leaves to others
 	Running int
 	Reports int // idleness reports since it started

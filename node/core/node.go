@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/grovegrid/grove/balancer/delay"
+	"github.com/grovegrid/grove/balancer/estimate"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
@@ -23,8 +23,9 @@ type Node struct {
 	memory *Memory // until the first step
 	inbox  []overlay.Message
 
-	tree  *overlay.Tree
-	links map[overlay.ID]*delay.Forecaster
+	tree     *overlay.Tree
+	links    map[overlay.ID]*link
+	runtimes estimate.Model
 
 	jobs    map[job.ID]*jobState
 	stock   queue      // holdings with queued tasks that this node leases out
@@ -62,7 +63,7 @@ func New(cfg Config, mem Memory) *Node {
 		rand:   rand.New(rand.NewPCG(cfg.Seed, uint64(cfg.Boot))),
 		serial: uint64(cfg.Boot) << bootShift,
 		memory: &mem,
-		links:  map[overlay.ID]*delay.Forecaster{},
+		links:  map[overlay.ID]*link{},
 		jobs:   map[job.ID]*jobState{},
 	}
 	n.tree = overlay.NewTree(overlay.Member{
@@ -97,6 +98,7 @@ func (n *Node) Step(now time.Duration, events ...Event) *Effects {
 	n.tree.Advance(now)
 	if n.memory != nil {
 		n.tree.Settle()
+		n.recall(n.memory.Learned)
 		n.resume(*n.memory)
 		n.memory = nil
 	}
@@ -142,6 +144,10 @@ func (n *Node) handle(e Event) {
 		n.unlinked(e.Peer)
 	case Sampled:
 		n.worker.sampled(e.Idleness)
+	case Loaded:
+		n.worker.loaded(e)
+	case Behaved:
+		n.worker.behaved(e)
 	case Ran:
 		n.worker.ran(e)
 	case Persisted:
@@ -187,9 +193,11 @@ func (n *Node) receive(from overlay.ID, role overlay.Role, m overlay.Message) {
 }
 
 func (n *Node) linked(e Linked) {
-	if n.links[e.Peer.ID] == nil {
-		n.links[e.Peer.ID] = delay.New(e.RTT)
+	// A handshake outweighs what was learned long ago, or of another address.
+	if k := n.links[e.Peer.ID]; k != nil && (k.delay.Predict() > 4*e.RTT || 4*k.delay.Predict() < e.RTT) {
+		delete(n.links, e.Peer.ID)
 	}
+	n.link(e.Peer.ID, e.RTT)
 	n.tree.Linked(e.Peer)
 	if n.worker.cutOff {
 		n.worker.cutOff = false
@@ -202,7 +210,6 @@ func (n *Node) linked(e Linked) {
 }
 
 func (n *Node) unlinked(peer overlay.ID) {
-	delete(n.links, peer)
 	n.tree.Lost(peer)
 	n.policy.Unlinked(peer)
 	for _, s := range slices.Clone(n.surveys) {
@@ -222,21 +229,6 @@ func (n *Node) sortedJobs() []*jobState {
 		jobs = append(jobs, n.jobs[id])
 	}
 	return jobs
-}
-
-// delay predicts the round trip to a node.
-func (n *Node) delay(peer overlay.ID) time.Duration {
-	if link := n.links[peer]; link != nil {
-		return link.Predict()
-	}
-	return 0
-}
-
-// measured teaches a link's forecaster a round trip that real traffic took.
-func (n *Node) measured(peer overlay.ID, rtt time.Duration) {
-	if link := n.links[peer]; link != nil && rtt > 0 && rtt < leaseTime {
-		link.Observe(rtt)
-	}
 }
 
 // send delivers a message to this node itself within the step, so that a

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/balancer/profile"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
@@ -27,7 +28,9 @@ type coordinator struct {
 	// awaited are holders from before a restart that have not answered yet.
 	awaited []overlay.ID
 	// fetching are the batches that wait for their blobs.
-	fetching []job.BatchID
+	fetching  []job.BatchID
+	decisions []Decision
+	profile   *profile.Profile
 	stranded
 }
 
@@ -45,6 +48,7 @@ func (n *Node) submit(m *job.Manifest) {
 func (n *Node) coordinate(s *Stored) *coordinator {
 	j := n.newJob(s.Manifest.ID, n.cfg.Self)
 	j.manifest = s.Manifest
+	n.foresee(j)
 	for _, t := range s.Tries {
 		j.setTries(t)
 	}
@@ -282,6 +286,10 @@ func (c *coordinator) finish() {
 	h := c.h
 	c.state.Done, c.state.Holders = true, nil
 	h.n.write(PutState{h.job.id, c.state})
+	h.n.write(PutInsight{h.job.id, c.insight()})
+	if !c.state.Cancelled && len(c.failed) == 0 {
+		h.n.remember(h.job)
+	}
 	h.close(c.state.Generation)
 	h.n.forget(h.job)
 }

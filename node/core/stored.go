@@ -10,6 +10,7 @@ type Memory struct {
 	Jobs    []*Stored // those that are not State.Done, oldest first
 	Parcels []Parcel
 	Peers   []overlay.Contact
+	Learned Learned
 }
 
 // Stored is a job as its origin's ledger has it.

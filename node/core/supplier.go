@@ -91,19 +91,25 @@ func (s *supplier) serve(a pendingAsk) (given int, left, learning bool) {
 	if a.Sublet {
 		taker.Buffer = groupBuffer
 	}
+	distance := n.cfg.Path.Shared(a.Path)
 	var declined []*holding
 	eligible := func(h *holding) bool {
 		return h.spare() && h.job.admits(a.role) && !h.job.bars(a.From.ID) && !slices.Contains(declined, h)
 	}
 	for len(declined) < maxScan {
-		h := n.leased.neediest(eligible)
-		if h == nil {
-			h = n.stock.neediest(eligible)
-		}
+		h := n.next(eligible, func(h *holding) float64 { return h.turn(a.Path) })
 		if h == nil {
 			break
 		}
-		count, idle := balancer.Grant(h.snapshot(), taker), max(taker.Free-taker.Queued, 0)
+		queue := h.snapshot()
+		taker.Transfer = balancer.Transfer(h.lacking(a.Path), a.Bandwidth, int(distance))
+		count, idle := balancer.Grant(queue, taker), max(taker.Free-taker.Queued, 0)
+		if n.stock.len > 1 && idle > 1 {
+			count = min(count, max(idle/n.stock.len, 1))
+		}
+		if h.atOrigin() {
+			h.job.ledger.decided(a.Ask, queue, taker, count)
+		}
 		if count == 0 {
 			if idle == 0 {
 				return given, true, learning
@@ -111,8 +117,8 @@ func (s *supplier) serve(a pendingAsk) (given int, left, learning bool) {
 			declined, learning = append(declined, h), learning || !h.job.measured()
 			continue
 		}
-		if n.stock.len > 1 && idle > 1 {
-			count = min(count, max(idle/n.stock.len, 1))
+		if site := a.Path[len(a.Path)-2]; distance == n.cfg.Path.Top() && !slices.Contains(h.job.sites, site) {
+			h.job.sites = append(h.job.sites, site)
 		}
 		h.give(count, recipient{a.From, a.Name, a.Speed, idle, a.Sublet})
 		given += count
@@ -146,12 +152,13 @@ func (s *supplier) demands() ([]Demand, time.Duration) {
 	// Even tasks that come in a stream renew the demand only when they add much to it.
 	grown := restocked && (fresh.Tasks > d.Tasks+d.Tasks/4 || fresh.Open > 2*d.Open)
 	switch {
-	case !s.active || grown:
-		s.pause = firstRenewal
+	case !s.active || grown || (restocked && s.asker.led):
+		s.pause, fresh.Owed = firstRenewal, s.asker.owed
+		s.asker.led, s.asker.owed = false, 0
 	case n.now >= s.renewal:
 		s.pause = min(2*s.pause, lastRenewal)
 	default:
-		if restocked {
+		if restocked && d.Fair {
 			s.renewal = min(s.renewal, n.now+firstRenewal)
 		}
 		d.Tasks, d.Open = min(d.Tasks, fresh.Tasks), min(d.Open, fresh.Open)
@@ -166,7 +173,6 @@ func (s *supplier) demands() ([]Demand, time.Duration) {
 func (s *supplier) describe() Demand {
 	n := s.n
 	d := Demand{Supplier: n.cfg.Self, Path: n.cfg.Path, Scope: s.asker.scope()}
-	d.Stray = true
 	for _, q := range [...]*queue{&n.stock, &n.leased} {
 		h, seen := q.first, 0
 		for ; h != nil && seen < maxScan; h, seen = h.next, seen+1 {
@@ -180,13 +186,14 @@ func (s *supplier) describe() Demand {
 			if d.Tasks += snapshot.Tasks; h.job.manifest.Volunteers {
 				d.Open += snapshot.Tasks
 			}
-			if snapshot.Measured {
-				d.Work = max(d.Work, snapshot.Work)
+			// The job that a faster slot would gain most for sets how far to look.
+			if work := snapshot.Work; h.job.work() > 0 && work > d.Work {
+				d.Work, d.Bytes = work, h.job.manifest.TaskInput+h.job.manifest.SharedInput/balancer.Bytes(snapshot.Tasks+h.slots)
 			}
 			if h.atOrigin() || n.now >= h.overdue {
 				d.Scope = overlay.Grid
 			}
-			d.Stray = d.Stray && !h.atOrigin() && n.now >= h.overdue
+			d.Fair = d.Fair || h.atOrigin()
 			d.Slots += h.slots
 			d.Wholesale = d.Wholesale || len(h.tenants)+snapshot.Tasks > 4*maxTenants
 		}

@@ -32,7 +32,7 @@ type survey struct {
 
 func (n *Node) state() NodeState {
 	w := &n.worker
-	return NodeState{Member: n.Self(), Usable: w.usable, Running: w.busy(), Reports: w.reports}
+	return NodeState{Member: n.Self(), Slots: w.limit, Usable: w.usable, Running: w.busy(), Reports: w.reports}
 }
 
 // survey calls done with the state of every node, sorted by place and name.

@@ -15,13 +15,14 @@ const confirmTime = 5 * time.Second
 // uplink reports a node's or a group's idle slots and waiting tasks to its
 // manager, when they cross a threshold.
 type uplink struct {
-	manager overlay.Contact
-	claim   int64 // tells one spell in office from the next
-	supply  balancer.Supply
-	demands []Demand
-	bounced []Bounce
-	seen    uint64
-	owed    bool // the manager's picture is out of date, whatever the thresholds say
+	manager   overlay.Contact
+	claim     int64 // tells one spell in office from the next
+	supply    balancer.Supply
+	demands   []Demand
+	bounced   []Bounce
+	seen      uint64
+	prospects []balancer.Prospect
+	owed      bool // the manager's picture is out of date, whatever the thresholds say
 	// confirmed is when the manager last had to show life, and doubted is
 	// whether it has yet to.
 	confirmed time.Duration
@@ -82,7 +83,10 @@ func (n *Node) withdraw(manager overlay.Contact, g overlay.Group) {
 func (u *uplink) takePlan(m *Plan) bool {
 	fresh := m.Seq > u.seen
 	// A manager repeats its last plan, empty, when it has had no answer to it.
-	u.owed = u.owed || fresh || !u.doubted
+	u.owed = u.owed || fresh || (!u.doubted && m.Prospects == nil)
+	if m.Prospects != nil {
+		u.prospects = m.Prospects
+	}
 	u.seen, u.doubted = max(u.seen, m.Seq), false
 	return fresh
 }

@@ -1,18 +1,12 @@
 package core
 
 import (
-	"fmt"
 	"iter"
-	"math"
 	"slices"
 	"time"
 
-	"github.com/grovegrid/grove/balancer/idle"
 	"github.com/grovegrid/grove/node/job"
 )
-
-// SampleEvery is how often the driver of a node with an owner sends Sampled.
-const SampleEvery = idle.SampleEvery
 
 const (
 	// runLength is how much of RunBudget a slot is given at once.
@@ -26,13 +20,9 @@ type worker struct {
 	slots  []slot
 	free   []int
 	guests int // slots that run other nodes' jobs
-	// usable is how many slots the owner leaves to other nodes' jobs. The node's
-	// own jobs are the owner's, and may use all.
-	usable   int
-	idleness idle.Reporter
-	reports  int
-	leaving  bool
-	cutOff   bool // some holding has lost its origin
+	capacity
+	leaving bool
+	cutOff  bool // some holding has lost its origin
 }
 
 type slot struct {
@@ -44,41 +34,22 @@ type slot struct {
 }
 
 func (w *worker) init(n *Node) {
-	w.n, w.slots = n, make([]slot, n.cfg.Slots)
-	for i := range n.cfg.Slots {
-		w.free = append(w.free, n.cfg.Slots-1-i)
+	w.n, w.slots = n, make([]slot, n.cfg.SlotCount())
+	for i := range w.slots {
+		w.free = append(w.free, len(w.slots)-1-i)
 	}
-	if n.cfg.Confined {
-		w.usable = n.cfg.Slots
-	}
+	w.initCapacity()
 }
 
-// sampled gossips the smoothed idleness when it crosses a threshold, and offers
-// the slots that fit in what was gossiped.
-func (w *worker) sampled(sample float64) {
-	n := w.n
-	value, send := w.idleness.Observe(sample)
-	if !send {
-		return
-	}
-	w.reports++
-	n.tree.ReportIdleness(value)
-	if w.usable = 0; value >= idle.OwnerLimit && n.cfg.Confined && !w.leaving {
-		room := float64(max(n.cfg.Cores, n.cfg.Slots)) * value / 100
-		w.usable = min(n.cfg.Slots, int(math.Round(room)))
-	}
-	n.fx.Notes = append(n.fx.Notes, Note{Text: fmt.Sprintf("idleness report: %.0f%% idle, %d slots open to other nodes", value, w.usable)})
-	w.touchLeased()
-}
+// room returns how many more tasks could start now, and idle how many of other nodes'.
+func (w *worker) room() int { return max(w.limit-w.busy(), 0) }
+func (w *worker) idle() int { return max(min(w.room(), w.usable-w.guests), 0) }
 
-func (w *worker) touchLeased() {
-	for h := w.n.leased.first; h != nil; h = h.next {
-		h.touch()
+func (w *worker) behaved(e Behaved) {
+	if e.Slot >= 0 && e.Slot < len(w.slots) && w.slots[e.Slot].holding != nil {
+		w.slots[e.Slot].holding.behaved(e.Sample)
 	}
 }
-
-// idle returns how many more of other nodes' tasks could start now.
-func (w *worker) idle() int { return max(min(len(w.free), w.usable-w.guests), 0) }
 
 // willRun reports whether this node runs h's tasks when it has a slot for them.
 func (w *worker) willRun(h *holding) bool {
@@ -89,26 +60,22 @@ func (w *worker) willRun(h *holding) bool {
 func (w *worker) busy() int { return len(w.slots) - len(w.free) }
 
 func (w *worker) canStart(h *holding) bool {
-	return len(w.free) > 0 && (h.atOrigin() || w.guests < w.usable) && w.willRun(h)
+	return w.room() > 0 && (h.atOrigin() || w.guests < w.usable) && w.willRun(h)
 }
 
 // fill starts tasks in free slots, of those holdings that suit, if that is given.
-// Leased ones go first: the node asked for them because their turn had come.
 func (w *worker) fill(suits func(*holding) bool) {
 	n := w.n
 	startable := func(h *holding) bool { return w.canStart(h) && (suits == nil || suits(h)) }
-	for len(w.free) > 0 {
-		h := n.leased.neediest(startable)
-		if h == nil {
-			h = n.stock.neediest(startable)
-		}
+	for w.room() > 0 {
+		h := n.next(startable, func(h *holding) float64 { return h.turn(n.cfg.Path) })
 		if h == nil {
 			return
 		}
 		count := 1
 		if h.job.measured() {
 			each := max(h.expected().At(n.cfg.Speed), time.Microsecond)
-			count = max(min(int(runLength/each), maxRun, h.queued.Len()/max(len(w.slots), h.slots)), 1)
+			count = max(min(int(runLength/each), maxRun, h.queued.Len()/max(w.limit, h.slots)), 1)
 		}
 		w.start(h, count)
 	}
@@ -121,6 +88,7 @@ func (w *worker) start(h *holding, count int) {
 	for i := range h.dequeue(count).All() {
 		tasks = append(tasks, Task{i, h.job.try(i)})
 	}
+	w.count()
 	index := w.free[len(w.free)-1]
 	w.free = w.free[:len(w.free)-1]
 	w.slots[index] = slot{holding: h, tasks: tasks, term: h.job.term, staging: true}
@@ -161,6 +129,7 @@ func (w *worker) ran(e Ran) {
 	}
 	for _, end := range e.Ended {
 		ended.Insert(end.Index)
+		w.period.Ended, w.period.Elapsed = w.period.Ended+1, w.period.Elapsed+end.Elapsed
 		k := slices.IndexFunc(s.tasks, func(t Task) bool { return t.Index == end.Index })
 		if k < 0 || !h.tasks.Has(end.Index) {
 			continue
@@ -169,7 +138,7 @@ func (w *worker) ran(e Ran) {
 			Index: end.Index, Attempt: job.Attempt{Term: s.term, Try: s.tasks[k].Try},
 			Worker: n.cfg.Self.ID, Node: n.cfg.Name, Cluster: n.cfg.Path[0], Exit: end.Exit,
 		})
-		h.job.observe(&results[len(results)-1], n.cfg.Speed, n.now)
+		h.job.observe(&results[len(results)-1], w.speed(w.busy()), n.now)
 	}
 	var left []Task
 	for _, t := range s.tasks {
@@ -179,6 +148,7 @@ func (w *worker) ran(e Ran) {
 	}
 	if s.tasks = left; len(left) == 0 {
 		*s = slot{}
+		w.count()
 		w.free = append(w.free, e.Slot)
 		if h.local--; !h.atOrigin() {
 			w.guests--
@@ -255,11 +225,11 @@ type unstart struct{ Ran }
 func (unstart) Kind() string { return "unstart" }
 
 func (w *worker) leave() {
-	w.leaving, w.usable = true, 0
+	w.leaving = true
 	for i := range w.slots {
 		w.stop(i)
 	}
-	w.touchLeased()
+	w.fit()
 	for h := w.n.stock.first; h != nil; h = h.next {
 		h.touch()
 	}

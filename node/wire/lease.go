@@ -68,6 +68,7 @@ func (w *writer) account(m *core.Account) *pb.Account {
 		Unknown:  m.Unknown,
 		Echo:     int64(m.Echo),
 		Slots:    int64(m.Slots),
+		Samples:  each(m.Samples, sampleToWire),
 	}
 }
 
@@ -89,6 +90,7 @@ func (r *reader) account(p *pb.Account) *core.Account {
 		Unknown:  p.GetUnknown(),
 		Echo:     r.duration("an echo", p.GetEcho()),
 		Slots:    r.count("the busy slots", p.GetSlots()),
+		Samples:  each(p.GetSamples(), r.sample),
 	}
 	for _, b := range m.Batches {
 		r.require(b.Job == m.Job, "it holds another job's batch")

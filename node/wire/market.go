@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"math"
+
 	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/wire/internal/pb"
@@ -82,7 +84,8 @@ func demandToWire(d core.Demand) *pb.Demand {
 		Scope:     string(d.Scope),
 		Wholesale: d.Wholesale,
 		Need:      needToWire(d.Need),
-		Stray:     d.Stray,
+		Fair:      d.Fair,
+		Owed:      int64(d.Owed),
 	}
 }
 
@@ -95,7 +98,8 @@ func (r *reader) demand(p *pb.Demand) core.Demand {
 		Scope:     r.groupOrNone(p.GetScope()),
 		Wholesale: p.GetWholesale(),
 		Need:      r.need(p.GetNeed()),
-		Stray:     p.GetStray(),
+		Fair:      p.GetFair(),
+		Owed:      r.count("the slots owed", p.GetOwed()),
 	}
 }
 
@@ -122,15 +126,15 @@ func (r *reader) need(p *pb.Need) balancer.Need {
 }
 
 func planToWire(m *core.Plan) *pb.Plan {
-	return &pb.Plan{Group: string(m.Group), Seq: m.Seq, Leads: each(m.Leads, leadToWire), Best: float64(m.Best)}
+	return &pb.Plan{Group: string(m.Group), Seq: m.Seq, Leads: each(m.Leads, leadToWire), Prospects: each(m.Prospects, prospectToWire)}
 }
 
 func (r *reader) plan(p *pb.Plan) *core.Plan {
 	return &core.Plan{
-		Group: r.group(p.GetGroup()),
-		Seq:   p.GetSeq(),
-		Leads: each(p.GetLeads(), r.lead),
-		Best:  r.speedOrZero(p.GetBest()),
+		Group:     r.group(p.GetGroup()),
+		Seq:       p.GetSeq(),
+		Leads:     each(p.GetLeads(), r.lead),
+		Prospects: each(p.GetProspects(), r.prospect),
 	}
 }
 
@@ -149,29 +153,31 @@ func (r *reader) lead(p *pb.Lead) core.Lead {
 
 func askToWire(m *core.Ask) *pb.Ask {
 	return &pb.Ask{
-		Name:   m.Name,
-		From:   contactToWire(m.From),
-		Path:   pathToWire(m.Path),
-		Ticket: m.Ticket,
-		Speed:  float64(m.Speed),
-		Slots:  int64(m.Slots),
-		Free:   int64(m.Free),
-		Queued: int64(m.Queued),
-		Sublet: m.Sublet,
+		Name:      m.Name,
+		From:      contactToWire(m.From),
+		Path:      pathToWire(m.Path),
+		Ticket:    m.Ticket,
+		Speed:     float64(m.Speed),
+		Slots:     int64(m.Slots),
+		Free:      int64(m.Free),
+		Queued:    int64(m.Queued),
+		Sublet:    m.Sublet,
+		Bandwidth: m.Bandwidth,
 	}
 }
 
 func (r *reader) ask(p *pb.Ask) *core.Ask {
 	return &core.Ask{
-		Name:   r.name("a node's name", p.GetName()),
-		From:   r.contact(p.GetFrom()),
-		Path:   r.path(p.GetPath()),
-		Ticket: p.GetTicket(),
-		Speed:  r.speed(p.GetSpeed()),
-		Slots:  r.count("the slots offered", p.GetSlots()),
-		Free:   r.count("the free slots", p.GetFree()),
-		Queued: r.count("the queued tasks", p.GetQueued()),
-		Sublet: p.GetSublet(),
+		Name:      r.name("a node's name", p.GetName()),
+		From:      r.contact(p.GetFrom()),
+		Path:      r.path(p.GetPath()),
+		Ticket:    p.GetTicket(),
+		Speed:     r.speed(p.GetSpeed()),
+		Slots:     r.count("the slots offered", p.GetSlots()),
+		Free:      r.count("the free slots", p.GetFree()),
+		Queued:    r.count("the queued tasks", p.GetQueued()),
+		Sublet:    p.GetSublet(),
+		Bandwidth: r.between("a bandwidth", p.GetBandwidth(), 0, math.MaxFloat64),
 	}
 }
 
@@ -185,5 +191,17 @@ func (r *reader) reply(p *pb.Reply) *core.Reply {
 		Given:  r.count("the tasks given", p.GetGiven()),
 		More:   p.GetMore(),
 		Share:  r.count("a share", p.GetShare()),
+	}
+}
+
+func prospectToWire(p balancer.Prospect) *pb.Prospect {
+	return &pb.Prospect{Speed: float64(p.Speed), Delay: int64(p.Delay), Distance: int64(p.Distance)}
+}
+
+func (r *reader) prospect(p *pb.Prospect) balancer.Prospect {
+	return balancer.Prospect{
+		Speed:    r.speed(p.GetSpeed()),
+		Delay:    r.duration("a delay", p.GetDelay()),
+		Distance: r.count("a distance", p.GetDistance()),
 	}
 }

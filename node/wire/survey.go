@@ -26,6 +26,7 @@ func (w *writer) nodeState(s core.NodeState) *pb.NodeState {
 		Usable:  int64(s.Usable),
 		Running: int64(s.Running),
 		Reports: int64(s.Reports),
+		Slots:   int64(s.Slots),
 	}
 }
 
@@ -36,5 +37,6 @@ func (r *reader) nodeState(p *pb.NodeState) core.NodeState {
 		Usable:  r.count("a node's usable slots", p.GetUsable()),
 		Running: r.count("a node's running tasks", p.GetRunning()),
 		Reports: r.count("a node's reports", p.GetReports()),
+		Slots:   r.count("the slots admitted", p.GetSlots()),
 	}
 }

@@ -426,6 +426,7 @@ type Account struct {
 	Echo          int64                  `protobuf:"varint,14,opt,name=echo,proto3" json:"echo,omitempty"`
 	Origin        string                 `protobuf:"bytes,15,opt,name=origin,proto3" json:"origin,omitempty"`
 	Slots         int64                  `protobuf:"varint,16,opt,name=slots,proto3" json:"slots,omitempty"`
+	Samples       []*Sample              `protobuf:"bytes,17,rep,name=samples,proto3" json:"samples,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -570,6 +571,13 @@ func (x *Account) GetSlots() int64 {
 		return x.Slots
 	}
 	return 0
+}
+
+func (x *Account) GetSamples() []*Sample {
+	if x != nil {
+		return x.Samples
+	}
+	return nil
 }
 
 type Pass struct {
@@ -1005,7 +1013,8 @@ type Demand struct {
 	Scope         string                 `protobuf:"bytes,5,opt,name=scope,proto3" json:"scope,omitempty"`
 	Wholesale     bool                   `protobuf:"varint,6,opt,name=wholesale,proto3" json:"wholesale,omitempty"`
 	Need          *Need                  `protobuf:"bytes,7,opt,name=need,proto3" json:"need,omitempty"`
-	Stray         bool                   `protobuf:"varint,8,opt,name=stray,proto3" json:"stray,omitempty"`
+	Fair          bool                   `protobuf:"varint,8,opt,name=fair,proto3" json:"fair,omitempty"`
+	Owed          int64                  `protobuf:"varint,9,opt,name=owed,proto3" json:"owed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1089,11 +1098,18 @@ func (x *Demand) GetNeed() *Need {
 	return nil
 }
 
-func (x *Demand) GetStray() bool {
+func (x *Demand) GetFair() bool {
 	if x != nil {
-		return x.Stray
+		return x.Fair
 	}
 	return false
+}
+
+func (x *Demand) GetOwed() int64 {
+	if x != nil {
+		return x.Owed
+	}
+	return 0
 }
 
 type Need struct {
@@ -1185,7 +1201,7 @@ type Plan struct {
 	Group         string                 `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
 	Seq           uint64                 `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
 	Leads         []*Lead                `protobuf:"bytes,3,rep,name=leads,proto3" json:"leads,omitempty"`
-	Best          float64                `protobuf:"fixed64,4,opt,name=best,proto3" json:"best,omitempty"`
+	Prospects     []*Prospect            `protobuf:"bytes,4,rep,name=prospects,proto3" json:"prospects,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1241,9 +1257,69 @@ func (x *Plan) GetLeads() []*Lead {
 	return nil
 }
 
-func (x *Plan) GetBest() float64 {
+func (x *Plan) GetProspects() []*Prospect {
 	if x != nil {
-		return x.Best
+		return x.Prospects
+	}
+	return nil
+}
+
+type Prospect struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Speed         float64                `protobuf:"fixed64,1,opt,name=speed,proto3" json:"speed,omitempty"`
+	Delay         int64                  `protobuf:"varint,2,opt,name=delay,proto3" json:"delay,omitempty"`
+	Distance      int64                  `protobuf:"varint,3,opt,name=distance,proto3" json:"distance,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Prospect) Reset() {
+	*x = Prospect{}
+	mi := &file_core_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Prospect) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Prospect) ProtoMessage() {}
+
+func (x *Prospect) ProtoReflect() protoreflect.Message {
+	mi := &file_core_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Prospect.ProtoReflect.Descriptor instead.
+func (*Prospect) Descriptor() ([]byte, []int) {
+	return file_core_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Prospect) GetSpeed() float64 {
+	if x != nil {
+		return x.Speed
+	}
+	return 0
+}
+
+func (x *Prospect) GetDelay() int64 {
+	if x != nil {
+		return x.Delay
+	}
+	return 0
+}
+
+func (x *Prospect) GetDistance() int64 {
+	if x != nil {
+		return x.Distance
 	}
 	return 0
 }
@@ -1260,7 +1336,7 @@ type Lead struct {
 
 func (x *Lead) Reset() {
 	*x = Lead{}
-	mi := &file_core_proto_msgTypes[12]
+	mi := &file_core_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1272,7 +1348,7 @@ func (x *Lead) String() string {
 func (*Lead) ProtoMessage() {}
 
 func (x *Lead) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[12]
+	mi := &file_core_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1285,7 +1361,7 @@ func (x *Lead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lead.ProtoReflect.Descriptor instead.
 func (*Lead) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{12}
+	return file_core_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Lead) GetDemand() *Demand {
@@ -1327,13 +1403,14 @@ type Ask struct {
 	Queued        int64                  `protobuf:"varint,7,opt,name=queued,proto3" json:"queued,omitempty"`
 	Sublet        bool                   `protobuf:"varint,8,opt,name=sublet,proto3" json:"sublet,omitempty"`
 	Name          string                 `protobuf:"bytes,9,opt,name=name,proto3" json:"name,omitempty"`
+	Bandwidth     float64                `protobuf:"fixed64,10,opt,name=bandwidth,proto3" json:"bandwidth,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Ask) Reset() {
 	*x = Ask{}
-	mi := &file_core_proto_msgTypes[13]
+	mi := &file_core_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1345,7 +1422,7 @@ func (x *Ask) String() string {
 func (*Ask) ProtoMessage() {}
 
 func (x *Ask) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[13]
+	mi := &file_core_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1358,7 +1435,7 @@ func (x *Ask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ask.ProtoReflect.Descriptor instead.
 func (*Ask) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{13}
+	return file_core_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Ask) GetFrom() *Contact {
@@ -1424,6 +1501,13 @@ func (x *Ask) GetName() string {
 	return ""
 }
 
+func (x *Ask) GetBandwidth() float64 {
+	if x != nil {
+		return x.Bandwidth
+	}
+	return 0
+}
+
 type Reply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Ticket        uint64                 `protobuf:"varint,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
@@ -1436,7 +1520,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_core_proto_msgTypes[14]
+	mi := &file_core_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1448,7 +1532,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[14]
+	mi := &file_core_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1461,7 +1545,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{14}
+	return file_core_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Reply) GetTicket() uint64 {
@@ -1503,7 +1587,7 @@ type Locate struct {
 
 func (x *Locate) Reset() {
 	*x = Locate{}
-	mi := &file_core_proto_msgTypes[15]
+	mi := &file_core_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1515,7 +1599,7 @@ func (x *Locate) String() string {
 func (*Locate) ProtoMessage() {}
 
 func (x *Locate) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[15]
+	mi := &file_core_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1528,7 +1612,7 @@ func (x *Locate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Locate.ProtoReflect.Descriptor instead.
 func (*Locate) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{15}
+	return file_core_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Locate) GetJob() string {
@@ -1562,7 +1646,7 @@ type Located struct {
 
 func (x *Located) Reset() {
 	*x = Located{}
-	mi := &file_core_proto_msgTypes[16]
+	mi := &file_core_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1574,7 +1658,7 @@ func (x *Located) String() string {
 func (*Located) ProtoMessage() {}
 
 func (x *Located) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[16]
+	mi := &file_core_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1587,7 +1671,7 @@ func (x *Located) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Located.ProtoReflect.Descriptor instead.
 func (*Located) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{16}
+	return file_core_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Located) GetJob() string {
@@ -1614,7 +1698,7 @@ type Roll struct {
 
 func (x *Roll) Reset() {
 	*x = Roll{}
-	mi := &file_core_proto_msgTypes[17]
+	mi := &file_core_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1626,7 +1710,7 @@ func (x *Roll) String() string {
 func (*Roll) ProtoMessage() {}
 
 func (x *Roll) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[17]
+	mi := &file_core_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1639,7 +1723,7 @@ func (x *Roll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Roll.ProtoReflect.Descriptor instead.
 func (*Roll) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{17}
+	return file_core_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Roll) GetTicket() uint64 {
@@ -1666,7 +1750,7 @@ type RollCall struct {
 
 func (x *RollCall) Reset() {
 	*x = RollCall{}
-	mi := &file_core_proto_msgTypes[18]
+	mi := &file_core_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1678,7 +1762,7 @@ func (x *RollCall) String() string {
 func (*RollCall) ProtoMessage() {}
 
 func (x *RollCall) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[18]
+	mi := &file_core_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1691,7 +1775,7 @@ func (x *RollCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollCall.ProtoReflect.Descriptor instead.
 func (*RollCall) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{18}
+	return file_core_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RollCall) GetTicket() uint64 {
@@ -1715,13 +1799,14 @@ type NodeState struct {
 	Usable        int64                  `protobuf:"varint,3,opt,name=usable,proto3" json:"usable,omitempty"`
 	Running       int64                  `protobuf:"varint,4,opt,name=running,proto3" json:"running,omitempty"`
 	Reports       int64                  `protobuf:"varint,5,opt,name=reports,proto3" json:"reports,omitempty"`
+	Slots         int64                  `protobuf:"varint,6,opt,name=slots,proto3" json:"slots,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeState) Reset() {
 	*x = NodeState{}
-	mi := &file_core_proto_msgTypes[19]
+	mi := &file_core_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1733,7 +1818,7 @@ func (x *NodeState) String() string {
 func (*NodeState) ProtoMessage() {}
 
 func (x *NodeState) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[19]
+	mi := &file_core_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1746,7 +1831,7 @@ func (x *NodeState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeState.ProtoReflect.Descriptor instead.
 func (*NodeState) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{19}
+	return file_core_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *NodeState) GetMember() []byte {
@@ -1784,6 +1869,105 @@ func (x *NodeState) GetReports() int64 {
 	return 0
 }
 
+func (x *NodeState) GetSlots() int64 {
+	if x != nil {
+		return x.Slots
+	}
+	return 0
+}
+
+type Sample struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Task          uint32                 `protobuf:"varint,1,opt,name=task,proto3" json:"task,omitempty"`
+	Span          int64                  `protobuf:"varint,2,opt,name=span,proto3" json:"span,omitempty"`
+	Cpu           int64                  `protobuf:"varint,3,opt,name=cpu,proto3" json:"cpu,omitempty"`
+	File          int64                  `protobuf:"varint,4,opt,name=file,proto3" json:"file,omitempty"`
+	Network       int64                  `protobuf:"varint,5,opt,name=network,proto3" json:"network,omitempty"`
+	Memory        int64                  `protobuf:"varint,6,opt,name=memory,proto3" json:"memory,omitempty"`
+	OnDisk        bool                   `protobuf:"varint,7,opt,name=on_disk,json=onDisk,proto3" json:"on_disk,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sample) Reset() {
+	*x = Sample{}
+	mi := &file_core_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sample) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sample) ProtoMessage() {}
+
+func (x *Sample) ProtoReflect() protoreflect.Message {
+	mi := &file_core_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sample.ProtoReflect.Descriptor instead.
+func (*Sample) Descriptor() ([]byte, []int) {
+	return file_core_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *Sample) GetTask() uint32 {
+	if x != nil {
+		return x.Task
+	}
+	return 0
+}
+
+func (x *Sample) GetSpan() int64 {
+	if x != nil {
+		return x.Span
+	}
+	return 0
+}
+
+func (x *Sample) GetCpu() int64 {
+	if x != nil {
+		return x.Cpu
+	}
+	return 0
+}
+
+func (x *Sample) GetFile() int64 {
+	if x != nil {
+		return x.File
+	}
+	return 0
+}
+
+func (x *Sample) GetNetwork() int64 {
+	if x != nil {
+		return x.Network
+	}
+	return 0
+}
+
+func (x *Sample) GetMemory() int64 {
+	if x != nil {
+		return x.Memory
+	}
+	return 0
+}
+
+func (x *Sample) GetOnDisk() bool {
+	if x != nil {
+		return x.OnDisk
+	}
+	return false
+}
+
 var File_core_proto protoreflect.FileDescriptor
 
 const file_core_proto_rawDesc = "" +
@@ -1817,7 +2001,7 @@ const file_core_proto_rawDesc = "" +
 	"\x05tries\x18\x06 \x03(\rR\x05tries\x12\x16\n" +
 	"\x06sublet\x18\a \x01(\bR\x06sublet\x12\x12\n" +
 	"\x04work\x18\b \x01(\x03R\x04work\x12\x14\n" +
-	"\x05stamp\x18\t \x01(\x03R\x05stamp\"\xb4\x03\n" +
+	"\x05stamp\x18\t \x01(\x03R\x05stamp\"\xe2\x03\n" +
 	"\aAccount\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12'\n" +
 	"\x04from\x18\x02 \x01(\v2\x13.grove.wire.ContactR\x04from\x12$\n" +
@@ -1835,7 +2019,8 @@ const file_core_proto_rawDesc = "" +
 	"\aunknown\x18\r \x01(\bR\aunknown\x12\x12\n" +
 	"\x04echo\x18\x0e \x01(\x03R\x04echo\x12\x16\n" +
 	"\x06origin\x18\x0f \x01(\tR\x06origin\x12\x14\n" +
-	"\x05slots\x18\x10 \x01(\x03R\x05slots\"A\n" +
+	"\x05slots\x18\x10 \x01(\x03R\x05slots\x12,\n" +
+	"\asamples\x18\x11 \x03(\v2\x12.grove.wire.SampleR\asamples\"A\n" +
 	"\x04Pass\x12#\n" +
 	"\x02to\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x02to\x12\x14\n" +
 	"\x05tasks\x18\x02 \x03(\rR\x05tasks\"\x91\x01\n" +
@@ -1867,7 +2052,7 @@ const file_core_proto_rawDesc = "" +
 	"\x05Offer\x12\x14\n" +
 	"\x05class\x18\x01 \x01(\x03R\x05class\x12\x14\n" +
 	"\x05slots\x18\x02 \x01(\x03R\x05slots\x12\x1c\n" +
-	"\tvolunteer\x18\x03 \x01(\bR\tvolunteer\"\xf1\x01\n" +
+	"\tvolunteer\x18\x03 \x01(\bR\tvolunteer\"\x83\x02\n" +
 	"\x06Demand\x12/\n" +
 	"\bsupplier\x18\x01 \x01(\v2\x13.grove.wire.ContactR\bsupplier\x12\x12\n" +
 	"\x04path\x18\x02 \x03(\tR\x04path\x12\x1c\n" +
@@ -1875,25 +2060,30 @@ const file_core_proto_rawDesc = "" +
 	"\x05round\x18\x04 \x01(\x04R\x05round\x12\x14\n" +
 	"\x05scope\x18\x05 \x01(\tR\x05scope\x12\x1c\n" +
 	"\twholesale\x18\x06 \x01(\bR\twholesale\x12$\n" +
-	"\x04need\x18\a \x01(\v2\x10.grove.wire.NeedR\x04need\x12\x14\n" +
-	"\x05stray\x18\b \x01(\bR\x05stray\"\x86\x01\n" +
+	"\x04need\x18\a \x01(\v2\x10.grove.wire.NeedR\x04need\x12\x12\n" +
+	"\x04fair\x18\b \x01(\bR\x04fair\x12\x12\n" +
+	"\x04owed\x18\t \x01(\x03R\x04owed\"\x86\x01\n" +
 	"\x04Need\x12\x14\n" +
 	"\x05tasks\x18\x01 \x01(\x03R\x05tasks\x12\x12\n" +
 	"\x04open\x18\x02 \x01(\x03R\x04open\x12\x12\n" +
 	"\x04work\x18\x03 \x01(\x03R\x04work\x12\x14\n" +
 	"\x05bytes\x18\x04 \x01(\x03R\x05bytes\x12\x14\n" +
 	"\x05share\x18\x05 \x01(\x03R\x05share\x12\x14\n" +
-	"\x05slots\x18\x06 \x01(\x03R\x05slots\"j\n" +
+	"\x05slots\x18\x06 \x01(\x03R\x05slots\"\x8a\x01\n" +
 	"\x04Plan\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12&\n" +
-	"\x05leads\x18\x03 \x03(\v2\x10.grove.wire.LeadR\x05leads\x12\x12\n" +
-	"\x04best\x18\x04 \x01(\x01R\x04best\"n\n" +
+	"\x05leads\x18\x03 \x03(\v2\x10.grove.wire.LeadR\x05leads\x122\n" +
+	"\tprospects\x18\x04 \x03(\v2\x14.grove.wire.ProspectR\tprospects\"R\n" +
+	"\bProspect\x12\x14\n" +
+	"\x05speed\x18\x01 \x01(\x01R\x05speed\x12\x14\n" +
+	"\x05delay\x18\x02 \x01(\x03R\x05delay\x12\x1a\n" +
+	"\bdistance\x18\x03 \x01(\x03R\bdistance\"n\n" +
 	"\x04Lead\x12*\n" +
 	"\x06demand\x18\x01 \x01(\v2\x12.grove.wire.DemandR\x06demand\x12\x14\n" +
 	"\x05slots\x18\x02 \x01(\x03R\x05slots\x12\x12\n" +
 	"\x04busy\x18\x03 \x01(\bR\x04busy\x12\x10\n" +
-	"\x03for\x18\x04 \x01(\tR\x03for\"\xde\x01\n" +
+	"\x03for\x18\x04 \x01(\tR\x03for\"\xfc\x01\n" +
 	"\x03Ask\x12'\n" +
 	"\x04from\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x04from\x12\x12\n" +
 	"\x04path\x18\x02 \x03(\tR\x04path\x12\x16\n" +
@@ -1903,7 +2093,9 @@ const file_core_proto_rawDesc = "" +
 	"\x04free\x18\x06 \x01(\x03R\x04free\x12\x16\n" +
 	"\x06queued\x18\a \x01(\x03R\x06queued\x12\x16\n" +
 	"\x06sublet\x18\b \x01(\bR\x06sublet\x12\x12\n" +
-	"\x04name\x18\t \x01(\tR\x04name\"_\n" +
+	"\x04name\x18\t \x01(\tR\x04name\x12\x1c\n" +
+	"\tbandwidth\x18\n" +
+	" \x01(\x01R\tbandwidth\"_\n" +
 	"\x05Reply\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x14\n" +
 	"\x05given\x18\x02 \x01(\x03R\x05given\x12\x12\n" +
@@ -1921,13 +2113,22 @@ const file_core_proto_rawDesc = "" +
 	"\x05group\x18\x02 \x01(\tR\x05group\"O\n" +
 	"\bRollCall\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12+\n" +
-	"\x05nodes\x18\x02 \x03(\v2\x15.grove.wire.NodeStateR\x05nodes\"\x83\x01\n" +
+	"\x05nodes\x18\x02 \x03(\v2\x15.grove.wire.NodeStateR\x05nodes\"\x99\x01\n" +
 	"\tNodeState\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\fR\x06member\x12\x12\n" +
 	"\x04down\x18\x02 \x01(\bR\x04down\x12\x16\n" +
 	"\x06usable\x18\x03 \x01(\x03R\x06usable\x12\x18\n" +
 	"\arunning\x18\x04 \x01(\x03R\arunning\x12\x18\n" +
-	"\areports\x18\x05 \x01(\x03R\areportsB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
+	"\areports\x18\x05 \x01(\x03R\areports\x12\x14\n" +
+	"\x05slots\x18\x06 \x01(\x03R\x05slots\"\xa1\x01\n" +
+	"\x06Sample\x12\x12\n" +
+	"\x04task\x18\x01 \x01(\rR\x04task\x12\x12\n" +
+	"\x04span\x18\x02 \x01(\x03R\x04span\x12\x10\n" +
+	"\x03cpu\x18\x03 \x01(\x03R\x03cpu\x12\x12\n" +
+	"\x04file\x18\x04 \x01(\x03R\x04file\x12\x18\n" +
+	"\anetwork\x18\x05 \x01(\x03R\anetwork\x12\x16\n" +
+	"\x06memory\x18\x06 \x01(\x03R\x06memory\x12\x17\n" +
+	"\aon_disk\x18\a \x01(\bR\x06onDiskB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
 
 var (
 	file_core_proto_rawDescOnce sync.Once
@@ -1941,7 +2142,7 @@ func file_core_proto_rawDescGZIP() []byte {
 	return file_core_proto_rawDescData
 }
 
-var file_core_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_core_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_core_proto_goTypes = []any{
 	(*Message)(nil),   // 0: grove.wire.Message
 	(*Lease)(nil),     // 1: grove.wire.Lease
@@ -1955,58 +2156,62 @@ var file_core_proto_goTypes = []any{
 	(*Demand)(nil),    // 9: grove.wire.Demand
 	(*Need)(nil),      // 10: grove.wire.Need
 	(*Plan)(nil),      // 11: grove.wire.Plan
-	(*Lead)(nil),      // 12: grove.wire.Lead
-	(*Ask)(nil),       // 13: grove.wire.Ask
-	(*Reply)(nil),     // 14: grove.wire.Reply
-	(*Locate)(nil),    // 15: grove.wire.Locate
-	(*Located)(nil),   // 16: grove.wire.Located
-	(*Roll)(nil),      // 17: grove.wire.Roll
-	(*RollCall)(nil),  // 18: grove.wire.RollCall
-	(*NodeState)(nil), // 19: grove.wire.NodeState
-	(*Seek)(nil),      // 20: grove.wire.Seek
-	(*Sync)(nil),      // 21: grove.wire.Sync
-	(*News)(nil),      // 22: grove.wire.News
-	(*Term)(nil),      // 23: grove.wire.Term
-	(*Contact)(nil),   // 24: grove.wire.Contact
+	(*Prospect)(nil),  // 12: grove.wire.Prospect
+	(*Lead)(nil),      // 13: grove.wire.Lead
+	(*Ask)(nil),       // 14: grove.wire.Ask
+	(*Reply)(nil),     // 15: grove.wire.Reply
+	(*Locate)(nil),    // 16: grove.wire.Locate
+	(*Located)(nil),   // 17: grove.wire.Located
+	(*Roll)(nil),      // 18: grove.wire.Roll
+	(*RollCall)(nil),  // 19: grove.wire.RollCall
+	(*NodeState)(nil), // 20: grove.wire.NodeState
+	(*Sample)(nil),    // 21: grove.wire.Sample
+	(*Seek)(nil),      // 22: grove.wire.Seek
+	(*Sync)(nil),      // 23: grove.wire.Sync
+	(*News)(nil),      // 24: grove.wire.News
+	(*Term)(nil),      // 25: grove.wire.Term
+	(*Contact)(nil),   // 26: grove.wire.Contact
 }
 var file_core_proto_depIdxs = []int32{
-	20, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
-	21, // 1: grove.wire.Message.sync:type_name -> grove.wire.Sync
-	22, // 2: grove.wire.Message.news:type_name -> grove.wire.News
+	22, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
+	23, // 1: grove.wire.Message.sync:type_name -> grove.wire.Sync
+	24, // 2: grove.wire.Message.news:type_name -> grove.wire.News
 	1,  // 3: grove.wire.Message.lease:type_name -> grove.wire.Lease
 	2,  // 4: grove.wire.Message.account:type_name -> grove.wire.Account
 	4,  // 5: grove.wire.Message.receipt:type_name -> grove.wire.Receipt
 	5,  // 6: grove.wire.Message.report:type_name -> grove.wire.Report
 	11, // 7: grove.wire.Message.plan:type_name -> grove.wire.Plan
-	13, // 8: grove.wire.Message.ask:type_name -> grove.wire.Ask
-	14, // 9: grove.wire.Message.reply:type_name -> grove.wire.Reply
-	17, // 10: grove.wire.Message.roll:type_name -> grove.wire.Roll
-	18, // 11: grove.wire.Message.roll_call:type_name -> grove.wire.RollCall
-	15, // 12: grove.wire.Message.locate:type_name -> grove.wire.Locate
-	16, // 13: grove.wire.Message.located:type_name -> grove.wire.Located
-	23, // 14: grove.wire.Lease.term:type_name -> grove.wire.Term
-	24, // 15: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
-	24, // 16: grove.wire.Account.from:type_name -> grove.wire.Contact
-	23, // 17: grove.wire.Account.term:type_name -> grove.wire.Term
+	14, // 8: grove.wire.Message.ask:type_name -> grove.wire.Ask
+	15, // 9: grove.wire.Message.reply:type_name -> grove.wire.Reply
+	18, // 10: grove.wire.Message.roll:type_name -> grove.wire.Roll
+	19, // 11: grove.wire.Message.roll_call:type_name -> grove.wire.RollCall
+	16, // 12: grove.wire.Message.locate:type_name -> grove.wire.Locate
+	17, // 13: grove.wire.Message.located:type_name -> grove.wire.Located
+	25, // 14: grove.wire.Lease.term:type_name -> grove.wire.Term
+	26, // 15: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
+	26, // 16: grove.wire.Account.from:type_name -> grove.wire.Contact
+	25, // 17: grove.wire.Account.term:type_name -> grove.wire.Term
 	3,  // 18: grove.wire.Account.passed:type_name -> grove.wire.Pass
-	24, // 19: grove.wire.Pass.to:type_name -> grove.wire.Contact
-	7,  // 20: grove.wire.Report.supply:type_name -> grove.wire.Supply
-	9,  // 21: grove.wire.Report.demands:type_name -> grove.wire.Demand
-	6,  // 22: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
-	8,  // 23: grove.wire.Supply.free:type_name -> grove.wire.Offer
-	24, // 24: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
-	10, // 25: grove.wire.Demand.need:type_name -> grove.wire.Need
-	12, // 26: grove.wire.Plan.leads:type_name -> grove.wire.Lead
-	9,  // 27: grove.wire.Lead.demand:type_name -> grove.wire.Demand
-	24, // 28: grove.wire.Ask.from:type_name -> grove.wire.Contact
-	24, // 29: grove.wire.Locate.for:type_name -> grove.wire.Contact
-	24, // 30: grove.wire.Located.holder:type_name -> grove.wire.Contact
-	19, // 31: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	21, // 19: grove.wire.Account.samples:type_name -> grove.wire.Sample
+	26, // 20: grove.wire.Pass.to:type_name -> grove.wire.Contact
+	7,  // 21: grove.wire.Report.supply:type_name -> grove.wire.Supply
+	9,  // 22: grove.wire.Report.demands:type_name -> grove.wire.Demand
+	6,  // 23: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
+	8,  // 24: grove.wire.Supply.free:type_name -> grove.wire.Offer
+	26, // 25: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
+	10, // 26: grove.wire.Demand.need:type_name -> grove.wire.Need
+	13, // 27: grove.wire.Plan.leads:type_name -> grove.wire.Lead
+	12, // 28: grove.wire.Plan.prospects:type_name -> grove.wire.Prospect
+	9,  // 29: grove.wire.Lead.demand:type_name -> grove.wire.Demand
+	26, // 30: grove.wire.Ask.from:type_name -> grove.wire.Contact
+	26, // 31: grove.wire.Locate.for:type_name -> grove.wire.Contact
+	26, // 32: grove.wire.Located.holder:type_name -> grove.wire.Contact
+	20, // 33: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
+	34, // [34:34] is the sub-list for method output_type
+	34, // [34:34] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_core_proto_init() }
@@ -2038,7 +2243,7 @@ func file_core_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_core_proto_rawDesc), len(file_core_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
