@@ -30,15 +30,15 @@ type Profile struct {
 }
 
 type class struct {
-	// Seconds is the time spent in the class, split among the attributes as its
+	// seconds is the time spent in the class, split among the attributes as its
 	// patterns were. A prototype forgets too fast to name all of that time.
-	Seconds [labels]float64
-	Next    [MaxClasses]uint32 // counts the classes of the samples that followed
+	seconds [labels]float64
+	next    [MaxClasses]uint32 // counts the classes of the samples that followed
 }
 
 type visit struct {
-	Task  uint32
-	Class uint8
+	task  uint32
+	class uint8
 }
 
 // Observe takes a sample. Those of different tasks may come in any order.
@@ -54,11 +54,11 @@ func (p *Profile) Observe(s Sample) {
 		p.classes = append(p.classes, class{})
 	}
 	for l, part := range pattern {
-		p.classes[c].Seconds[l] += part * min(s.Span, maxSpan).Seconds()
+		p.classes[c].seconds[l] += part * min(s.Span, maxSpan).Seconds()
 	}
 
-	if i := slices.IndexFunc(p.latest, func(v visit) bool { return v.Task == s.Task }); i >= 0 {
-		if count := &p.classes[p.latest[i].Class].Next[c]; *count < math.MaxUint32 {
+	if i := slices.IndexFunc(p.latest, func(v visit) bool { return v.task == s.Task }); i >= 0 {
+		if count := &p.classes[p.latest[i].class].next[c]; *count < math.MaxUint32 {
 			*count++
 		}
 		p.latest = slices.Delete(p.latest, i, i+1)

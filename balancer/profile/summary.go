@@ -37,7 +37,7 @@ func (p *Profile) Summary() Summary {
 	total := 0.0
 	named := make([]Label, len(p.classes))
 	for c := range p.classes {
-		parts := p.classes[c].Seconds[:]
+		parts := p.classes[c].seconds[:]
 		named[c] = Label(Significant(parts)[0])
 		for _, part := range parts {
 			seconds[named[c]] += part
@@ -65,7 +65,7 @@ func (p *Profile) transitions(named []Label, states []State) [][]float64 {
 	var leaving [labels]float64
 	for from := range p.classes {
 		for to := range p.classes {
-			n := float64(p.classes[from].Next[to])
+			n := float64(p.classes[from].next[to])
 			counts[named[from]][named[to]] += n
 			leaving[named[from]] += n
 		}

@@ -12,6 +12,20 @@ import (
 )
 
 func readHost(own func() time.Duration) (reading, error) {
+	r, err := readMachine()
+	if err != nil {
+		return reading{}, err
+	}
+	self, err := (&process.Process{Pid: int32(os.Getpid())}).Times()
+	if err != nil {
+		return reading{}, unreadable("this process's times", err)
+	}
+	r.grove = seconds(self.User+self.System) + own()
+	return r, nil
+}
+
+// readMachine leaves out Grove's part.
+func readMachine() (reading, error) {
 	times, err := cpu.Times(false)
 	if err == nil && len(times) == 0 {
 		err = errors.New("the system reports none")
@@ -19,11 +33,6 @@ func readHost(own func() time.Duration) (reading, error) {
 	if err != nil {
 		return reading{}, unreadable("the processors' times", err)
 	}
-	self, err := (&process.Process{Pid: int32(os.Getpid())}).Times()
-	if err != nil {
-		return reading{}, unreadable("this process's times", err)
-	}
-	tasks := own()
 	memory, err := mem.VirtualMemory()
 	if err == nil && memory.Total == 0 {
 		err = errors.New("the system reports none")
@@ -37,7 +46,6 @@ func readHost(own func() time.Duration) (reading, error) {
 		// both sides: it grows with Grove's own work, and is not the owner's.
 		busy:      seconds(t.User + t.Nice + t.System + t.Irq + t.Softirq),
 		idle:      seconds(t.Idle + t.Iowait),
-		grove:     seconds(self.User+self.System) + tasks,
 		total:     memory.Total,
 		available: memory.Available,
 	}, nil
@@ -48,7 +56,7 @@ func readHost(own func() time.Duration) (reading, error) {
 func seconds(s float64) time.Duration { return time.Duration(s*1e3+0.5) * time.Millisecond }
 
 func unreadable(what string, err error) error {
-	return fmt.Errorf("cannot read %s to measure idleness (a --dedicated node does not need to): %w", what, err)
+	return fmt.Errorf("cannot read %s to measure the machine's load (a --dedicated node with a number for --slots does not need to): %w", what, err)
 }
 
 // descendantMemory returns the resident bytes of all processes below this one.

@@ -1,5 +1,5 @@
-// Package sensor measures the machine: how fast it computes, and how much of it
-// its owner leaves unused.
+// Package sensor measures the machine: how fast it computes, how much of it its
+// owner leaves unused, and whether it has room for more tasks.
 //
 // It may import balancer, and nothing else of Grove.
 package sensor
