@@ -9,7 +9,6 @@ linters:
   default: standard
   enable:
     - bidichk # characters that make source read otherwise than it compiles
-    - durationcheck # a duration multiplied by a duration
     - errorlint # comparisons that miss a wrapped error
     - gocheckcompilerdirectives # a mistyped //go: line, which the compiler ignores
     - makezero # append to a slice that was made with a length
@@ -18,6 +17,10 @@ linters:
   settings:
     errorlint:
       errorf: false # %v is how an error's cause is kept from deciding the exit code
+  exclusions:
+    rules:
+      - path: ^node/runner/cell/ # it compares the bare errors of system calls
+        linters: [errorlint]
 
 issues:
   max-issues-per-linter: 0

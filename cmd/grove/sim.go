@@ -161,6 +161,7 @@ func showSimProgress(e *report.Experiment) (stop func()) {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		every, draw = 10*time.Second, func() { screen.Notef("%s", bar.Line(100)) }
 	}
+	bar.Observe(time.Now(), api.Progress{Total: e.Tasks})
 	quit, ticks := make(chan struct{}), time.Tick(every)
 	go func() {
 		for {

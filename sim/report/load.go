@@ -115,7 +115,8 @@ func (m heatMap) draw(policy string) heatDrawing {
 	return d
 }
 
-func shadeOf(busy float64) int { return min(int(math.Round(busy*shades)), shades) }
+// shadeOf rounds up, or the one task that holds up a run would not show.
+func shadeOf(busy float64) int { return min(int(math.Ceil(busy*shades-1e-9)), shades) }
 
 func timeUnit(length float64) (name string, seconds float64) {
 	const minute, hour, day = 60, 3600, 86400

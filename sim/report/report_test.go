@@ -24,7 +24,7 @@ func madeUp(name string, responses ...float64) Series {
 		s.add(k, &sim.Outcome{
 			Measures:  sim.Measures{Policy: name, Nodes: 3, Tasks: 10 + k, MeanResponse: response, Reruns: k, Migrations: sim.Migrations{Site: 5 * k}},
 			Responses: []float32{float32(response)},
-			Load:      []sim.ClusterLoad{{Site: name, Cluster: name, Slots: 1, Busy: []float64{1, 1, 0, 0.5}}}, LoadStep: time.Second,
+			Load:      []sim.ClusterLoad{{Site: name, Cluster: name, Slots: 1, Busy: []float64{1, 1, 0.01, 0.5}}}, LoadStep: time.Second,
 		})
 	}
 	return s
@@ -141,7 +141,7 @@ func TestManyClustersAreMerged(t *testing.T) {
 func TestChartsPutFiguresInTheirPlaces(t *testing.T) {
 	r := &Report{Series: []Series{madeUp("a", 1, 1, 1)}}
 	heat := r.Series[0].load.draw("a").Shades
-	if heat[9] != (shade{1, "M0 0H2v1H0z"}) || heat[4] != (shade{0.5, "M3 0H4v1H3z"}) {
+	if heat[0] != (shade{0.1, "M2 0H3v1H2z"}) || heat[9] != (shade{1, "M0 0H2v1H0z"}) || heat[4] != (shade{0.5, "M3 0H4v1H3z"}) {
 		t.Errorf("the heat map is %v", heat)
 	}
 	// 5 of 11 tasks, on an axis of 800.

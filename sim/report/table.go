@@ -56,7 +56,7 @@ func (r *Report) Tables() []Table {
 		response.Rows[0] = append(response.Rows[0], "1")
 		for p, s := range r.Series[1:] {
 			ratio, half := pairedRatio(s.values(meanResponse), first.values(meanResponse))
-			response.Rows[p+1] = append(response.Rows[p+1], r.cell(ratio, half, decimals(ratio, 4)))
+			response.Rows[p+1] = append(response.Rows[p+1], r.cell(ratio, half, min(decimals(ratio, 4), max(decimals(ratio, 2), 3))))
 		}
 	}
 	return []Table{
