@@ -55,6 +55,8 @@ func probe(what string, args []string) error {
 	switch what {
 	case "node":
 		return doomedNode(args[0], args[1], args[2])
+	case "behave":
+		return behave(args[0], args[1:])
 	case "dial":
 		_, err := net.Dial(args[0], args[1])
 		return err

@@ -24,3 +24,13 @@ func TestDescendantsOfACycleAreFinite(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func FuzzCounter(f *testing.F) {
+	f.Add("VmRSS:")
+	f.Fuzz(func(t *testing.T, line string) {
+		counter([]byte(line), "VmRSS:")
+		if got := counter([]byte("Name:\tVmRSS: 1\n  VmRSS:\t 42 kB\n"+line), "VmRSS:"); got != 42 {
+			t.Errorf("got %d", got)
+		}
+	})
+}
