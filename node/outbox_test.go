@@ -62,7 +62,9 @@ func TestABlobGoesWithItsLastParcel(t *testing.T) {
 func TestABlobIsKeptWhileAnotherTaskMayNameIt(t *testing.T) {
 	o, parcel := stocked(t), parcelFor("origin", 1)
 	m := &job.Manifest{ID: "j", Origin: parcel.Origin}
-	report := func() job.Outcome { return o.ran(core.Ran{Ended: []core.Ended{{Exit: printedExit()}}}).Ended[0].Outcome }
+	report := func() job.Outcome {
+		return o.ran(core.Ran{Ended: []core.Ended{{Exit: printedExit()}}}).Ended[0].Outcome
+	}
 	o.apply(&core.Effects{Starts: []core.Start{{Job: m, Tasks: make([]core.Task, 3)}}})
 
 	equal(t, "the first task", report(), job.Succeeded)

@@ -74,6 +74,8 @@ func (c *change) write(w core.Write) error {
 		return c.edit(w.Job, func(j *openJob) error { return j.reopen(w.Tasks) })
 	case core.PutTries:
 		return c.edit(w.Job, func(j *openJob) error { return j.putTries(w.Tries...) })
+	case core.PutInsight:
+		return c.edit(w.Job, func(j *openJob) error { return put(j.root, keyInsight, w.Insight, wire.MarshalInsight) })
 	case core.PutParcel:
 		return put(c.tx.Bucket(bucketParcels), []byte(parcelKey(w.Parcel.Batch)), w.Parcel, wire.MarshalParcel)
 	case core.DropParcel:

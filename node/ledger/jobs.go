@@ -7,6 +7,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/wire"
 )
@@ -98,6 +99,18 @@ func (l *Ledger) Manifest(id job.ID) (m *job.Manifest, err error) {
 
 func (j *openJob) manifest() (*job.Manifest, error) {
 	return get(j.root.Bucket(bucketManifest), keyManifest, wire.UnmarshalManifest)
+}
+
+// Insight returns what the core knew of a job when it last ended. That is the
+// zero Insight if it never has.
+func (l *Ledger) Insight(id job.ID) (in core.Insight, err error) {
+	err = l.viewJob(id, func(j *openJob) error {
+		if j.root.Get(keyInsight) != nil {
+			in, err = get(j.root, keyInsight, wire.UnmarshalInsight)
+		}
+		return err
+	})
+	return in, err
 }
 
 func (l *Ledger) viewJob(id job.ID, fn func(*openJob) error) error {

@@ -33,6 +33,7 @@ var (
 	bucketTries    = []byte("tries")
 	keyManifest    = []byte("manifest")
 	keyState       = []byte("state")
+	keyInsight     = []byte("insight")
 	keySummary     = []byte("summary")
 )
 

@@ -3,9 +3,11 @@ package wire
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/wire/internal/pb"
@@ -141,4 +143,46 @@ func UnmarshalContacts(data []byte) ([]overlay.Contact, error) {
 	return load("contacts", data, new(pb.Contacts), func(r *reader, p *pb.Contacts) []overlay.Contact {
 		return each(p.GetContacts(), r.contact)
 	})
+}
+
+// MarshalInsight returns the stored form of in.
+func MarshalInsight(in core.Insight) ([]byte, error) {
+	return store("a job's predictions", &pb.Insight{
+		Work: int64(in.Work), Upper: int64(in.Upper), Basis: uint32(in.Basis),
+		Queued: int64(in.Queued), Slots: int64(in.Slots), Remaining: int64(in.Remaining),
+		Decisions: each(in.Decisions, decisionToStore),
+		Barred:    each(in.Barred, func(id overlay.ID) string { return string(id) }),
+		Profile:   in.Profile,
+	})
+}
+
+// UnmarshalInsight is the inverse of MarshalInsight.
+func UnmarshalInsight(data []byte) (core.Insight, error) {
+	return load("a job's predictions", data, new(pb.Insight), func(r *reader, p *pb.Insight) core.Insight {
+		in := core.Insight{
+			Work: balancer.Work(p.GetWork()), Upper: balancer.Work(p.GetUpper()), Basis: core.Basis(r.small("a basis", p.GetBasis())),
+			Queued: int(p.GetQueued()), Slots: int(p.GetSlots()), Remaining: time.Duration(p.GetRemaining()),
+			Decisions: each(p.GetDecisions(), storedDecision),
+			Barred:    each(p.GetBarred(), r.nodeID),
+		}
+		if len(p.GetProfile()) > 0 {
+			in.Profile = p.GetProfile()
+		}
+		return in
+	})
+}
+
+func decisionToStore(d core.Decision) *pb.Decision {
+	return &pb.Decision{
+		Node: d.Node, Cluster: string(d.Cluster), Level: int64(d.Level), Speed: float64(d.Speed),
+		Delay: int64(d.Delay), Transfer: int64(d.Transfer), There: int64(d.There), Here: int64(d.Here), Given: int64(d.Given),
+	}
+}
+
+func storedDecision(p *pb.Decision) core.Decision {
+	return core.Decision{
+		Node: p.GetNode(), Cluster: overlay.Group(p.GetCluster()), Level: overlay.Level(p.GetLevel()), Speed: balancer.Speed(p.GetSpeed()),
+		Delay: time.Duration(p.GetDelay()), Transfer: time.Duration(p.GetTransfer()),
+		There: time.Duration(p.GetThere()), Here: time.Duration(p.GetHere()), Given: int(p.GetGiven()),
+	}
 }

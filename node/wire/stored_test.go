@@ -47,6 +47,7 @@ func everyForm(c *Codec) []form {
 		formOf(c, MarshalTries, UnmarshalTries),
 		formOf(c, MarshalParcel, UnmarshalParcel),
 		formOf(c, MarshalContacts, UnmarshalContacts),
+		formOf(c, MarshalInsight, UnmarshalInsight),
 	}
 }
 

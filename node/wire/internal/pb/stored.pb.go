@@ -367,6 +367,223 @@ func (x *Contacts) GetContacts() []*Contact {
 	return nil
 }
 
+// Durations and work are in nanoseconds.
+type Insight struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Work          int64                  `protobuf:"varint,1,opt,name=work,proto3" json:"work,omitempty"`
+	Upper         int64                  `protobuf:"varint,2,opt,name=upper,proto3" json:"upper,omitempty"`
+	Basis         uint32                 `protobuf:"varint,3,opt,name=basis,proto3" json:"basis,omitempty"`
+	Queued        int64                  `protobuf:"varint,4,opt,name=queued,proto3" json:"queued,omitempty"`
+	Slots         int64                  `protobuf:"varint,5,opt,name=slots,proto3" json:"slots,omitempty"`
+	Remaining     int64                  `protobuf:"varint,6,opt,name=remaining,proto3" json:"remaining,omitempty"`
+	Decisions     []*Decision            `protobuf:"bytes,7,rep,name=decisions,proto3" json:"decisions,omitempty"`
+	Barred        []string               `protobuf:"bytes,8,rep,name=barred,proto3" json:"barred,omitempty"`
+	Profile       []byte                 `protobuf:"bytes,9,opt,name=profile,proto3" json:"profile,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Insight) Reset() {
+	*x = Insight{}
+	mi := &file_stored_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Insight) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Insight) ProtoMessage() {}
+
+func (x *Insight) ProtoReflect() protoreflect.Message {
+	mi := &file_stored_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Insight.ProtoReflect.Descriptor instead.
+func (*Insight) Descriptor() ([]byte, []int) {
+	return file_stored_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Insight) GetWork() int64 {
+	if x != nil {
+		return x.Work
+	}
+	return 0
+}
+
+func (x *Insight) GetUpper() int64 {
+	if x != nil {
+		return x.Upper
+	}
+	return 0
+}
+
+func (x *Insight) GetBasis() uint32 {
+	if x != nil {
+		return x.Basis
+	}
+	return 0
+}
+
+func (x *Insight) GetQueued() int64 {
+	if x != nil {
+		return x.Queued
+	}
+	return 0
+}
+
+func (x *Insight) GetSlots() int64 {
+	if x != nil {
+		return x.Slots
+	}
+	return 0
+}
+
+func (x *Insight) GetRemaining() int64 {
+	if x != nil {
+		return x.Remaining
+	}
+	return 0
+}
+
+func (x *Insight) GetDecisions() []*Decision {
+	if x != nil {
+		return x.Decisions
+	}
+	return nil
+}
+
+func (x *Insight) GetBarred() []string {
+	if x != nil {
+		return x.Barred
+	}
+	return nil
+}
+
+func (x *Insight) GetProfile() []byte {
+	if x != nil {
+		return x.Profile
+	}
+	return nil
+}
+
+type Decision struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Cluster       string                 `protobuf:"bytes,2,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	Level         int64                  `protobuf:"varint,3,opt,name=level,proto3" json:"level,omitempty"`
+	Speed         float64                `protobuf:"fixed64,4,opt,name=speed,proto3" json:"speed,omitempty"`
+	Delay         int64                  `protobuf:"varint,5,opt,name=delay,proto3" json:"delay,omitempty"`
+	Transfer      int64                  `protobuf:"varint,6,opt,name=transfer,proto3" json:"transfer,omitempty"`
+	There         int64                  `protobuf:"varint,7,opt,name=there,proto3" json:"there,omitempty"`
+	Here          int64                  `protobuf:"varint,8,opt,name=here,proto3" json:"here,omitempty"`
+	Given         int64                  `protobuf:"varint,9,opt,name=given,proto3" json:"given,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Decision) Reset() {
+	*x = Decision{}
+	mi := &file_stored_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Decision) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Decision) ProtoMessage() {}
+
+func (x *Decision) ProtoReflect() protoreflect.Message {
+	mi := &file_stored_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Decision.ProtoReflect.Descriptor instead.
+func (*Decision) Descriptor() ([]byte, []int) {
+	return file_stored_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Decision) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Decision) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *Decision) GetLevel() int64 {
+	if x != nil {
+		return x.Level
+	}
+	return 0
+}
+
+func (x *Decision) GetSpeed() float64 {
+	if x != nil {
+		return x.Speed
+	}
+	return 0
+}
+
+func (x *Decision) GetDelay() int64 {
+	if x != nil {
+		return x.Delay
+	}
+	return 0
+}
+
+func (x *Decision) GetTransfer() int64 {
+	if x != nil {
+		return x.Transfer
+	}
+	return 0
+}
+
+func (x *Decision) GetThere() int64 {
+	if x != nil {
+		return x.There
+	}
+	return 0
+}
+
+func (x *Decision) GetHere() int64 {
+	if x != nil {
+		return x.Here
+	}
+	return 0
+}
+
+func (x *Decision) GetGiven() int64 {
+	if x != nil {
+		return x.Given
+	}
+	return 0
+}
+
 var File_stored_proto protoreflect.FileDescriptor
 
 const file_stored_proto_rawDesc = "" +
@@ -396,7 +613,27 @@ const file_stored_proto_rawDesc = "" +
 	"\x05batch\x18\x02 \x01(\v2\x11.grove.wire.BatchR\x05batch\x12\x14\n" +
 	"\x05proof\x18\x03 \x01(\fR\x05proof\";\n" +
 	"\bContacts\x12/\n" +
-	"\bcontacts\x18\x01 \x03(\v2\x13.grove.wire.ContactR\bcontactsB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
+	"\bcontacts\x18\x01 \x03(\v2\x13.grove.wire.ContactR\bcontacts\"\xfb\x01\n" +
+	"\aInsight\x12\x12\n" +
+	"\x04work\x18\x01 \x01(\x03R\x04work\x12\x14\n" +
+	"\x05upper\x18\x02 \x01(\x03R\x05upper\x12\x14\n" +
+	"\x05basis\x18\x03 \x01(\rR\x05basis\x12\x16\n" +
+	"\x06queued\x18\x04 \x01(\x03R\x06queued\x12\x14\n" +
+	"\x05slots\x18\x05 \x01(\x03R\x05slots\x12\x1c\n" +
+	"\tremaining\x18\x06 \x01(\x03R\tremaining\x122\n" +
+	"\tdecisions\x18\a \x03(\v2\x14.grove.wire.DecisionR\tdecisions\x12\x16\n" +
+	"\x06barred\x18\b \x03(\tR\x06barred\x12\x18\n" +
+	"\aprofile\x18\t \x01(\fR\aprofile\"\xd6\x01\n" +
+	"\bDecision\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x18\n" +
+	"\acluster\x18\x02 \x01(\tR\acluster\x12\x14\n" +
+	"\x05level\x18\x03 \x01(\x03R\x05level\x12\x14\n" +
+	"\x05speed\x18\x04 \x01(\x01R\x05speed\x12\x14\n" +
+	"\x05delay\x18\x05 \x01(\x03R\x05delay\x12\x1a\n" +
+	"\btransfer\x18\x06 \x01(\x03R\btransfer\x12\x14\n" +
+	"\x05there\x18\a \x01(\x03R\x05there\x12\x12\n" +
+	"\x04here\x18\b \x01(\x03R\x04here\x12\x14\n" +
+	"\x05given\x18\t \x01(\x03R\x05givenB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
 
 var (
 	file_stored_proto_rawDescOnce sync.Once
@@ -410,7 +647,7 @@ func file_stored_proto_rawDescGZIP() []byte {
 	return file_stored_proto_rawDescData
 }
 
-var file_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_stored_proto_goTypes = []any{
 	(*StoredManifest)(nil), // 0: grove.wire.StoredManifest
 	(*Results)(nil),        // 1: grove.wire.Results
@@ -418,23 +655,26 @@ var file_stored_proto_goTypes = []any{
 	(*Tries)(nil),          // 3: grove.wire.Tries
 	(*Parcel)(nil),         // 4: grove.wire.Parcel
 	(*Contacts)(nil),       // 5: grove.wire.Contacts
-	(*Manifest)(nil),       // 6: grove.wire.Manifest
-	(*Result)(nil),         // 7: grove.wire.Result
-	(*Contact)(nil),        // 8: grove.wire.Contact
-	(*Batch)(nil),          // 9: grove.wire.Batch
+	(*Insight)(nil),        // 6: grove.wire.Insight
+	(*Decision)(nil),       // 7: grove.wire.Decision
+	(*Manifest)(nil),       // 8: grove.wire.Manifest
+	(*Result)(nil),         // 9: grove.wire.Result
+	(*Contact)(nil),        // 10: grove.wire.Contact
+	(*Batch)(nil),          // 11: grove.wire.Batch
 }
 var file_stored_proto_depIdxs = []int32{
-	6, // 0: grove.wire.StoredManifest.manifest:type_name -> grove.wire.Manifest
-	7, // 1: grove.wire.Results.results:type_name -> grove.wire.Result
-	8, // 2: grove.wire.State.holders:type_name -> grove.wire.Contact
-	8, // 3: grove.wire.Parcel.origin:type_name -> grove.wire.Contact
-	9, // 4: grove.wire.Parcel.batch:type_name -> grove.wire.Batch
-	8, // 5: grove.wire.Contacts.contacts:type_name -> grove.wire.Contact
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	8,  // 0: grove.wire.StoredManifest.manifest:type_name -> grove.wire.Manifest
+	9,  // 1: grove.wire.Results.results:type_name -> grove.wire.Result
+	10, // 2: grove.wire.State.holders:type_name -> grove.wire.Contact
+	10, // 3: grove.wire.Parcel.origin:type_name -> grove.wire.Contact
+	11, // 4: grove.wire.Parcel.batch:type_name -> grove.wire.Batch
+	10, // 5: grove.wire.Contacts.contacts:type_name -> grove.wire.Contact
+	7,  // 6: grove.wire.Insight.decisions:type_name -> grove.wire.Decision
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_stored_proto_init() }
@@ -450,7 +690,7 @@ func file_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_stored_proto_rawDesc), len(file_stored_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
