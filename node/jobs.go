@@ -209,5 +209,5 @@ func (n *node) remove(r *http.Request) (api.Status, error) {
 	if err := n.ledger.Remove(n.life, s.ID); err != nil {
 		return api.Status{}, err
 	}
-	return newStatus(s, 0), n.blobs.RemoveJob(s.ID)
+	return newStatus(s, outlook{}), n.blobs.RemoveJob(s.ID)
 }

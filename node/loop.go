@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/grovegrid/grove/node/core"
@@ -23,12 +24,16 @@ var errStopping = errors.New("the node is stopping")
 type loop struct {
 	inbox chan core.Event
 	calls chan func()
+	// working says that some slot has tasks, and began that this has just become so.
+	working atomic.Bool
+	began   chan struct{}
 
 	core       *core.Node
 	epoch      time.Time
 	events     []core.Event
 	persisted  uint64
-	unreported int // tasks that slots have been given and have not reported
+	unreported int  // tasks that slots have been given and have not reported
+	unsaved    bool // the node has had work since its learners were saved
 	tickets    uint64
 	surveys    map[uint64]chan<- []core.NodeState
 }
@@ -37,6 +42,7 @@ func newLoop() loop {
 	return loop{
 		inbox:   make(chan core.Event, inboxSize),
 		calls:   make(chan func()),
+		began:   make(chan struct{}, 1),
 		surveys: map[uint64]chan<- []core.NodeState{},
 	}
 }
@@ -161,6 +167,7 @@ func (n *node) step(events ...core.Event) {
 		n.unreported += len(start.Tasks)
 		n.runner.Start(start)
 	}
+	n.noteWork(fx)
 	if len(fx.Writes) > 0 {
 		n.ledger.Apply(fx.Writes, fx.Mark)
 	}

@@ -2,6 +2,7 @@ package node
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -37,9 +38,14 @@ func (n *node) invite(r *http.Request) (api.Invitation, error) {
 }
 
 func (n *node) nodes(r *http.Request) ([]api.Node, error) {
+	states, err := n.survey(r.Context())
+	return nodeRows(states, n.self.ID), err
+}
+
+func (n *node) survey(ctx context.Context) ([]core.NodeState, error) {
 	const surveyTimeout = 20 * time.Second
 	found := make(chan []core.NodeState, 1)
-	err := n.do(r.Context(), func() {
+	err := n.do(ctx, func() {
 		n.tickets++
 		n.surveys[n.tickets] = found
 		n.step(core.Survey{Ticket: n.tickets})
@@ -49,11 +55,11 @@ func (n *node) nodes(r *http.Request) ([]api.Node, error) {
 	}
 	select {
 	case states := <-found:
-		return nodeRows(states, n.self.ID), nil
+		return states, nil
 	case <-n.ctx.Done():
 		return nil, errStopping
-	case <-r.Context().Done():
-		return nil, r.Context().Err()
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	case <-time.After(surveyTimeout):
 		return nil, api.Errorf(api.Failed, "the survey of the grid did not end within %v: see the node's log", surveyTimeout)
 	}
@@ -75,7 +81,7 @@ func nodeRows(states []core.NodeState, self overlay.ID) []api.Node {
 			ID: m.ID, Speed: float64(m.Speed), Reports: s.Reports, Confined: m.Confined, Self: m.ID == self,
 		}
 		if !s.Down {
-			row.State, row.Running = api.NodeUp, s.Running
+			row.State, row.Slots, row.Running = api.NodeUp, s.Slots, s.Running
 			if m.Slots > 0 && s.Usable == 0 {
 				row.State = api.NodeBusy
 			}

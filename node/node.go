@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/balancer/profile"
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/blob"
 	"github.com/grovegrid/grove/node/config"
@@ -46,7 +47,9 @@ type Options struct {
 	Speed  balancer.Speed // advertised in place of the measured one
 	Shaper p2p.Shaper
 
+	// Tests set these.
 	idleLimit time.Duration // replaces the minute
+	saveEvery time.Duration
 }
 
 // node is what Run assembles. Its fields are set before ready closes and then
@@ -63,6 +66,7 @@ type node struct {
 	identity *trust.Identity
 	codec    *wire.Codec
 	ledger   *ledger.Ledger
+	learned  ledger.LearnedFile
 	blobs    *blob.Store
 	outbox   *outbox
 	runner   *runner.Runner
@@ -85,7 +89,7 @@ func Run(ctx context.Context, opts Options) error {
 	if opts.Log == nil {
 		opts.Log = hclog.NewNullLogger()
 	}
-	opts.idleLimit = cmp.Or(opts.idleLimit, time.Minute)
+	opts.idleLimit, opts.saveEvery = cmp.Or(opts.idleLimit, time.Minute), cmp.Or(opts.saveEvery, saveEvery)
 	n := &node{
 		Options:    opts,
 		ready:      make(chan struct{}),
@@ -114,6 +118,7 @@ func (n *node) occupy() error {
 	if err != nil {
 		return err
 	}
+	_ = os.Remove(n.Home.StopMark()) // at worst, a command does not restart this node after a crash
 	listener, err := listenLocal(n.Home)
 	if err != nil {
 		return errors.Join(err, lock.Unlock())
@@ -165,53 +170,72 @@ func (n *node) start(token *trust.Token) (err error) {
 	if err := n.openBlobs(mem.Parcels); err != nil {
 		return err
 	}
-	profile, err := n.ledger.Profile()
+	kept, err := n.ledger.Profile()
 	if err != nil {
 		return err
 	}
-	if profile, err = nextProfile(profile, n.Settings); err != nil {
+	if kept, err = nextProfile(kept, n.Settings); err != nil {
 		return err
 	}
-	if profile.Boot == 1 && n.identity.InGrid() {
-		profile.Boot = bootAfterLoss(time.Now())
+	if kept.Boot == 1 && n.identity.InGrid() {
+		kept.Boot = bootAfterLoss(time.Now())
 	}
-	if mem.Peers, err = n.enterGrid(token, &profile, mem.Peers); err != nil {
+	mem.Learned = n.loadLearned()
+	if n.Background && n.withholds(mem) {
+		mem.Peers = nil
+	} else if mem.Peers, err = n.enterGrid(token, &kept, mem.Peers); err != nil {
 		return err
 	}
-	if err := n.ledger.PutProfile(n.ctx, profile); err != nil {
+	if err := n.ledger.PutProfile(n.ctx, kept); err != nil {
 		return err
+	}
+	if n.withholds(mem) {
+		if n.Background { // it is off the network, and finishes the jobs by itself
+			return n.startCore(kept, overlay.RoleMember, mem)
+		}
+		return api.Errorf(api.Refused, "this node has joined as a volunteer, which cannot bring jobs into the grid, and its job %s has not ended: "+
+			"finish it on this machine with `grove wait %[1]s`, or `grove cancel %[1]s`, and then run `grove up`", mem.Jobs[0].Manifest.ID)
 	}
 	for _, stored := range mem.Jobs {
 		if err := n.sign(stored.Manifest); err != nil {
 			return err
 		}
 	}
-	return n.startCore(profile, mem)
+	return n.startCore(kept, n.identity.Role(), mem)
 }
 
-func (n *node) startCore(profile ledger.Profile, mem core.Memory) (err error) {
-	path, slots := pathOf(profile), config.Slots(profile.Slots).Count()
-	n.runner, err = runner.New(runner.Config{
-		Dir: filepath.Join(n.Home.Dir, "scratch"), Home: n.Home.Dir, Slots: slots,
-		Self: n.self.ID, Node: profile.Name, Cluster: path.Cluster(), Site: path.Site(),
-		Dedicated: n.Settings.Dedicated, Blobs: n.blobs, Log: n.Log.Named("runner"),
-		Report: func(ran core.Ran) { n.post(n.outbox.ran(ran)) },
-	})
-	if err != nil {
-		return err
-	}
+// withholds reports whether the home has unfinished jobs from before it became a
+// volunteer's. A token does not show its role, so the join itself cannot be refused.
+func (n *node) withholds(mem core.Memory) bool {
+	return len(mem.Jobs) > 0 && n.identity.Role() < overlay.RoleMember
+}
+
+func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory) (err error) {
+	path, slots := pathOf(kept), config.Slots(kept.Slots)
 	if n.Speed == 0 {
 		n.Speed = sensor.Speed()
 	}
 	cfg := core.Config{
-		Self: n.self, Name: profile.Name, Role: n.identity.Role(), Path: path,
-		Slots: slots, Cores: runtime.NumCPU(), Speed: n.Speed,
-		Dedicated: n.Settings.Dedicated, Confined: n.runner.Confined(),
-		Boot: profile.Boot, Seed: rand.Uint64(),
+		Self: n.self, Name: kept.Name, Role: role, Path: path,
+		Slots: slots.Count(), AutoSlots: slots == config.AutoSlots, Cores: runtime.NumCPU(), Speed: n.Speed,
+		Dedicated: n.Settings.Dedicated, Learners: n.Settings.Learners,
+		Boot: kept.Boot, Seed: rand.Uint64(),
 	}
+	n.runner, err = runner.New(runner.Config{
+		Dir: filepath.Join(n.Home.Dir, "scratch"), Home: n.Home.Dir, Slots: cfg.SlotCount(),
+		Self: n.self.ID, Node: cfg.Name, Cluster: path.Cluster(), Site: path.Site(),
+		Dedicated: cfg.Dedicated, Blobs: n.blobs, Log: n.Log.Named("runner"),
+		Report:  func(ran core.Ran) { n.post(n.outbox.ran(ran)) },
+		Behaved: func(slot int, s profile.Sample) { n.post(core.Behaved{Slot: slot, Sample: s}) },
+	})
+	if err != nil {
+		return err
+	}
+	cfg.Confined = n.runner.Confined()
 	n.info = api.Info{
 		Version: api.Version, PID: os.Getpid(), ID: n.self.ID, Name: cfg.Name, Role: cfg.Role.String(),
-		Site: path.Site(), Cluster: path.Cluster(), Slots: slots, Dedicated: cfg.Dedicated, Confined: cfg.Confined,
+		Site: path.Site(), Cluster: path.Cluster(), Slots: cfg.Slots, AutoSlots: cfg.AutoSlots,
+		Dedicated: cfg.Dedicated, Confined: cfg.Confined,
 		Background: n.Background, InGrid: n.identity.InGrid(), Created: n.info.Created, Joined: n.info.Joined,
 		Addrs: n.self.Addrs,
 	}
@@ -221,31 +245,14 @@ func (n *node) startCore(profile ledger.Profile, mem core.Memory) (err error) {
 	n.step(core.Woke{})
 
 	n.workers.Go(func() { n.outbox.tidy(n.life) })
+	n.workers.Go(n.keepLearned)
+	if cfg.AutoSlots {
+		n.workers.Go(n.watchLoad)
+	}
 	if !cfg.Dedicated {
 		n.workers.Go(n.sample)
 	}
 	return nil
-}
-
-// sample tells the core what the owner leaves.
-func (n *node) sample() {
-	gauge, warned := sensor.New(n.runner.CPU), false
-	tick := time.NewTicker(core.SampleEvery)
-	defer tick.Stop()
-	for {
-		select {
-		case <-n.life.Done():
-			return
-		case <-tick.C:
-		}
-		idleness, err := gauge.Idleness()
-		if err == nil {
-			n.post(core.Sampled{Idleness: idleness})
-		} else if !warned {
-			n.Log.Warn("cannot measure the owner's load", "error", err)
-		}
-		warned = err != nil
-	}
 }
 
 // close shuts down whatever start got as far as.
@@ -257,6 +264,9 @@ func (n *node) close() (err error) {
 		err = errors.Join(err, n.network.Close())
 	}
 	n.workers.Wait()
+	if n.core != nil {
+		n.saveLearned(n.core.Learned())
+	}
 	if n.ledger != nil {
 		err = errors.Join(err, n.ledger.Close())
 	}

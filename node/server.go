@@ -33,6 +33,7 @@ func (n *node) newServer() *http.Server {
 		api.RouteSubmit:    answer(n.submit),
 		api.RouteJobs:      answer(n.jobs),
 		api.RouteStatus:    answer(n.status),
+		api.RouteWhy:       answer(n.why),
 		api.RouteCancel:    answer(n.cancel),
 		api.RouteRetry:     answer(n.retry),
 		api.RouteCollected: answer(n.collected),

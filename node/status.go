@@ -35,27 +35,21 @@ func (n *node) status(r *http.Request) (api.Status, error) {
 	if err != nil {
 		return api.Status{}, err
 	}
-	return n.statusOf(r.Context(), s)
+	status, _, err := n.explained(r.Context(), s)
+	return status, err
 }
 
 func (n *node) statusOf(ctx context.Context, s *ledger.Summary) (api.Status, error) {
-	running, err := n.runningCount(ctx, s)
-	return newStatus(s, running), err
+	o, err := n.outlookOf(ctx, s)
+	return newStatus(s, o), err
 }
 
-func (n *node) runningCount(ctx context.Context, s *ledger.Summary) (running int, err error) {
-	if !s.Done {
-		err = n.do(ctx, func() { running = n.core.RunningCount(s.ID) })
-	}
-	return running, err
-}
-
-func newProgress(s *ledger.Summary, running int) api.Progress {
+func newProgress(s *ledger.Summary, o outlook) api.Progress {
 	p := api.Progress{Total: s.Total, Succeeded: s.Succeeded, Failed: s.Failed}
 	if left := s.Total - s.Recorded(); s.Done {
 		p.Cancelled = left
 	} else {
-		p.Running = min(running, left)
+		p.Running, p.RemainingSeconds = min(o.running, left), remainingSeconds(o.Insight)
 		p.Queued = left - p.Running
 	}
 	switch {
@@ -73,9 +67,9 @@ func newProgress(s *ledger.Summary, running int) api.Progress {
 	return p
 }
 
-func newStatus(s *ledger.Summary, running int) api.Status {
+func newStatus(s *ledger.Summary, o outlook) api.Status {
 	status := api.Status{
-		ID: s.ID, Progress: newProgress(s, running), Name: s.Name, Command: s.Command,
+		ID: s.ID, Progress: newProgress(s, o), Name: s.Name, Command: s.Command,
 		Submitted: s.Submitted, Finished: s.Finished, RunSeconds: s.RunSeconds, CPUSeconds: s.CPUSeconds,
 		Collected: s.Collected, Nodes: []api.Share{}, Clusters: []api.Share{},
 	}

@@ -40,13 +40,13 @@ func (n *node) watch(r *http.Request, send func(api.Frame) error) error {
 		if err != nil {
 			return err
 		}
-		running, err := n.runningCount(r.Context(), page.Summary)
+		o, err := n.outlookOf(r.Context(), page.Summary)
 		if err != nil {
 			return err
 		}
 		query = page.Next
 		frame := api.Frame{
-			Job: s.ID, Progress: newProgress(page.Summary, running),
+			Job: s.ID, Progress: newProgress(page.Summary, o),
 			Cursor: api.Cursor{Arrival: query.Arrival, Index: query.After},
 			Last:   !page.More && (page.Summary.Done || !watch.Follow || (query.Through != 0 && query.After >= query.Through)),
 		}

@@ -15,8 +15,6 @@ import (
 	"github.com/grovegrid/grove/overlay/trust"
 )
 
-const maxUses = 10_000
-
 var rolePowers = map[overlay.Role]string{
 	overlay.RoleVolunteer: "may run the tasks of jobs submitted with --volunteers, and nothing else",
 	overlay.RoleMember:    "may submit jobs, and may see and run any job's tasks",
@@ -41,7 +39,7 @@ Only an admin's node can invite, and it must be running when the token is used.`
 	}}
 	flags := cmd.Flags()
 	flags.Var(role, "role", "volunteer, member or admin")
-	flags.Var(countFlag(&terms.Uses, 1, maxUses), "uses", "how many nodes the token admits")
+	flags.Var(countFlag(&terms.Uses, 1, trust.MaxUses), "uses", "how many nodes the token admits")
 	flags.Var(durationFlag(&terms.Expires), "expires", "how long the token lasts (default 24h)")
 	flags.Var(textFlag(&terms.User, "NAME"), "user", "the user whose fair share the nodes draw on (default: each node its own)")
 	return cmd

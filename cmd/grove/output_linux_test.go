@@ -133,7 +133,7 @@ func TestAJobThatCannotStartSaysWhy(t *testing.T) {
 	u := newUser(t)
 	u.env = append(u.env, "GROVE_SLOTS=0")
 	run := u.start("run", "true")
-	run.awaitNote("no node has slots")
+	run.awaitNote("1 node with no slots")
 	u.run("cancel", "last")
 	run.finish(1)
 }

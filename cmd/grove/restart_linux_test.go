@@ -101,3 +101,20 @@ func TestRunRestartsABackgroundNodeInMidOutput(t *testing.T) {
 	}
 	run.awaitNote("starting it again")
 }
+
+func TestRunLeavesABackgroundNodeDownThatWasStoppedOnPurpose(t *testing.T) {
+	u, nap := newUser(t), newNap()
+	run := u.start("run", "--shell", "sleep {}; echo done", ":::", string(nap))
+	u.awaitSleepers(nap, 1)
+	u.run("down")
+	run.finish(3)
+	run.awaitNote("`grove down` has stopped the node")
+	u.start("nodes").finish(3)
+	u.awaitSleepers(nap, 0)
+
+	wait := u.start("wait", "last")
+	u.wake(nap)
+	if got := wait.finish(0); got != "done\n" {
+		t.Errorf("wait printed %q", got)
+	}
+}

@@ -41,7 +41,7 @@ Exit codes: 0 success; 1 a task failed or was cancelled; 2 bad usage or input;
 		commands []*cobra.Command
 	}{
 		{"Jobs", []*cobra.Command{
-			newRunCommand(g), newSubmitCommand(g), newJobsCommand(g), newStatusCommand(g), newWaitCommand(g),
+			newRunCommand(g), newSubmitCommand(g), newJobsCommand(g), newStatusCommand(g), newWhyCommand(g), newWaitCommand(g),
 			newLogsCommand(g), newCancelCommand(g), newRetryCommand(g), newRmCommand(g),
 		}},
 		{"The grid", []*cobra.Command{newUpCommand(g), newInviteCommand(g), newNodesCommand(g), newDownCommand(g)}},

@@ -61,7 +61,7 @@ and slots.`,
 	setting("site", "NAME", "the site that the node's cluster belongs to")
 	setting("cluster", "NAME", "the cluster that the node belongs to")
 	setting("listen", "MULTIADDR", "where to listen, such as /ip4/0.0.0.0/tcp/7420; port 0 picks one and keeps it; may be repeated")
-	setting("slots", "N|auto", "how many tasks run at once; 0 only submits (default auto: one for each core)")
+	setting("slots", "N|auto", "how many tasks run at once; 0 only submits (default auto: one for each core, and more while tasks mostly wait)")
 	setting("dedicated", "bool", "the machine has no owner to yield to")
 	flags.Lookup("dedicated").NoOptDefVal = "true"
 	setting("join", "TOKEN", "join the grid with a token from grove invite")
@@ -129,6 +129,10 @@ func announce(info api.Info) {
 	case info.Joined:
 		notef("Joined the grid. From now on `grove up` needs no token.")
 	}
+	slots := show.Count(info.Slots, "slot")
+	if info.AutoSlots {
+		slots += ", and more while tasks mostly wait"
+	}
 	notef("Node %s is up: %s in %s, with %s", show.Harmless(info.Name), info.Role,
-		show.Harmless(info.Site+"/"+info.Cluster), show.Count(info.Slots, "slot"))
+		show.Harmless(info.Site+"/"+info.Cluster), slots)
 }

@@ -32,6 +32,8 @@ type Progress struct {
 	Succeeded int   `json:"succeeded"`
 	Failed    int   `json:"failed"`
 	Cancelled int   `json:"cancelled"`
+	// RemainingSeconds predicts the time to the last result. It is 0 if that is unknown, or past.
+	RemainingSeconds float64 `json:"remaining_s,omitzero"`
 }
 
 // Status describes a job.
@@ -50,6 +52,9 @@ type Status struct {
 	Collected  bool      `json:"collected"`
 	Nodes      []Share   `json:"nodes"`    // most tasks first; never null
 	Clusters   []Share   `json:"clusters"` // likewise, without Node
+	// Only RouteStatus and RouteWhy give these, and only once they are known.
+	Estimate  *Estimate  `json:"estimate,omitempty"`
+	Behaviour *Behaviour `json:"behaviour,omitempty"`
 }
 
 // Share is how many of a job's results came from one node or cluster.

@@ -16,6 +16,7 @@ type Info struct {
 	Site       string     `json:"site"`
 	Cluster    string     `json:"cluster"`
 	Slots      int        `json:"slots"`
+	AutoSlots  bool       `json:"auto_slots"` // if so, Slots is only where their number starts
 	Dedicated  bool       `json:"dedicated"`
 	Confined   bool       `json:"confined"`
 	Background bool       `json:"background"`
@@ -43,7 +44,7 @@ type Node struct {
 	Site    string    `json:"site"`
 	Cluster string    `json:"cluster"`
 	State   NodeState `json:"state"`
-	Slots   int       `json:"slots"`
+	Slots   int       `json:"slots"` // that it admits now
 	Running int       `json:"running"`
 	// Idleness runs from 0 to 100, scaled by Speed over the best live node's.
 	Idleness float64    `json:"idleness"`

@@ -6,6 +6,8 @@
 // It may import node/job and overlay. Package node serves it and node/client calls it.
 package api
 
+import "github.com/grovegrid/grove/node/job"
+
 // Version rises with every change that an older command or node would misread.
 const Version = 1
 
@@ -23,6 +25,7 @@ const (
 	RouteSubmit    Route = "POST /jobs"          // a binary Spec in, Submitted out
 	RouteJobs      Route = "GET /jobs"           // []Status, oldest first
 	RouteStatus    Route = "GET /job"            // Status
+	RouteWhy       Route = "GET /job/why"        // Why
 	RouteSpec      Route = "GET /job/spec"       // a binary Spec
 	RouteTasks     Route = "GET /job/tasks"      // frames with a JSON []Task as their body
 	RouteWatch     Route = "POST /job/watch"     // Watch in, frames with binary results out
@@ -40,5 +43,6 @@ const (
 	ParamForce = "force" // "true" or "false"
 )
 
-// MaxRequest is the most bytes that a request's body may have.
-const MaxRequest = 64 << 20
+// MaxRequest is the most bytes that a request's body may have. It holds the largest
+// job, whose strings take at most twice the bytes that a job's limits count.
+const MaxRequest = 2*(job.MaxValueBytes+job.MaxCommandBytes) + 1<<20

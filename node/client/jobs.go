@@ -36,6 +36,11 @@ func (c *Client) Status(ctx context.Context, ref string) (api.Status, error) {
 	return call[api.Status](ctx, c, api.RouteStatus, about(ref), nil)
 }
 
+// Why explains a job's placement. If it has queued tasks, that takes a survey of the grid.
+func (c *Client) Why(ctx context.Context, ref string) (api.Why, error) {
+	return call[api.Why](ctx, c, api.RouteWhy, about(ref), nil)
+}
+
 // Spec returns a job as it was submitted, byte for byte.
 func (c *Client) Spec(ctx context.Context, ref string) (*job.Spec, error) {
 	data, err := c.fetch(ctx, api.RouteSpec, about(ref), nil)

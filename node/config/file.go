@@ -47,6 +47,7 @@ func (n *Node) parse(text []byte) (line int, err error) {
 	}
 	var parser unstable.Parser
 	parser.Reset(text)
+	var table []string
 	for parser.NextExpression() {
 		entry := parser.Expression()
 		var parts []string
@@ -54,12 +55,15 @@ func (n *Node) parse(text []byte) (line int, err error) {
 			parts = append(parts, string(key.Node().Data))
 			line = 1 + bytes.Count(text[:key.Node().Raw.Offset], []byte("\n"))
 		}
-		key := Key(strings.Join(parts, "."))
 		if entry.Kind != unstable.KeyValue {
-			return line, fmt.Errorf("unknown section %q: the file has no sections", key)
+			if table = parts; entry.Kind != unstable.Table || !slices.Equal(table, []string{learnersTable}) {
+				return line, fmt.Errorf("unknown section %q: the only one is [%s]", strings.Join(parts, "."), learnersTable)
+			}
+			continue
 		}
-		if !slices.Contains(Keys, key) {
-			return line, fmt.Errorf("unknown key %q: the keys are %v", key, Keys)
+		key := Key(strings.Join(slices.Concat(table, parts), "."))
+		if !slices.Contains(Keys, key) && !slices.Contains(learnerKeys, key) {
+			return line, fmt.Errorf("unknown key %q: the keys are %v and, below them, %v", key, Keys, learnerKeys)
 		}
 		value, err := flagText(entry.Value(), key == "listen")
 		if err == nil {

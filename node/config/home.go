@@ -82,5 +82,9 @@ func (h Home) Lock() string { return filepath.Join(h.Dir, "node.lock") }
 // StartLock returns the file that a command keeps locked while it starts the background node.
 func (h Home) StartLock() string { return filepath.Join(h.Dir, "start.lock") }
 
+// StopMark returns the file that `grove down` leaves until a node next starts. It
+// tells the commands that were attached not to start one.
+func (h Home) StopMark() string { return filepath.Join(h.Dir, "stopped") }
+
 // LogFile returns the file that the background node logs to.
 func (h Home) LogFile() string { return filepath.Join(h.Dir, "node.log") }

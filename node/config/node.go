@@ -1,5 +1,5 @@
 // Package config finds a node's home and reads its settings from flags, the
-// environment and a TOML file. It imports nothing else of Grove's.
+// environment and a TOML file. It may import node/core.
 package config
 
 import (
@@ -13,6 +13,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/multiformats/go-multiaddr"
+
+	"github.com/grovegrid/grove/node/core"
 )
 
 // Node holds checked settings. An empty or nil field was not set, so the node
@@ -22,8 +24,9 @@ type Node struct {
 	Listen              []string // multiaddrs
 	Slots               *Slots
 	Dedicated           bool
-	Join                string // an invitation's token
-	LogLevel            string // one of LogLevels
+	Join                string        // an invitation's token
+	LogLevel            string        // one of LogLevels
+	Learners            core.Learners // only a file sets these
 }
 
 // Slots is how many tasks a node runs at once, or AutoSlots.
@@ -38,7 +41,7 @@ const (
 	MaxNameBytes = 63
 )
 
-// Count returns the number of slots; for AutoSlots, one for each core.
+// Count returns the number of slots; for AutoSlots, the one for each core that it starts from.
 func (s Slots) Count() int {
 	if s == AutoSlots {
 		return runtime.NumCPU()
@@ -59,6 +62,11 @@ func (k Key) Variable() string {
 
 // Keys lists the settings.
 var Keys = []Key{"name", "site", "cluster", "listen", "slots", "dedicated", "join", "log-level"}
+
+// learnersTable is the one table of a file, and learnerKeys are its settings.
+const learnersTable = "learners"
+
+var learnerKeys = []Key{"learners.delay", "learners.idleness", "learners.runtime", "learners.admission"}
 
 // Flags holds the text of the flags that were given. Commas separate the items of a list.
 type Flags map[Key]string
@@ -114,6 +122,17 @@ func (n *Node) set(key Key, text string) (err error) {
 		if n.LogLevel = strings.ToLower(text); !slices.Contains(LogLevels, n.LogLevel) {
 			err = fmt.Errorf("%q is not a log level: use one of %s", text, strings.Join(LogLevels, ", "))
 		}
+	case "learners.delay":
+		n.Learners.Delay = text
+	case "learners.idleness":
+		n.Learners.Idleness = text
+	case "learners.runtime":
+		n.Learners.Runtime = text
+	case "learners.admission":
+		n.Learners.Admission = text
+	}
+	if slices.Contains(learnerKeys, key) {
+		return n.Learners.Check()
 	}
 	return err
 }

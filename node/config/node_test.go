@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/grovegrid/grove/node/core"
 )
 
 func environment(variables map[string]string) func(string) string {
@@ -57,6 +59,14 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 	}
 }
 
+func TestAFileNamesTheLearners(t *testing.T) {
+	path := settingsFile(t, "name = 'a'\n[learners]\ndelay = 'iha'\nruntime = 'none'\nadmission = 'lcs'\n")
+	want := Node{Name: "a", Learners: core.Learners{Delay: "iha", Runtime: "none", Admission: "lcs"}}
+	if got, err := Load(nil, environment(nil), path); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v; want %+v", got, err, want)
+	}
+}
+
 func TestUnsetSettingsStayUnset(t *testing.T) {
 	if got, err := Load(nil, environment(nil), ""); err != nil || !reflect.DeepEqual(got, Node{}) {
 		t.Errorf("got %+v, %v", got, err)
@@ -68,18 +78,22 @@ func TestUnsetSettingsStayUnset(t *testing.T) {
 
 func TestErrorsNameTheFileAndLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"# about\n\nslot = 4":        `line 3: unknown key "slot"`,
-		"name = 'a'\r\n[node]\r\n":   `line 2: unknown section "node"`,
-		"site.name = 'a'":            `line 1: unknown key "site.name"`,
-		"site = 'a'\nname = bare":    "line 2: ",
-		"name = 'a'\n\nname = 'b'":   "line 3: ",
-		"\nslots = -1":               `line 2: slots: "-1" is not a number of slots`,
-		"slots = 2.5":                `line 1: slots: "2.5"`,
-		"name = ['a']":               "line 1: name: expected a single value",
-		"cluster = 'a/b'":            "line 1: cluster: the name \"a/b\" holds a slash",
-		"dedicated = 'perhaps'":      "line 1: dedicated: ",
-		"listen = ['0.0.0.0:7420']":  "line 1: listen: ",
-		"listen = ['/ip4/10.0.0.1']": "needs an IP address and a port",
+		"# about\n\nslot = 4":         `line 3: unknown key "slot"`,
+		"name = 'a'\r\n[node]\r\n":    `line 2: unknown section "node"`,
+		"site.name = 'a'":             `line 1: unknown key "site.name"`,
+		"[learners]\nname = 'a'":      `line 2: unknown key "learners.name"`,
+		"[learners]\n\ndelay = 'tea'": `line 3: learners.delay: there is no delay model "tea"`,
+		"learners.admission = 'all'":  "line 1: learners.admission: ",
+		"[[learners]]":                `line 1: unknown section`,
+		"site = 'a'\nname = bare":     "line 2: ",
+		"name = 'a'\n\nname = 'b'":    "line 3: ",
+		"\nslots = -1":                `line 2: slots: "-1" is not a number of slots`,
+		"slots = 2.5":                 `line 1: slots: "2.5"`,
+		"name = ['a']":                "line 1: name: expected a single value",
+		"cluster = 'a/b'":             "line 1: cluster: the name \"a/b\" holds a slash",
+		"dedicated = 'perhaps'":       "line 1: dedicated: ",
+		"listen = ['0.0.0.0:7420']":   "line 1: listen: ",
+		"listen = ['/ip4/10.0.0.1']":  "needs an IP address and a port",
 	} {
 		path := settingsFile(t, text)
 		_, err := Load(nil, environment(nil), path)

@@ -52,13 +52,15 @@ func checksum(key, data []byte) uint32 {
 	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, data)
 }
 
+func seal(key, data []byte) []byte { return binary.BigEndian.AppendUint32(data, checksum(key, data)) }
+
 // put stores the encoding of v, followed by a checksum.
 func put[T any](b *bolt.Bucket, key []byte, v T, marshal func(T) ([]byte, error)) error {
 	data, err := marshal(v)
 	if err != nil {
 		return err
 	}
-	return b.Put(key, binary.BigEndian.AppendUint32(data, checksum(key, data)))
+	return b.Put(key, seal(key, data))
 }
 
 // get reads a record that must exist.

@@ -159,16 +159,13 @@ func MarshalInsight(in core.Insight) ([]byte, error) {
 // UnmarshalInsight is the inverse of MarshalInsight.
 func UnmarshalInsight(data []byte) (core.Insight, error) {
 	return load("a job's predictions", data, new(pb.Insight), func(r *reader, p *pb.Insight) core.Insight {
-		in := core.Insight{
+		return core.Insight{
 			Work: balancer.Work(p.GetWork()), Upper: balancer.Work(p.GetUpper()), Basis: core.Basis(r.small("a basis", p.GetBasis())),
 			Queued: int(p.GetQueued()), Slots: int(p.GetSlots()), Remaining: time.Duration(p.GetRemaining()),
 			Decisions: each(p.GetDecisions(), storedDecision),
 			Barred:    each(p.GetBarred(), r.nodeID),
+			Profile:   orNil(p.GetProfile()),
 		}
-		if len(p.GetProfile()) > 0 {
-			in.Profile = p.GetProfile()
-		}
-		return in
 	})
 }
 
@@ -185,4 +182,40 @@ func storedDecision(p *pb.Decision) core.Decision {
 		Delay: time.Duration(p.GetDelay()), Transfer: time.Duration(p.GetTransfer()),
 		There: time.Duration(p.GetThere()), Here: time.Duration(p.GetHere()), Given: int(p.GetGiven()),
 	}
+}
+
+// MarshalLearned returns the stored form of l.
+func MarshalLearned(l core.Learned) ([]byte, error) {
+	return store("learned state", &pb.Learned{
+		DelayMethod: l.Learners.Delay, IdlenessMethod: l.Learners.Idleness,
+		RuntimeMethod: l.Learners.Runtime, AdmissionMethod: l.Learners.Admission,
+		Idleness: l.Idleness, Runtime: l.Runtime, Admission: l.Admission,
+		Links: each(l.Links, func(k core.LearnedLink) *pb.LearnedLink {
+			return &pb.LearnedLink{Peer: string(k.Peer), Delay: k.Delay, Bandwidth: k.Bandwidth}
+		}),
+	})
+}
+
+// UnmarshalLearned is the inverse of MarshalLearned.
+func UnmarshalLearned(data []byte) (core.Learned, error) {
+	return load("learned state", data, new(pb.Learned), func(r *reader, p *pb.Learned) core.Learned {
+		return core.Learned{
+			Learners: core.Learners{
+				Delay: p.GetDelayMethod(), Idleness: p.GetIdlenessMethod(),
+				Runtime: p.GetRuntimeMethod(), Admission: p.GetAdmissionMethod(),
+			},
+			Idleness: orNil(p.GetIdleness()), Runtime: orNil(p.GetRuntime()), Admission: orNil(p.GetAdmission()),
+			Links: each(p.GetLinks(), func(k *pb.LearnedLink) core.LearnedLink {
+				return core.LearnedLink{Peer: r.nodeID(k.GetPeer()), Delay: orNil(k.GetDelay()), Bandwidth: orNil(k.GetBandwidth())}
+			}),
+		}
+	})
+}
+
+// orNil gives an empty field one form, whether or not it was written.
+func orNil(data []byte) []byte {
+	if len(data) == 0 {
+		return nil
+	}
+	return data
 }

@@ -48,6 +48,7 @@ func everyForm(c *Codec) []form {
 		formOf(c, MarshalParcel, UnmarshalParcel),
 		formOf(c, MarshalContacts, UnmarshalContacts),
 		formOf(c, MarshalInsight, UnmarshalInsight),
+		formOf(c, MarshalLearned, UnmarshalLearned),
 	}
 }
 

@@ -3,6 +3,7 @@ package p2p
 import (
 	"context"
 	"log/slog"
+	"strings"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/libp2p/go-libp2p/gologshim"
@@ -36,6 +37,10 @@ func (b logBridge) Enabled(_ context.Context, l slog.Level) bool {
 }
 
 func (b logBridge) Handle(_ context.Context, r slog.Record) error {
+	// Gossipsub says this of every message, since no connection manager keeps its tags.
+	if strings.HasPrefix(r.Message, "error bumping delivery tag") {
+		return nil
+	}
 	log := b.log
 	r.Attrs(func(a slog.Attr) bool {
 		log = log.With(a.Key, a.Value.Resolve())

@@ -19,8 +19,10 @@ import (
 // DefaultExpiry is how long an invitation lasts unless its terms say otherwise.
 const DefaultExpiry = 24 * time.Hour
 
+// MaxUses is the most nodes that one invitation admits.
+const MaxUses = 10_000
+
 const (
-	maxUses        = 10_000
 	maxInvitations = 10_000
 	// An expired invitation is remembered this long, to tell its holder why it fails.
 	rememberExpired = 30 * 24 * time.Hour
@@ -44,8 +46,8 @@ func (t Terms) validate() error {
 	switch {
 	case !validRole(t.Role):
 		return fmt.Errorf("%w: the role must be volunteer, member or admin", ErrTerms)
-	case t.Uses < 1 || t.Uses > maxUses:
-		return fmt.Errorf("%w: uses must be from 1 to %d, not %d", ErrTerms, maxUses, t.Uses)
+	case t.Uses < 1 || t.Uses > MaxUses:
+		return fmt.Errorf("%w: uses must be from 1 to %d, not %d", ErrTerms, MaxUses, t.Uses)
 	case t.Expires < 0:
 		return fmt.Errorf("%w: the expiry must be positive, not %s", ErrTerms, t.Expires)
 	case len(t.User) > maxUser || !utf8.ValidString(t.User) || strings.ContainsFunc(t.User, unicode.IsControl):

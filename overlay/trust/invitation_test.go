@@ -62,7 +62,7 @@ func TestHomeBelongsToOneGrid(t *testing.T) {
 
 func TestInviteRefuses(t *testing.T) {
 	admin := founder(t)
-	for _, terms := range []Terms{{Role: 9}, {Uses: -1}, {Uses: maxUses + 1}, {Expires: -1}, {User: "a\nb"}, {User: "\xff"}, {User: strings.Repeat("u", maxUser+1)}} {
+	for _, terms := range []Terms{{Role: 9}, {Uses: -1}, {Uses: MaxUses + 1}, {Expires: -1}, {User: "a\nb"}, {User: "\xff"}, {User: strings.Repeat("u", maxUser+1)}} {
 		_, err := admin.Invite(terms, someAddrs)
 		expectError(t, err, ErrTerms)
 	}

@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -34,8 +35,12 @@ func (b *Bar) Observe(now time.Time, p api.Progress) {
 	}
 }
 
-// remaining is unknown until a task has ended, and again once it is overdue.
+// remaining is the node's forecast if there is one. Else it follows from the rate,
+// and is unknown until a task has ended, and again once it is overdue.
 func (b *Bar) remaining() (time.Duration, bool) {
+	if left := b.progress.RemainingSeconds; left > 0 {
+		return time.Duration(math.Ceil(left)) * time.Second, true
+	}
 	done := b.latest.done - b.first.done
 	if done == 0 {
 		return 0, false

@@ -55,6 +55,14 @@ func TestBarForecastsFromWhatItSaw(t *testing.T) {
 	}
 }
 
+func TestBarPrefersTheNodesForecast(t *testing.T) {
+	var bar Bar
+	bar.Observe(time.Now(), api.Progress{Total: 100, Running: 2, RemainingSeconds: 89.5})
+	if got, want := bar.Line(40), "0/100 done, 2 running, 1m30s left"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestTaggedLinesMaySpanWrites(t *testing.T) {
 	var out strings.Builder
 	w := Tagged(&out, "t")

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/grovegrid/grove/cmd/grove/internal/console"
+	"github.com/grovegrid/grove/cmd/grove/internal/show"
 	"github.com/grovegrid/grove/cmd/grove/internal/summary"
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/client"
@@ -77,11 +78,11 @@ func (f *follower) printAll(ctx context.Context) error {
 	if f.Watch.Follow {
 		gone = f.console.ReaderGone()
 	}
-	hint := make(chan []api.Node, 1)
+	hint := make(chan api.Why, 1)
 	if node := f.node; f.summary != nil {
 		survey := time.AfterFunc(hintAfter, func() {
-			if nodes, err := node.Nodes(ctx); err == nil { // a hint is not worth an error
-				hint <- nodes
+			if why, err := node.Why(ctx, string(f.Job)); err == nil { // a hint is not worth an error
+				hint <- why
 			}
 		})
 		defer survey.Stop()
@@ -94,7 +95,7 @@ func (f *follower) printAll(ctx context.Context) error {
 }
 
 // watch prints from one connection. Only this goroutine touches the console.
-func (f *follower) watch(ctx context.Context, node *client.Client, gone <-chan struct{}, hint <-chan []api.Node) error {
+func (f *follower) watch(ctx context.Context, node *client.Client, gone <-chan struct{}, hint <-chan api.Why) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	updates, ended := make(chan client.Update), make(chan error, 1)
@@ -121,8 +122,8 @@ func (f *follower) watch(ctx context.Context, node *client.Client, gone <-chan s
 				f.bar.Observe(now, f.progress)
 				f.console.Draw(&f.bar)
 			}
-		case nodes := <-hint:
-			if text := summary.Waiting(f.Spec, f.progress, nodes); text != "" && f.progress.Queued > 0 {
+		case why := <-hint:
+			if text := show.Hint(why); text != "" && f.progress.Queued > 0 {
 				f.console.Notef("grove: %s", text)
 			}
 		case <-gone:

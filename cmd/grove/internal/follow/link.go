@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/grovegrid/grove/cmd/grove/internal/local"
 	"github.com/grovegrid/grove/node/client"
@@ -14,6 +15,8 @@ import (
 // maxFruitless bounds the reconnections in a row that bring nothing, or a node
 // that crashes on some request would be restarted for ever.
 const maxFruitless = 10
+
+var errStopped = errors.New("`grove down` has stopped the node; the job is kept, and goes on when a node next runs")
 
 func lostNode(err error) bool {
 	return errors.Is(err, client.ErrDisconnected) || errors.Is(err, client.ErrNoNode)
@@ -42,6 +45,9 @@ func (f *follower) reconnect(ctx context.Context) error {
 	}
 	connect, note := local.Await, "grove: the node has stopped; the job is kept, and goes on when `grove up` runs again. Waiting for it."
 	if f.background {
+		if _, err := os.Stat(f.Home.StopMark()); err == nil {
+			return errStopped
+		}
 		connect, note = local.Connect, "grove: the background node has stopped; starting it again."
 	}
 	f.console.Notef("%s", note)

@@ -44,6 +44,7 @@ func Status(w io.Writer, s api.Status) error {
 		t.row("Task time", seconds(s.RunSeconds)+", with "+seconds(s.CPUSeconds)+" of CPU")
 		t.row("Ran on", Places(s))
 	}
+	t.forecast(s)
 	return t.flush()
 }
 

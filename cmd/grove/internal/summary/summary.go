@@ -1,5 +1,5 @@
 // Package summary words what a run says besides its tasks' output: how the job
-// ended, which tasks failed, and why it waits. It may import node/api and node/job.
+// ended, and which tasks failed. It may import node/api and node/job.
 package summary
 
 import (

@@ -70,27 +70,3 @@ func TestTailKeepsTheLastLines(t *testing.T) {
 		t.Errorf("got %q from %d bytes", got, len(tail.end))
 	}
 }
-
-func TestWaiting(t *testing.T) {
-	member := func(state api.NodeState, slots, running int) api.Node {
-		return api.Node{Role: "member", State: state, Slots: slots, Running: running}
-	}
-	volunteer := api.Node{Role: "volunteer", State: api.NodeUp, Slots: 2}
-	for _, c := range []struct {
-		want       string
-		volunteers bool
-		queued     int
-		nodes      []api.Node
-	}{
-		{"no node has slots", false, 9, []api.Node{member(api.NodeUp, 0, 0), member(api.NodeDown, 4, 0)}},
-		{"yielding to its owner", false, 9, []api.Node{member(api.NodeBusy, 2, 0)}},
-		{"other jobs", false, 9, []api.Node{member(api.NodeUp, 2, 2)}},
-		{"1 idle volunteer", false, 7, []api.Node{member(api.NodeUp, 2, 2), volunteer}},
-		{"", true, 7, []api.Node{member(api.NodeUp, 2, 2), volunteer}},
-	} {
-		got := Waiting(&job.Spec{Volunteers: c.volunteers}, api.Progress{Total: 9, Queued: c.queued}, c.nodes)
-		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
-			t.Errorf("got %q, want %q", got, c.want)
-		}
-	}
-}

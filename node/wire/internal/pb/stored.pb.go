@@ -584,6 +584,167 @@ func (x *Decision) GetGiven() int64 {
 	return 0
 }
 
+// The state of a node's learners, each beside the name of the method that wrote it.
+type Learned struct {
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	DelayMethod     string                 `protobuf:"bytes,1,opt,name=delay_method,json=delayMethod,proto3" json:"delay_method,omitempty"`
+	IdlenessMethod  string                 `protobuf:"bytes,2,opt,name=idleness_method,json=idlenessMethod,proto3" json:"idleness_method,omitempty"`
+	RuntimeMethod   string                 `protobuf:"bytes,3,opt,name=runtime_method,json=runtimeMethod,proto3" json:"runtime_method,omitempty"`
+	AdmissionMethod string                 `protobuf:"bytes,4,opt,name=admission_method,json=admissionMethod,proto3" json:"admission_method,omitempty"`
+	Idleness        []byte                 `protobuf:"bytes,5,opt,name=idleness,proto3" json:"idleness,omitempty"`
+	Runtime         []byte                 `protobuf:"bytes,6,opt,name=runtime,proto3" json:"runtime,omitempty"`
+	Admission       []byte                 `protobuf:"bytes,7,opt,name=admission,proto3" json:"admission,omitempty"`
+	Links           []*LearnedLink         `protobuf:"bytes,8,rep,name=links,proto3" json:"links,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Learned) Reset() {
+	*x = Learned{}
+	mi := &file_stored_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Learned) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Learned) ProtoMessage() {}
+
+func (x *Learned) ProtoReflect() protoreflect.Message {
+	mi := &file_stored_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Learned.ProtoReflect.Descriptor instead.
+func (*Learned) Descriptor() ([]byte, []int) {
+	return file_stored_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Learned) GetDelayMethod() string {
+	if x != nil {
+		return x.DelayMethod
+	}
+	return ""
+}
+
+func (x *Learned) GetIdlenessMethod() string {
+	if x != nil {
+		return x.IdlenessMethod
+	}
+	return ""
+}
+
+func (x *Learned) GetRuntimeMethod() string {
+	if x != nil {
+		return x.RuntimeMethod
+	}
+	return ""
+}
+
+func (x *Learned) GetAdmissionMethod() string {
+	if x != nil {
+		return x.AdmissionMethod
+	}
+	return ""
+}
+
+func (x *Learned) GetIdleness() []byte {
+	if x != nil {
+		return x.Idleness
+	}
+	return nil
+}
+
+func (x *Learned) GetRuntime() []byte {
+	if x != nil {
+		return x.Runtime
+	}
+	return nil
+}
+
+func (x *Learned) GetAdmission() []byte {
+	if x != nil {
+		return x.Admission
+	}
+	return nil
+}
+
+func (x *Learned) GetLinks() []*LearnedLink {
+	if x != nil {
+		return x.Links
+	}
+	return nil
+}
+
+type LearnedLink struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Peer          string                 `protobuf:"bytes,1,opt,name=peer,proto3" json:"peer,omitempty"`
+	Delay         []byte                 `protobuf:"bytes,2,opt,name=delay,proto3" json:"delay,omitempty"`
+	Bandwidth     []byte                 `protobuf:"bytes,3,opt,name=bandwidth,proto3" json:"bandwidth,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LearnedLink) Reset() {
+	*x = LearnedLink{}
+	mi := &file_stored_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LearnedLink) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LearnedLink) ProtoMessage() {}
+
+func (x *LearnedLink) ProtoReflect() protoreflect.Message {
+	mi := &file_stored_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LearnedLink.ProtoReflect.Descriptor instead.
+func (*LearnedLink) Descriptor() ([]byte, []int) {
+	return file_stored_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *LearnedLink) GetPeer() string {
+	if x != nil {
+		return x.Peer
+	}
+	return ""
+}
+
+func (x *LearnedLink) GetDelay() []byte {
+	if x != nil {
+		return x.Delay
+	}
+	return nil
+}
+
+func (x *LearnedLink) GetBandwidth() []byte {
+	if x != nil {
+		return x.Bandwidth
+	}
+	return nil
+}
+
 var File_stored_proto protoreflect.FileDescriptor
 
 const file_stored_proto_rawDesc = "" +
@@ -633,7 +794,20 @@ const file_stored_proto_rawDesc = "" +
 	"\btransfer\x18\x06 \x01(\x03R\btransfer\x12\x14\n" +
 	"\x05there\x18\a \x01(\x03R\x05there\x12\x12\n" +
 	"\x04here\x18\b \x01(\x03R\x04here\x12\x14\n" +
-	"\x05given\x18\t \x01(\x03R\x05givenB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
+	"\x05given\x18\t \x01(\x03R\x05given\"\xaa\x02\n" +
+	"\aLearned\x12!\n" +
+	"\fdelay_method\x18\x01 \x01(\tR\vdelayMethod\x12'\n" +
+	"\x0fidleness_method\x18\x02 \x01(\tR\x0eidlenessMethod\x12%\n" +
+	"\x0eruntime_method\x18\x03 \x01(\tR\rruntimeMethod\x12)\n" +
+	"\x10admission_method\x18\x04 \x01(\tR\x0fadmissionMethod\x12\x1a\n" +
+	"\bidleness\x18\x05 \x01(\fR\bidleness\x12\x18\n" +
+	"\aruntime\x18\x06 \x01(\fR\aruntime\x12\x1c\n" +
+	"\tadmission\x18\a \x01(\fR\tadmission\x12-\n" +
+	"\x05links\x18\b \x03(\v2\x17.grove.wire.LearnedLinkR\x05links\"U\n" +
+	"\vLearnedLink\x12\x12\n" +
+	"\x04peer\x18\x01 \x01(\tR\x04peer\x12\x14\n" +
+	"\x05delay\x18\x02 \x01(\fR\x05delay\x12\x1c\n" +
+	"\tbandwidth\x18\x03 \x01(\fR\tbandwidthB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
 
 var (
 	file_stored_proto_rawDescOnce sync.Once
@@ -647,7 +821,7 @@ func file_stored_proto_rawDescGZIP() []byte {
 	return file_stored_proto_rawDescData
 }
 
-var file_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_stored_proto_goTypes = []any{
 	(*StoredManifest)(nil), // 0: grove.wire.StoredManifest
 	(*Results)(nil),        // 1: grove.wire.Results
@@ -657,24 +831,27 @@ var file_stored_proto_goTypes = []any{
 	(*Contacts)(nil),       // 5: grove.wire.Contacts
 	(*Insight)(nil),        // 6: grove.wire.Insight
 	(*Decision)(nil),       // 7: grove.wire.Decision
-	(*Manifest)(nil),       // 8: grove.wire.Manifest
-	(*Result)(nil),         // 9: grove.wire.Result
-	(*Contact)(nil),        // 10: grove.wire.Contact
-	(*Batch)(nil),          // 11: grove.wire.Batch
+	(*Learned)(nil),        // 8: grove.wire.Learned
+	(*LearnedLink)(nil),    // 9: grove.wire.LearnedLink
+	(*Manifest)(nil),       // 10: grove.wire.Manifest
+	(*Result)(nil),         // 11: grove.wire.Result
+	(*Contact)(nil),        // 12: grove.wire.Contact
+	(*Batch)(nil),          // 13: grove.wire.Batch
 }
 var file_stored_proto_depIdxs = []int32{
-	8,  // 0: grove.wire.StoredManifest.manifest:type_name -> grove.wire.Manifest
-	9,  // 1: grove.wire.Results.results:type_name -> grove.wire.Result
-	10, // 2: grove.wire.State.holders:type_name -> grove.wire.Contact
-	10, // 3: grove.wire.Parcel.origin:type_name -> grove.wire.Contact
-	11, // 4: grove.wire.Parcel.batch:type_name -> grove.wire.Batch
-	10, // 5: grove.wire.Contacts.contacts:type_name -> grove.wire.Contact
+	10, // 0: grove.wire.StoredManifest.manifest:type_name -> grove.wire.Manifest
+	11, // 1: grove.wire.Results.results:type_name -> grove.wire.Result
+	12, // 2: grove.wire.State.holders:type_name -> grove.wire.Contact
+	12, // 3: grove.wire.Parcel.origin:type_name -> grove.wire.Contact
+	13, // 4: grove.wire.Parcel.batch:type_name -> grove.wire.Batch
+	12, // 5: grove.wire.Contacts.contacts:type_name -> grove.wire.Contact
 	7,  // 6: grove.wire.Insight.decisions:type_name -> grove.wire.Decision
-	7,  // [7:7] is the sub-list for method output_type
-	7,  // [7:7] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	9,  // 7: grove.wire.Learned.links:type_name -> grove.wire.LearnedLink
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_stored_proto_init() }
@@ -690,7 +867,7 @@ func file_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_stored_proto_rawDesc), len(file_stored_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
