@@ -8,9 +8,12 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/grovegrid/grove/balancer/admit"
 	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/sensor"
 )
 
 func (u *user) why() (why api.Why) {
@@ -101,11 +104,18 @@ func TestAutoSlotsRunMoreSleepersThanCores(t *testing.T) {
 	}
 	u.env = append(u.env, "GROVE_SLOTS=auto")
 	u.run("submit", "--array", fmt.Sprint("1-", 2*cores), "sleep", string(nap))
-	u.await("more tasks than cores", func() bool { return len(nap.sleepers()) > cores })
-	m := machine{user: u}
-	if row := m.tree()[0]; row.Slots <= cores {
-		t.Errorf("the node lists %d slots, and runs %d tasks", row.Slots, row.Running)
-	}
+	m, gauge := machine{user: u}, sensor.NewGauge(func() time.Duration { return 0 })
+	review := time.Tick(patience / 4)
+	u.await("more tasks and slots than cores", func() bool {
+		select {
+		case <-review:
+			if p, err := gauge.Period(); err != nil || p.IdleCPU < 0.2 || p.MemoryShort {
+				t.Skip("this machine has no room for more tasks, so the node is right to add no slot")
+			}
+		case <-time.After(core.LoadEvery):
+		}
+		return len(nap.sleepers()) > cores && m.tree()[0].Slots > cores
+	})
 	u.run("cancel", "last")
 	u.await("the slots to fall back", func() bool { return m.tree()[0].Slots == cores })
 }
