@@ -19,11 +19,15 @@ const (
 	// returnTime is how long tasks may take to come back to their origin, and how
 	// long a node that is not the master keeps those that it is sent.
 	returnTime = time.Second
+	// prefetchTrips is how many round trips' worth of tasks wait at a worker.
+	prefetchTrips = 2
 )
 
 // vacancy is a worker's report to the master.
 type vacancy struct {
-	room     int // idle slots, less the tasks that wait for one
+	// room is the idle slots, less the tasks that wait for one. If none are usable
+	// by others, it counts those that the node's own jobs could have.
+	room     int
 	prefetch int // how many tasks should wait there
 	usable   int
 	speed    balancer.Speed
@@ -71,6 +75,9 @@ type worker struct {
 	vacancy
 	sent int // the number of the last deal
 }
+
+// left returns the room that the worker has once all deals have reached it.
+func (w *worker) left() int { return w.room - (w.sent - w.dealt) }
 
 func newCentral(g *sim.Grid, w *scenario.World) func(core.Local) core.Policy {
 	seats, known := bestPlaced(g, w), study(w)
@@ -157,7 +164,7 @@ func (p *central) Unlinked(peer overlay.ID) {
 
 func (p *central) rank(host int) {
 	w := p.workers[host]
-	if room := w.room - (w.sent - w.dealt); room+w.prefetch > 0 {
+	if room := w.left(); w.usable > 0 && room+w.prefetch > 0 {
 		p.free.set(rank{host, room <= 0, w.speed})
 	} else {
 		p.free.remove(host)
@@ -225,10 +232,16 @@ func (p *central) sortStock() int {
 // deal gives out tasks for as long as some worker has room.
 func (p *central) deal() {
 	self := p.node.Tree().Self().ID
-	for host, ok := p.free.best(); ok; host, ok = p.free.best() {
+	for host, ok := p.free.best(); ok || p.usable == 0; host, ok = p.free.best() {
 		b, waits := p.line.next()
 		if !waits {
 			return
+		}
+		if !ok {
+			// Where owners leave nothing to others, a job can still run at its origin.
+			if host = p.grid.Host(b.Job().Origin.ID).Index; p.workers[host] == nil || p.workers[host].left() <= 0 {
+				return
+			}
 		}
 		to, w := p.grid.Hosts[host].Config.Self, p.workers[host]
 		dealTo(p.node, b, to)
@@ -246,9 +259,12 @@ func (p *central) deal() {
 func (p *central) report(waiting int) {
 	self := p.node.Tree().Self()
 	usable, idle, busy := p.node.Slots()
+	if usable == 0 {
+		idle = self.Slots - busy
+	}
 	v := vacancy{room: idle - waiting, usable: usable, speed: slotSpeed(self.Speed, self.Slots, min(busy, self.Slots-1), self.Idleness)}
 	// A task that waits at a worker saves a round trip, but may be stuck behind a long one.
-	v.prefetch = int(tune("prefetch", 0) * float64(usable) * float64(self.Speed) * p.node.Delay(p.master().ID).Seconds() / p.known.typical.Seconds())
+	v.prefetch = int(prefetchTrips * float64(usable) * float64(self.Speed) * p.node.Delay(p.master().ID).Seconds() / p.known.typical.Seconds())
 	if v != p.told {
 		p.told, v.dealt = v, p.dealt
 		p.node.Send(p.master(), v)

@@ -11,6 +11,9 @@ import (
 	"github.com/grovegrid/grove/sim/scenario"
 )
 
+// diffusionPeriod is the least time between a node's rounds, in typical tasks.
+const diffusionPeriod = 0.02
+
 // height is what a node tells its neighbours. One without slots takes no tasks.
 type height struct {
 	tasks, slots int
@@ -42,7 +45,7 @@ type diffusion struct {
 }
 
 func newDiffusion(g *sim.Grid, w *scenario.World) func(core.Local) core.Policy {
-	period := study(w).part(tune("period", 0.05))
+	period := study(w).part(diffusionPeriod)
 	return func(node core.Local) core.Policy {
 		p := &diffusion{node: node, period: period, retry: overlay.Never}
 		for _, host := range neighbours(g.Host(node.Tree().Self().ID).Index, len(g.Hosts)) {
@@ -56,7 +59,7 @@ func newDiffusion(g *sim.Grid, w *scenario.World) func(core.Local) core.Policy {
 // neighbours returns the hosts next to one on a ring with chords. Hosts are listed
 // by site and cluster, so the short chords stay near and the long ones join the sites.
 func neighbours(host, hosts int) (list []int) {
-	for step := 1; step <= hosts/2; step *= int(tune("stride", 3)) {
+	for step := 1; step <= hosts/2; step *= 2 {
 		for _, other := range [...]int{(host + step) % hosts, (host + hosts - step) % hosts} {
 			if !slices.Contains(list, other) {
 				list = append(list, other)
@@ -123,7 +126,7 @@ func flows(own height, waiting int, around []height) []int {
 	}
 	counts := make([]int, len(around))
 	for gone := range waiting {
-		lowest, level := -1, tune("gain", 1)*own.level(own.tasks-gone)
+		lowest, level := -1, own.level(own.tasks-gone)
 		for i, h := range around {
 			if h.slots > 0 && h.level(h.tasks+counts[i]+1) < level {
 				lowest, level = i, h.level(h.tasks+counts[i]+1)

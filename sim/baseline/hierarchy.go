@@ -11,6 +11,9 @@ import (
 	"github.com/grovegrid/grove/sim"
 )
 
+// reportPeriod is the least time between reports, and between plans, in typical tasks.
+const reportPeriod = 0.002
+
 // child is a node or a group, as it reports to the manager above it.
 type child struct {
 	level  overlay.Level // of that manager
@@ -26,11 +29,24 @@ type orders []move
 func (child) Kind() string  { return "load" }
 func (orders) Kind() string { return "orders" }
 
+// waits reports whether any of c's tasks could be moved.
+func (c child) waits() bool {
+	for i := range c.loads {
+		if len(c.loads[i].piles) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // method is what sets one tree policy apart from another.
 type method struct {
 	grid   *sim.Grid
 	known  *workload
 	period time.Duration
+	// caution is the part of the time that moves take to show in reports, for which
+	// their manager makes no other plan.
+	caution float64
 	// capacity returns the work that saturates a host.
 	capacity func(host int) float64
 	pick     pick
@@ -182,10 +198,14 @@ func (p *hierarchy) manage(l overlay.Level) time.Duration {
 	if !d.round.due(now, p.period) {
 		return d.round.next
 	}
+	if int(l) == len(p.desks)-1 && !slices.ContainsFunc(d.children, child.waits) {
+		d.changed = false
+		return overlay.Never
+	}
 	loads, children := p.view(d)
 	var moves []move
 	var failed bool
-	if slices.ContainsFunc(loads, func(l load) bool { return len(l.piles) > 0 }) {
+	if slices.ContainsFunc(children, child.waits) {
 		moves, failed = p.plan(l, int(l) == len(p.desks)-1, children)
 	}
 	p.command(moves)
@@ -197,7 +217,7 @@ func (p *hierarchy) manage(l overlay.Level) time.Duration {
 	}
 	// Until reports show these moves, another plan would make them again.
 	farthest := slices.MaxFunc(children, func(a, b child) int { return cmp.Compare(a.delay, b.delay) })
-	d.round.next += time.Duration(tune("wait", 1)*float64(l+1)*float64(p.period)) + time.Duration(tune("trips", 2)*float64(farthest.delay))
+	d.round.next += time.Duration(p.caution * float64(time.Duration(l+1)*p.period+2*farthest.delay))
 	return d.round.next
 }
 

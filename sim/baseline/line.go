@@ -45,7 +45,7 @@ func (l *line) add(b core.Backlog) {
 	}
 	i := sort.Search(len(s.waiting), func(i int) bool { return s.waiting[i].Job().Submitted > b.Job().Submitted })
 	s.waiting, s.listed[b] = slices.Insert(s.waiting, i, b), true
-	if s.share(); !slices.Contains(s.served, b) && b.Dealt() > 0 {
+	if b.Dealt() > 0 && !slices.Contains(s.served, b) {
 		s.served = append(s.served, b)
 	}
 }
@@ -68,15 +68,15 @@ func (l *line) next() (core.Backlog, bool) {
 		least := best.share()
 		for _, s := range l.submitters[1:] {
 			share := s.share()
-			if tune("fcfs", 0) > 0 {
-				share = least
-			}
 			if share < least || (share == least && s.waiting[0].Job().Submitted < best.waiting[0].Job().Submitted) {
 				best, least = s, share
 			}
 		}
 	}
 	b := best.neediest()
+	if len(l.submitters) == 1 {
+		best.share() // only to forget the jobs that have ended
+	}
 	if !slices.Contains(best.served, b) {
 		best.served = append(best.served, b)
 	}
@@ -92,7 +92,7 @@ func (s *submitter) waits() bool {
 	return len(s.waiting) > 0
 }
 
-// share returns how many slots s has.
+// share returns how many slots s has, and drops from served the jobs that have none.
 func (s *submitter) share() (slots int) {
 	s.served = slices.DeleteFunc(s.served, func(b core.Backlog) bool {
 		dealt := b.Dealt()
@@ -104,7 +104,7 @@ func (s *submitter) share() (slots int) {
 
 func (s *submitter) neediest() core.Backlog {
 	best, least := s.waiting[0], s.waiting[0].Dealt()
-	for i := 1; i < len(s.waiting) && least > 0 && tune("fcfs", 0) == 0; i++ {
+	for i := 1; i < len(s.waiting) && least > 0; i++ {
 		if b := s.waiting[i]; b.Waiting() > 0 && b.Dealt() < least {
 			best, least = b, b.Dealt()
 		}

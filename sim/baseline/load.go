@@ -70,12 +70,12 @@ func shift(moves []move, from, to *load) []move {
 }
 
 // leastLeft is the part of a running task that counts as left however long it has run.
-const leastLeft = 0.1
+const leastLeft = 0.5
 
 // age brings a report up to date, so that nodes need only report changes.
 func (l *load) age(now time.Duration) {
 	done := l.speed * float64(max(min(l.tasks, l.slots), 1)) * (now - l.asOf).Seconds()
-	l.running, l.asOf = max(l.running-done, tune("left", leastLeft)*l.running), now
+	l.running, l.asOf = max(l.running-done, leastLeft*l.running), now
 }
 
 // deviation returns the root of the mean square distance of n values from a centre.
@@ -125,7 +125,7 @@ func (g *gauge) read() load {
 	for _, s := range g.slots {
 		if s.job != nil {
 			each := g.known.each(s.job)
-			l.running += max(each-l.speed*(g.node.Now()-s.at).Seconds(), tune("left", leastLeft)*each)
+			l.running += max(each-l.speed*(g.node.Now()-s.at).Seconds(), leastLeft*each)
 		}
 	}
 	for b := range g.node.Backlogs() {

@@ -13,7 +13,14 @@ import (
 	"github.com/grovegrid/grove/sim/scenario"
 )
 
-// random sends each task to a node drawn in proportion to its computing power,
+const (
+	// speedBias favours fast nodes beyond their speed, as their tasks also end sooner.
+	speedBias = 1.3
+	// ownedWeight is how much a node with an owner counts.
+	ownedWeight = 0.8
+)
+
+// random sends each task to a node drawn at random, by its computing power,
 // where it stays. A task that comes back is drawn for again.
 type random struct {
 	silent
@@ -26,9 +33,9 @@ type random struct {
 func newRandom(g *sim.Grid, w *scenario.World) func(core.Local) core.Policy {
 	odds, sum := make([]float64, len(w.Nodes)), 0.0
 	for i, n := range w.Nodes {
-		weight := float64(n.Slots) * math.Pow(float64(n.Speed), tune("power", 1))
+		weight := float64(n.Slots) * math.Pow(float64(n.Speed), speedBias)
 		if !n.Dedicated {
-			weight *= tune("owned", 0.8)
+			weight *= ownedWeight
 		}
 		sum += weight
 		odds[i] = sum

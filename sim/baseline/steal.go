@@ -1,7 +1,6 @@
 package baseline
 
 import (
-	"math"
 	"time"
 
 	"github.com/grovegrid/grove/node/core"
@@ -9,6 +8,9 @@ import (
 	"github.com/grovegrid/grove/sim"
 	"github.com/grovegrid/grove/sim/scenario"
 )
+
+// longestBackoff is the longest pause between thefts, in typical tasks.
+const longestBackoff = 0.005
 
 // theft asks a victim for tasks.
 type theft struct {
@@ -58,7 +60,7 @@ func (p *steal) answered(by overlay.ID, tasks int) {
 	if p.asking = false; tasks > 0 {
 		p.backoff = 0
 	} else {
-		longest := max(p.known.part(tune("backoff", 0.05)), time.Millisecond)
+		longest := max(p.known.part(longestBackoff), time.Millisecond)
 		p.victim, p.backoff = overlay.Contact{}, min(max(p.backoff+p.backoff/4, longest/32), longest)
 	}
 	p.next = p.node.Now() + p.backoff
@@ -93,7 +95,7 @@ func (p *steal) Decide() time.Duration {
 
 // stolen returns how many of a victim's waiting tasks a thief with idle slots gets.
 func stolen(waiting, idle int) int {
-	return min(max(int(math.Floor(float64(waiting)*tune("share", 0.5))), idle), waiting)
+	return min(max(waiting/2, idle), waiting)
 }
 
 func countWaiting(node core.Local) (tasks int) {

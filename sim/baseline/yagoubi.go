@@ -18,6 +18,12 @@ const (
 	expectation = 0.75 // ρ
 )
 
+// What the paper leaves open, in typical tasks.
+const (
+	balancedWithin  = 0.02 // ε
+	defaultCapacity = 20   // of a slot, where the scenario gives none
+)
+
 // yagoubi is the tree balancing of Yagoubi's paper, sections 5 and 6.
 type yagoubi struct {
 	balanced float64 // ε: the deviation of drain times, in seconds, that a cluster tolerates
@@ -28,7 +34,7 @@ type yagoubi struct {
 func newYagoubi(order pick) func(*sim.Grid, *scenario.World) func(core.Local) core.Policy {
 	return func(g *sim.Grid, w *scenario.World) func(core.Local) core.Policy {
 		known := study(w)
-		y := yagoubi{known.part(tune("epsilon", 0.1)).Seconds(), func(from, to int, p pile) float64 {
+		y := yagoubi{known.part(balancedWithin).Seconds(), func(from, to int, p pile) float64 {
 			return w.RTT(from, to, max(g.Now()-sim.WarmUp, 0)).Seconds()/2 + copyTime(w.Route(from, to).Bandwidth, p.job)
 		}}
 		capacity := func(host int) float64 {
@@ -36,9 +42,9 @@ func newYagoubi(order pick) func(*sim.Grid, *scenario.World) func(core.Local) co
 			if n.Capacity > 0 {
 				return time.Duration(n.Capacity).Seconds()
 			}
-			return known.part(tune("capacity", 20)).Seconds() * float64(n.Speed) * float64(n.Slots)
+			return known.part(defaultCapacity).Seconds() * float64(n.Speed) * float64(n.Slots)
 		}
-		m := &method{grid: g, known: known, period: known.part(tune("period", 0.05)), capacity: capacity, pick: order, plan: y.plan}
+		m := &method{grid: g, known: known, period: known.part(reportPeriod), caution: 1, capacity: capacity, pick: order, plan: y.plan}
 		return m.start
 	}
 }
@@ -93,7 +99,7 @@ func divide(children []child) partition {
 		switch e := &elements[i]; {
 		case e.saturated() || e.drainTime() > target+p.deviation:
 			p.sources, p.demand = append(p.sources, e), p.demand+e.work-target*e.power
-		case e.drainTime() < target-p.deviation*tune("band", 1):
+		case e.drainTime() < target-p.deviation:
 			p.receivers, p.supply = append(p.receivers, e), p.supply+target*e.power-e.work
 		}
 	}
@@ -102,10 +108,8 @@ func divide(children []child) partition {
 
 func (y yagoubi) plan(level overlay.Level, top bool, children []child) (moves []move, failed bool) {
 	p := divide(children)
-	if level == overlay.LevelCluster && p.deviation <= y.balanced {
-		return nil, false
-	}
-	if float64(len(p.sources)) <= tune("overloaded", 0)*float64(len(children)) {
+	// Above the cluster, the best threshold on the share of overloaded children is 0.
+	if len(p.sources) == 0 || (level == overlay.LevelCluster && p.deviation <= y.balanced) {
 		return nil, false
 	}
 	// The grid's manager has nobody to hand over to, so it does what it can.

@@ -9,6 +9,12 @@ import (
 	"github.com/grovegrid/grove/sim/scenario"
 )
 
+// What the paper leaves open, in typical tasks.
+const (
+	yangTrigger = 0.01
+	yangLimit   = 0.01
+)
+
 // yang is the balancing of Yang's paper, section 2.4, with the delays that the
 // manager's forecasters predict.
 type yang struct {
@@ -21,11 +27,11 @@ type yang struct {
 func newYang(g *sim.Grid, w *scenario.World) func(core.Local) core.Policy {
 	known := study(w)
 	y := yang{
-		trigger: known.part(tune("eta", 0.1)).Seconds(), limit: known.part(tune("limit", 1)).Seconds(),
+		trigger: known.part(yangTrigger).Seconds(), limit: known.part(yangLimit).Seconds(),
 		bandwidth: func(from, to int) float64 { return w.Route(from, to).Bandwidth },
 	}
 	m := &method{
-		grid: g, known: known, period: known.part(tune("period", 0.05)),
+		grid: g, known: known, period: known.part(reportPeriod), caution: 0.5,
 		capacity: func(int) float64 { return 0 }, pick: longestFirst, plan: y.plan,
 	}
 	return m.start
@@ -72,7 +78,7 @@ func (y yang) plan(level overlay.Level, _ bool, children []child) (moves []move,
 		setExcess(leaves)
 		moves = y.greedy(leaves)
 	}
-	return moves, slices.ContainsFunc(leaves, func(l leaf) bool { return l.waiting > 0 && len(l.piles) > 0 && l.drainTime() > y.limit })
+	return moves, slices.ContainsFunc(leaves, func(l leaf) bool { return len(l.piles) > 0 && l.drainTime() > y.limit })
 }
 
 // greedy is algorithm 1 for independent tasks. It takes the excess tasks, heaviest
@@ -113,7 +119,7 @@ func (y yang) lightest(from *leaf, under []*leaf) (best *leaf) {
 		end := to.responseThere(next.each)
 		if to.child != from.child {
 			// The manager has forecasts only of its own links, so it adds up two.
-			end += tune("comm", 0.5) * (from.child.delay + to.child.delay).Seconds()
+			end += (from.child.delay + to.child.delay).Seconds() / 2
 		}
 		if end < least {
 			if end += copyTime(y.bandwidth(from.host, to.host), next.job); end < least {
