@@ -44,6 +44,7 @@ func newEvalCommand() *cobra.Command {
 		newEvalKindCommand(o, eval.Delay, "Forecast a link's round trips", "CSV with the columns seconds and rtt_ms"),
 		newEvalKindCommand(o, eval.Idleness, "Smooth and report a machine's idleness", "CSV with the columns seconds and cpu_percent"),
 		newEvalKindCommand(o, eval.Runtime, "Predict jobs' run times", "a job log in Standard Workload Format"),
+		newEvalProfileCommand(o),
 	)
 	return cmd
 }

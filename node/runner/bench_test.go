@@ -8,6 +8,7 @@ import (
 
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/runner/cell"
 )
 
 // BenchmarkTrue runs /bin/true on two slots, in runs of 32 tasks of one job and
@@ -60,4 +61,29 @@ func BenchmarkNewCell(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkLook is the cost of one sample, and of CPU, with one task running.
+func BenchmarkLook(b *testing.B) {
+	n := newNode(b, confinements[0])
+	n.start(n.command(own, "/bin/sleep", "600"), 1)
+	var pid int
+	eventually(b, "the task runs", func() (running bool) {
+		for _, pid = range n.livingCells() {
+			if _, running = cell.Measure(pid, cell.Namespaced); running {
+				break
+			}
+		}
+		return running
+	})
+	b.Run("sample", func(b *testing.B) {
+		for b.Loop() {
+			cell.Measure(pid, cell.Namespaced)
+		}
+	})
+	b.Run("CPU", func(b *testing.B) {
+		for b.Loop() {
+			n.CPU()
+		}
+	})
 }
