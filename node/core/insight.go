@@ -50,7 +50,9 @@ type Decision struct {
 	// There is when a task was predicted to end on that node, and Here when it
 	// would if it stayed in the queue. Here is balancer.Forever if no slot drew on that.
 	There, Here time.Duration
-	Given       int // tasks, over all offers
+	// Measured is false if they rest only on how long the first tasks had run.
+	Measured bool
+	Given    int // tasks, over all offers
 }
 
 // PutInsight stores the insight into a job that has ended.
@@ -106,7 +108,7 @@ func (c *coordinator) decided(a *Ask, q balancer.Queue, t balancer.Taker, given 
 	}
 	c.decisions[i] = Decision{
 		Node: a.Name, Cluster: a.Path[0], Level: c.h.n.cfg.Path.Shared(a.Path), Speed: a.Speed, Delay: t.Delay, Transfer: t.Transfer,
-		There: t.Finish(1, q.Work), Here: q.Finish(q.Tasks), Given: c.decisions[i].Given + given,
+		There: t.Finish(1, q.Work), Here: q.Finish(q.Tasks), Measured: c.h.job.work() > 0, Given: c.decisions[i].Given + given,
 	}
 }
 
