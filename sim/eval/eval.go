@@ -2,7 +2,7 @@
 // through their baselines, and scores them. Each kind of learner has one file, which
 // describes it as a Kind; reports, rows and plots work from that description.
 //
-// It may import sim/trace and balancer's packages.
+// It may import sim/trace, sim/plot and balancer's packages.
 package eval
 
 import (

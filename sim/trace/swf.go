@@ -3,6 +3,7 @@ package trace
 import (
 	"cmp"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,28 +19,53 @@ type Job struct {
 	Status, User, Group, Executable, Queue, Partition int
 }
 
-// ReadJobs reads a log in Standard Workload Format, and orders it by Submit.
-func ReadJobs(path string) ([]Job, error) { return read(path, parseJobs) }
+// A Log is the record of one machine's jobs.
+type Log struct {
+	// Processors is the header's MaxProcs, or else its MaxNodes, or else 0.
+	Processors int
+	Jobs       []Job // ordered by Submit
+}
+
+// ReadLog reads a log in Standard Workload Format.
+func ReadLog(path string) (Log, error) { return read(path, parseLog) }
+
+// ReadJobs reads only the jobs of a log.
+func ReadJobs(path string) ([]Job, error) {
+	log, err := ReadLog(path)
+	return log.Jobs, err
+}
 
 const swfFields = 18
 
-func parseJobs(text string) ([]Job, error) {
+// machineSize matches a header's count, which the sizes of partitions or a remark may follow.
+var machineSize = regexp.MustCompile(`(?i)^[;\s]*Max(Procs|Nodes)\s*:\s*(\d{1,9})(?:$|[^\d.,]|[.,](?:$|\D))`)
+
+func parseLog(text string) (Log, error) {
 	var jobs []Job
-	line := 0
+	var cells []string
+	var line, processors, nodes int
 	for row := range strings.Lines(text) {
 		line++
 		if row = strings.TrimSpace(row); row == "" || row[0] == ';' {
+			if size := machineSize.FindStringSubmatch(row); size != nil {
+				count, _ := strconv.Atoi(size[2]) // nine digits at most
+				if strings.EqualFold(size[1], "Procs") {
+					processors = cmp.Or(processors, count)
+				} else {
+					nodes = cmp.Or(nodes, count)
+				}
+			}
 			continue
 		}
-		cells := strings.Fields(row)
+		cells = slices.AppendSeq(cells[:0], strings.FieldsSeq(row))
 		if len(cells) != swfFields {
-			return nil, errorAt(line, "%d fields, but a job has %d with spaces between them, and a comment starts with a semicolon", len(cells), swfFields)
+			return Log{}, errorAt(line, "%d fields, but a job has %d with spaces between them, and a comment starts with a semicolon", len(cells), swfFields)
 		}
 		var field [swfFields + 1]float64 // numbered from 1, as the format does
 		for i, cell := range cells {
 			n, err := strconv.ParseFloat(cell, 64)
 			if err != nil || !(math.Abs(n) <= MaxTime.Seconds()) {
-				return nil, errorAt(line, "field %d is %.40q: write a number up to %.0f, or -1 if it is unknown", i+1, cell, MaxTime.Seconds())
+				return Log{}, errorAt(line, "field %d is %.40q: write a number up to %.0f, or -1 if it is unknown", i+1, cell, MaxTime.Seconds())
 			}
 			field[i+1] = n
 		}
@@ -53,8 +79,8 @@ func parseJobs(text string) ([]Job, error) {
 		})
 	}
 	if len(jobs) == 0 {
-		return nil, errorAt(max(line, 1), "the log ends without a job")
+		return Log{}, errorAt(max(line, 1), "the log ends without a job")
 	}
 	slices.SortStableFunc(jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
-	return jobs, nil
+	return Log{cmp.Or(processors, nodes), jobs}, nil
 }

@@ -94,6 +94,20 @@ func TestJobs(t *testing.T) {
 	})
 }
 
+func TestALogsHeaderGivesItsProcessors(t *testing.T) {
+	for header, want := range map[string]int{
+		"; MaxNodes: 8\n; MaxProcs: 400 (48 interactive, 352 batch)\n": 400,
+		";maxprocs :\t64, in two racks\r\n; MaxProcs: 32\n":            64,
+		"; MaxProcs: -1\n; MaxNodes: 256\n":                            256,
+		"; MaxProcs: 1,024\n":                                          0,
+		"; Note: MaxProcs: 9 until May\n":                              0,
+	} {
+		if log, err := ReadLog(save(t, header+strings.Replace(jobLog, "MaxProcs", "Version", 1))); err != nil || log.Processors != want {
+			t.Errorf("%q: got %d, %v; want %d", header, log.Processors, err, want)
+		}
+	}
+}
+
 func refuses[T any](t *testing.T, read func(string) (T, error), causes map[string]string) {
 	t.Helper()
 	for text, cause := range causes {
@@ -161,5 +175,7 @@ func FuzzSessions(f *testing.F) {
 }
 
 func FuzzJobs(f *testing.F) {
-	fuzz(f, jobLog, parseJobs, func(j []Job) bool { return j[0].Submit <= j[len(j)-1].Submit })
+	fuzz(f, jobLog, parseLog, func(l Log) bool {
+		return l.Processors >= 0 && l.Jobs[0].Submit <= l.Jobs[len(l.Jobs)-1].Submit
+	})
 }
