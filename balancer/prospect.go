@@ -1,6 +1,7 @@
 package balancer
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -16,7 +17,7 @@ type Prospect struct {
 // margins is how much sooner a task must be predicted to end for it to leave its
 // node, its cluster or its site. They are wider than the error of a measured
 // speed, which alone must never send work away.
-var margins = [...]float64{M[0], M[1], M[2]}
+var margins = M[:3]
 
 var M = [...]float64{1.1, 1.2, 1.25, 0.1, 0, 0, 0, 0}
 
@@ -70,10 +71,14 @@ func (n Need) Ceiling(further []Prospect) time.Duration {
 type Outlook struct {
 	class float64
 	told  Prospect
+	looks int // since told changed
 }
 
 // outlookWeight is the weight of one look at the idle slots.
-const outlookWeight = 1.0 / 16
+const outlookWeight = 1.0 / 64
+
+// outlookLooks is the fewest looks between two changes.
+const outlookLooks = 256
 
 // Observe looks at a group's idle slots, and reports whether its Prospect has changed.
 func (o *Outlook) Observe(s Supply, delay func() time.Duration, distance int) bool {
@@ -86,12 +91,13 @@ func (o *Outlook) Observe(s Supply, delay func() time.Duration, distance int) bo
 	}
 	o.class += (float64(best.Class) - o.class) * outlookWeight
 	told := float64(o.told.Speed.Class())
-	if o.told.Speed > 0 && o.told.Delay > 0 && o.class < told+0.9 && o.class > told-0.9 {
+	// Every change is passed down the whole tree, so it must be both clear and rare.
+	if o.looks++; o.told.Delay > 0 && (math.Abs(o.class-told) < 0.9 || o.looks < outlookLooks) {
 		return false
 	}
 	best.Class = int(o.class + 0.5)
 	before := o.told
-	o.told = Prospect{best.Speed(), delay(), distance}
+	o.told, o.looks = Prospect{best.Speed(), delay(), distance}, 0
 	return o.told != before
 }
 

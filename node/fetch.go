@@ -27,7 +27,7 @@ const (
 func (n *node) answerFetch(f core.Fetch) {
 	err := n.fetch(f)
 	if err != nil && n.life.Err() == nil {
-		n.Log.Warn("cannot fetch output", "job", f.Job, "from", f.From.ID, "error", err)
+		n.Log.Warn("cannot fetch output", "job", f.Job.ID, "from", f.From.ID, "error", err)
 	}
 	n.post(core.Fetched{Ticket: f.Ticket, OK: err == nil})
 }
@@ -41,12 +41,12 @@ func (n *node) fetch(f core.Fetch) error {
 	}
 	var missing []core.Blob
 	for _, b := range f.Blobs {
-		if !slices.Contains(missing, b) && !n.blobs.Has(f.Job, b.Hash) {
+		if !slices.Contains(missing, b) && !n.blobs.Has(f.Job.ID, b.Hash) {
 			missing = append(missing, b)
 		}
 	}
 	for some := range slices.Chunk(missing, blobsPerStream) {
-		if err := n.fetchSome(f.From, f.Job, some); err != nil {
+		if err := n.fetchSome(f.From, f.Job.ID, some); err != nil {
 			return err
 		}
 	}

@@ -27,7 +27,7 @@ type Host struct {
 	flooded uint64 // the last gossip that reached it
 	side    int    // hosts on different sides cannot reach each other
 	slots   []run
-	inputs  map[job.ID]*sharedInput
+	parts   map[job.Hash]*cachedPart
 	load    float64 // the owner's
 
 	frozen  bool

@@ -3,12 +3,7 @@ package sim
 import (
 	"slices"
 	"sort"
-	"sync"
 	"time"
-
-	"github.com/grovegrid/grove/balancer"
-	"github.com/grovegrid/grove/node/core"
-	"github.com/grovegrid/grove/node/job"
 )
 
 // pipe is a bottleneck whose bandwidth its transfers share equally.
@@ -61,85 +56,9 @@ func (p *pipe) schedule() {
 	})
 }
 
-// fetch copies blobs on a stream of their own: one round trip, then the bytes.
-func (h *Host) fetch(f core.Fetch) {
-	g, from, boot := h.grid, h.grid.byID[f.From.ID], h.Config.Boot
-	reachable := func() bool { return from != nil && from.Node != nil && !from.frozen && from.side == h.side }
-	answer := func(after time.Duration, ok bool) {
-		if boot == h.Config.Boot {
-			h.tell(g.now+after, nil, core.Fetched{Ticket: f.Ticket, OK: ok})
-		}
+func (g *Grid) pipe(route Route) *pipe {
+	if g.pipes[route.Pipe] == nil {
+		g.pipes[route.Pipe] = &pipe{grid: g, rate: route.Bandwidth}
 	}
-	if !reachable() {
-		answer(dialTimeout, false)
-		return
-	}
-	if f.Shared {
-		done := answer
-		answer = func(after time.Duration, ok bool) {
-			if done(after, ok); ok {
-				g.At(g.now+after, func() { h.input(f.Job).arrived() })
-			}
-		}
-		if in := from.input(f.Job); !in.here && !from.Node.Active(f.Job) {
-			in.await(g, func() { h.fetch(f) }, func() { done(0, false) })
-			return
-		}
-	}
-	var size balancer.Bytes
-	for _, b := range f.Blobs {
-		size += b.Size
-	}
-	if g.Observer.Copied != nil {
-		g.Observer.Copied(from, h, size)
-	}
-	route, latency := g.model.Route(from.Index, h.Index), g.model.RTT(from.Index, h.Index, g.now)
-	if h.linkByID(f.From.ID) == nil {
-		latency *= 1 + handshakeTrips
-		h.dial(from)
-	}
-	if route.Bandwidth == 0 {
-		answer(latency, true)
-		return
-	}
-	p := g.pipes[route.Pipe]
-	if p == nil {
-		p = &pipe{grid: g, rate: route.Bandwidth}
-		g.pipes[route.Pipe] = p
-	}
-	p.add(float64(size)/(1-route.Loss), func() { answer(latency, reachable()) })
-}
-
-// stallTime is how long a fetch waits for a holder that has nothing to send yet.
-const stallTime = 30 * time.Second
-
-// sharedInput is a host's copy of the input that all tasks of a job read.
-type sharedInput struct {
-	here    bool
-	waiting []func()
-}
-
-func (h *Host) input(id job.ID) *sharedInput {
-	if h.inputs[id] == nil {
-		if h.inputs == nil {
-			h.inputs = map[job.ID]*sharedInput{}
-		}
-		h.inputs[id] = &sharedInput{}
-	}
-	return h.inputs[id]
-}
-
-// await calls one of its functions: arrived when the input is here, or else stalled.
-func (in *sharedInput) await(g *Grid, arrived, stalled func()) {
-	var once sync.Once
-	in.waiting = append(in.waiting, func() { once.Do(arrived) })
-	g.At(g.now+stallTime, func() { once.Do(stalled) })
-}
-
-func (in *sharedInput) arrived() {
-	in.here = true
-	for _, f := range in.waiting {
-		f()
-	}
-	in.waiting = nil
+	return g.pipes[route.Pipe]
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"strconv"
 	"strings"
@@ -103,6 +104,7 @@ func (p *play) build(opts Options) {
 		cfg := core.Config{
 			Self: overlay.Contact{ID: overlay.ID(strconv.Itoa(i))}, Name: n.Name, Role: overlay.RoleMember, Path: path,
 			Slots: n.Slots, Cores: n.Slots, Speed: n.Speed, Dedicated: n.Dedicated, Confined: true,
+			Traits: job.Traits{CPUs: n.Slots},
 		}
 		if opts.Configure != nil {
 			opts.Configure(&cfg)
@@ -129,8 +131,10 @@ func (p *play) schedule() {
 		origin := p.Hosts[j.Origin]
 		m := &job.Manifest{
 			ID: job.ID(strconv.Itoa(i)), Origin: origin.Config.Self, Submitter: origin.Config.Name, Submitted: (WarmUp + j.At).Milliseconds(),
-			SharedInput: j.SharedInput, TaskInput: j.TaskInput,
 			Spec: job.Spec{Name: j.Name, Args: command(j), Axes: []job.Axis{{First: 1, Step: 1, Count: uint32(j.Tasks)}}},
+		}
+		if j.SharedInput+j.TaskInput > 0 {
+			m.Inputs = job.Inputs{Parts: []job.Part{{Hash: sha256.Sum256([]byte(m.ID)), Size: j.SharedInput}}, Own: j.TaskInput}
 		}
 		p.At(WarmUp+j.At, func() { p.submit(origin, m) })
 	}

@@ -193,7 +193,7 @@ func (a *asker) askForGroup(s *source) {
 func (a *asker) send(s *source, m *Ask) {
 	n := a.n
 	m.From, m.Name, m.Path, m.Ticket = n.cfg.Self, n.cfg.Name, n.cfg.Path, n.nextSerial()
-	m.Bandwidth = n.bandwidth(s.Supplier.ID)
+	m.Bandwidth, m.Has = n.bandwidth(s.Supplier.ID), n.marks
 	s.ticket, s.asked, s.idle = m.Ticket, n.now, m.Free
 	n.send(s.Supplier, m)
 }

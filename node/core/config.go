@@ -8,6 +8,7 @@ package core
 
 import (
 	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
 
@@ -25,6 +26,7 @@ type Config struct {
 	Speed     balancer.Speed
 	Dedicated bool
 	Confined  bool
+	Traits    job.Traits
 
 	// Boot counts the node's starts, from 1.
 	Boot uint32

@@ -53,6 +53,15 @@ type Start struct {
 	Slot  int
 	Job   *job.Manifest
 	Tasks []Task
+	GPUs  []int // numbers of the node's devices, from 0
+	Gang  *Gang // for a rank, which is the only one of Tasks
+}
+
+// Gang tells a rank where the others are. Each try has a new one.
+type Gang struct {
+	Key   uint64            // random, and known only to its hosts
+	Hosts []overlay.Contact // the nodes, each once
+	Ranks []uint32          // each rank's index in Hosts
 }
 
 // Task is one try of one task.
@@ -61,14 +70,17 @@ type Task struct {
 	Try   uint32
 }
 
-// Fetch copies a job's blobs from the node that has them. A Fetched answers it.
+// Fetch copies some of a job's content from a node that has it, unless it is here
+// already. It has one of Blobs, Part and Tasks. A Fetched answers it.
 type Fetch struct {
 	Ticket uint64
-	Job    job.ID
+	Job    *job.Manifest
 	From   overlay.Contact
-	Blobs  []Blob
-	// Shared marks the job's shared input, which From may itself still be fetching.
-	Shared bool
+	Blobs  []Blob // outputs, for the origin
+	// Part is one of the job's, which From may itself still be fetching.
+	Part *job.Part
+	// Tasks asks for those of their inputs that are in no Part. The catalog is here.
+	Tasks job.Set
 }
 
 // Blob names content that is too large for a message.
@@ -102,7 +114,7 @@ func Awaited(w Write) bool {
 	return true
 }
 
-// PutJob stores a new job.
+// PutJob stores a new job, or a later revision of its manifest.
 type PutJob struct{ Manifest *job.Manifest }
 
 // PutState replaces the state of a job.

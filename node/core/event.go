@@ -3,6 +3,7 @@ package core
 import (
 	"time"
 
+	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/balancer/profile"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
@@ -79,12 +80,23 @@ type Persisted struct{ Mark uint64 }
 // Fetched answers a Fetch.
 type Fetched struct {
 	Ticket uint64
-	OK     bool // every byte is verified and on disk
+	OK     bool           // every byte is verified and on disk
+	Bytes  balancer.Bytes // of content that had to be copied
+	// Refusal, if not OK, is why this node cannot keep the content, for people.
+	// It is empty if the fault lay with the link or the sender.
+	Refusal string
 }
 
 // Submit adds a job whose origin is this node. The job is accepted once the
 // writes of this step are on disk.
 type Submit struct{ Manifest *job.Manifest }
+
+// Revise replaces the manifest of an active job whose origin is this node with
+// its next revision. Tasks that have started go on with the one that they have.
+type Revise struct{ Manifest *job.Manifest }
+
+// Disk says whether the node's disk is down to its reserve. While it is, the node starts no task.
+type Disk struct{ Short bool }
 
 // Cancel stops an unfinished job whose origin is this node.
 type Cancel struct{ Job job.ID }
@@ -95,6 +107,8 @@ type Cancel struct{ Job job.ID }
 type Retry struct {
 	Job    job.ID
 	Stored *Stored
+	// Manifest, if not nil, is the job's next revision.
+	Manifest *job.Manifest
 }
 
 // Survey asks for the state of every node. A Surveyed with the same Ticket
@@ -117,6 +131,8 @@ func (Ran) event()       {}
 func (Persisted) event() {}
 func (Fetched) event()   {}
 func (Submit) event()    {}
+func (Revise) event()    {}
+func (Disk) event()      {}
 func (Cancel) event()    {}
 func (Retry) event()     {}
 func (Survey) event()    {}

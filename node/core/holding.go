@@ -286,20 +286,12 @@ func (n *Node) next(eligible func(*holding) bool, turn func(*holding) float64) *
 	return nil
 }
 
-// lacking returns the input that one more task would have to bring to a node on that path.
-func (h *holding) lacking(path overlay.Path) balancer.Bytes {
-	m, own := h.job.manifest, h.n.cfg.Path
-	if own.Shared(path) < own.Top() || slices.Contains(h.job.sites, path[len(path)-2]) {
-		return m.TaskInput
-	}
-	return m.TaskInput + m.SharedInput
-}
-
-// turn orders jobs for a slot on that path: see balancer.Turn.
-func (h *holding) turn(path overlay.Path) float64 {
-	if h.slots == 0 && h.job.manifest.TaskInput+h.job.manifest.SharedInput == 0 {
+// turn orders jobs for a slot on that path, at a node that has the parts with
+// those marks: see balancer.Turn.
+func (h *holding) turn(path overlay.Path, marks []uint32) float64 {
+	if h.slots == 0 && len(h.job.manifest.Inputs.Parts) == 0 {
 		return 0
 	}
 	own := h.n.cfg.Path
-	return balancer.Turn(h.slots, h.expected(), h.job.estimate.Samples() > 0, h.lacking(path), own.Shared(path) == own.Top())
+	return balancer.Turn(h.slots, h.expected(), h.job.estimate.Samples() > 0, h.lacking(path, marks), own.Shared(path) == own.Top())
 }

@@ -1,8 +1,8 @@
 package core
 
 import (
+	"encoding/binary"
 	"slices"
-	"time"
 
 	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/job"
@@ -10,155 +10,183 @@ import (
 )
 
 const (
-	// maxCached is how many jobs' shared inputs a node keeps, and how many a
-	// manager knows a holder for.
-	maxCached = 256
-	// locateTime is how long managers have to name a holder, before the origin serves.
-	locateTime = 2 * time.Second
-	// locateSize is the smallest shared input that is worth asking them about.
-	locateSize = 64 << 10
+	// maxMarks is how many parts a node tells its suppliers that it has.
+	maxMarks = 16
+	// prefetchTasks is the most queued tasks of a job whose inputs come ahead of their start.
+	prefetchTasks = 256
 )
 
-// inputs brings tasks' inputs to the node. Each task's own input comes from the
-// origin. A job's shared input comes from the nearest node that has it or is getting
-// it, so it crosses into each site and each cluster once.
+// inputs is which inputs of one revision of a job are here, or on their way.
+// Parts come from the nearest node that has them, and the rest from the origin.
 type inputs struct {
-	cached  []job.ID // oldest first
-	pending []*staging
-	// holders names, for each group that the node manages, who has which input.
-	holders []inputHolder
+	parts  map[int]*arrival // by place in the manifest
+	here   job.Set          // tasks whose own inputs have come
+	coming []*arrival
 }
 
-type inputHolder struct {
-	job   job.ID
-	level overlay.Level
-	node  overlay.Contact
+// arrival is one copy of some inputs.
+type arrival struct {
+	tasks   job.Set
+	done    bool
+	waiting []func(Fetched)
 }
 
-// staging is a shared input on its way here.
-type staging struct {
-	job      *jobState
-	fetching bool
-	waiting  []func(ok bool)
-	alarm    alarm
-}
-
-// lacks returns the part of j's shared input that the node would have to fetch.
-func (n *Node) lacks(j *jobState) balancer.Bytes {
-	if j.manifest.SharedInput == 0 || j.ledger != nil || slices.Contains(n.inputs.cached, j.id) {
-		return 0
+func (a *arrival) arrive(e Fetched) {
+	a.done = true
+	for _, done := range a.waiting {
+		done(e)
 	}
-	return j.manifest.SharedInput
+	a.waiting = nil
 }
 
-// stage calls done once the inputs of count tasks are here, or cannot be had.
-func (n *Node) stage(j *jobState, count int, done func(ok bool)) {
-	left, allOK := 1, true
-	part := func(ok bool) {
-		if left, allOK = left-1, allOK && ok; left == 0 {
-			done(allOK)
+// awaitAll calls done when all have arrived, with a failure if there was one.
+func awaitAll(arrivals []*arrival, done func(Fetched)) {
+	left, outcome := 1, Fetched{OK: true}
+	one := func(e Fetched) {
+		if left--; !e.OK {
+			outcome = e
+		}
+		if left == 0 {
+			done(outcome)
 		}
 	}
-	if own := j.manifest.TaskInput * balancer.Bytes(count); own > 0 && j.ledger == nil {
-		left++
-		n.fetch(Fetch{Job: j.id, From: j.origin, Blobs: []Blob{{Size: own}}}, part)
-	}
-	if n.lacks(j) > 0 {
-		left++
-		s := n.staging(j.id)
-		if s == nil {
-			s = n.locate(j)
+	for _, a := range arrivals {
+		if !a.done {
+			left, a.waiting = left+1, append(a.waiting, one)
 		}
-		s.waiting = append(s.waiting, part)
 	}
-	part(true)
+	one(outcome)
 }
 
-func (n *Node) staging(id job.ID) *staging {
-	if i := slices.IndexFunc(n.inputs.pending, func(s *staging) bool { return s.job.id == id }); i >= 0 {
-		return n.inputs.pending[i]
-	}
-	return nil
-}
+// needsInputs reports whether the job's tasks must wait for files on this node.
+func (j *jobState) needsInputs() bool { return j.ledger == nil && len(j.manifest.Inputs.Parts) > 0 }
 
-func (n *Node) locate(j *jobState) *staging {
-	s := &staging{job: j}
-	n.inputs.pending = append(n.inputs.pending, s)
-	manager := n.tree.Manager(0)
-	if manager == nil || j.manifest.SharedInput < locateSize {
-		n.fetchShared(s, j.origin)
-		return s
+// stage calls done once the inputs of some tasks are here, or cannot be had.
+func (n *Node) stage(j *jobState, tasks job.Set, done func(Fetched)) {
+	if !j.needsInputs() {
+		done(Fetched{OK: true})
+		return
 	}
-	s.alarm.ring = func() { n.fetchShared(s, j.origin) }
-	n.alarms.by(&s.alarm, n.now+locateTime)
-	n.send(manager.Contact, &Locate{Job: j.id, Group: n.cfg.Path[0], For: n.cfg.Self})
-	return s
-}
-
-// takeLocate names the group's holder of an input. If there is none, the seeker
-// becomes it, and the question goes up until it would leave the site.
-func (n *Node) takeLocate(m *Locate) {
-	in, l := &n.inputs, n.cfg.Path.Level(m.Group)
-	answer := &Located{Job: m.Job}
-	if i := slices.IndexFunc(in.holders, func(h inputHolder) bool { return h.job == m.Job && h.level == l }); i >= 0 {
-		answer.Holder = in.holders[i].node
-	} else if n.tree.Manages(l) {
-		in.holders = append(in.holders[max(len(in.holders)+1-maxCached, 0):], inputHolder{m.Job, l, m.For})
-		if above := n.tree.Manager(l + 1); above != nil && l+1 < n.cfg.Path.Top() {
-			n.send(above.Contact, &Locate{Job: m.Job, Group: n.cfg.Path[l+1], For: m.For})
+	if j.inputs == nil {
+		j.inputs = &inputs{parts: map[int]*arrival{}}
+	}
+	m, in := j.manifest, j.inputs
+	var parts []*arrival
+	for k, p := range m.Inputs.Parts {
+		if k == 0 || p.Tasks.Empty() || !p.Tasks.And(tasks).Empty() {
+			parts = append(parts, n.stagePart(j, k))
+		}
+	}
+	// The catalog says which files are the tasks' own.
+	awaitAll(parts[:1], func(e Fetched) {
+		if !e.OK {
+			done(e)
 			return
 		}
-	}
-	n.send(m.For, answer)
-}
-
-func (n *Node) takeLocated(m *Located) {
-	s := n.staging(m.Job)
-	switch {
-	case s == nil || s.fetching:
-	case m.Holder.ID == "" || m.Holder.ID == n.cfg.Self.ID:
-		n.fetchShared(s, s.job.origin)
-	default:
-		n.fetchShared(s, m.Holder)
-	}
-}
-
-func (n *Node) fetchShared(s *staging, from overlay.Contact) {
-	in, j := &n.inputs, s.job
-	s.fetching = true
-	n.alarms.stop(&s.alarm)
-	n.fetch(Fetch{Job: j.id, From: from, Blobs: []Blob{{Size: j.manifest.SharedInput}}, Shared: true}, func(ok bool) {
-		if !ok && from.ID != j.origin.ID {
-			n.fetchShared(s, j.origin)
-			return
-		}
-		in.pending = slices.DeleteFunc(in.pending, func(o *staging) bool { return o == s })
-		if ok {
-			in.cached = append(in.cached[max(len(in.cached)+1-maxCached, 0):], j.id)
-		}
-		for _, done := range s.waiting {
-			done(ok)
-		}
+		awaitAll(append(parts[1:], n.stageOwn(j, m, in, tasks)...), done)
 	})
 }
 
-// fetch has the driver copy blobs, and calls done with the outcome.
-func (n *Node) fetch(f Fetch, done func(ok bool)) {
+func (n *Node) stagePart(j *jobState, k int) *arrival {
+	m, in := j.manifest, j.inputs
+	if a := in.parts[k]; a != nil {
+		return a
+	}
+	a, part := &arrival{}, &m.Inputs.Parts[k]
+	in.parts[k] = a
+	var from func(overlay.Contact)
+	from = func(holder overlay.Contact) {
+		if holder.ID == "" || holder.ID == n.cfg.Self.ID {
+			holder = j.origin
+		}
+		n.fetch(Fetch{Job: m, From: holder, Part: part}, func(e Fetched) {
+			switch {
+			case e.OK:
+				n.noteHeld(part)
+			case holder.ID != j.origin.ID:
+				from(j.origin)
+				return
+			default:
+				delete(in.parts, k)
+			}
+			a.arrive(e)
+		})
+	}
+	n.locate(part, from)
+	return a
+}
+
+func (n *Node) stageOwn(j *jobState, m *job.Manifest, in *inputs, tasks job.Set) (awaited []*arrival) {
+	if m.Inputs.Own == 0 {
+		return nil
+	}
+	missing := tasks.Without(in.here)
+	for _, a := range in.coming {
+		if !a.tasks.And(tasks).Empty() {
+			awaited, missing = append(awaited, a), missing.Without(a.tasks)
+		}
+	}
+	if missing.Empty() {
+		return awaited
+	}
+	a := &arrival{tasks: missing.Clone()}
+	in.coming = append(in.coming, a)
+	n.fetch(Fetch{Job: m, From: j.origin, Tasks: a.tasks}, func(e Fetched) {
+		if in.coming = slices.DeleteFunc(in.coming, func(o *arrival) bool { return o == a }); e.OK {
+			in.here.Add(a.tasks)
+		}
+		a.arrive(e)
+	})
+	return append(awaited, a)
+}
+
+// prefetch sends for the inputs of the tasks that will start next.
+func (h *holding) prefetch() {
+	if h.job.needsInputs() && !h.queued.Empty() && h.n.worker.willRun(h) {
+		next := h.queued.Clone()
+		h.n.stage(h.job, next.Take(prefetchTasks), func(Fetched) {})
+	}
+}
+
+// markOf names a part closely enough to guess who has it, and too loosely to ask for it.
+func markOf(p *job.Part) uint32 { return binary.BigEndian.Uint32(p.Hash[:]) }
+
+func (n *Node) noteHeld(p *job.Part) {
+	if p.Size >= locateSize && !slices.Contains(n.marks, markOf(p)) {
+		// Asks that are on their way share the list.
+		n.marks = append(slices.Clone(n.marks[max(len(n.marks)+1-maxMarks, 0):]), markOf(p))
+	}
+}
+
+// lacking returns the input that one more task would have to bring to a node on
+// that path, which has the parts with those marks.
+func (h *holding) lacking(path overlay.Path, marks []uint32) balancer.Bytes {
+	m, own := h.job.manifest, h.n.cfg.Path
+	size := m.Inputs.Own
+	if len(m.Inputs.Parts) == 0 || own.Shared(path) < own.Top() || slices.Contains(h.job.sites, path[len(path)-2]) {
+		return size
+	}
+	for k := range m.Inputs.Parts {
+		if p := &m.Inputs.Parts[k]; !slices.Contains(marks, markOf(p)) {
+			size += balancer.Bytes(float64(p.Size) * p.Share(m.Total()))
+		}
+	}
+	return size
+}
+
+// fetch has the driver copy content, and calls done with the outcome.
+func (n *Node) fetch(f Fetch, done func(Fetched)) {
 	if n.fetches == nil {
-		n.fetches = map[uint64]func(bool){}
+		n.fetches = map[uint64]func(Fetched){}
 	}
 	f.Ticket = n.nextSerial()
-	var origin overlay.ID
-	if j := n.jobs[f.Job]; j != nil {
-		origin = j.origin.ID
-	}
 	began := n.now
-	n.fetches[f.Ticket] = func(ok bool) {
-		// A holder of a shared input may have had to wait for it.
-		if ok && (!f.Shared || f.From.ID == origin) {
-			n.transferred(&f, n.now-began)
+	n.fetches[f.Ticket] = func(e Fetched) {
+		// Any other holder of a part may have had to wait for it.
+		if k := n.links[f.From.ID]; k != nil && e.OK && e.Bytes > 0 && (f.Part == nil || f.From.ID == f.Job.Origin.ID) {
+			k.bandwidth.Observe(e.Bytes, n.now-began, k.delay.Predict())
 		}
-		done(ok)
+		done(e)
 	}
 	n.fx.Fetches = append(n.fx.Fetches, f)
 }
@@ -166,6 +194,6 @@ func (n *Node) fetch(f Fetch, done func(ok bool)) {
 func (n *Node) fetched(e Fetched) {
 	if done := n.fetches[e.Ticket]; done != nil {
 		delete(n.fetches, e.Ticket)
-		done(e.OK)
+		done(e)
 	}
 }

@@ -28,6 +28,7 @@ type jobState struct {
 	origin   overlay.Contact
 	term     job.Term
 	ledger   *coordinator // at the origin only
+	inputs   *inputs      // elsewhere, once a task has wanted them
 
 	// holdings has one for each lessor. At most one of them sublets.
 	holdings []*holding

@@ -158,17 +158,6 @@ func (n *Node) measured(peer overlay.ID, rtt time.Duration) {
 	}
 }
 
-// transferred teaches a link's bandwidth a copy that came over it.
-func (n *Node) transferred(f *Fetch, took time.Duration) {
-	if k := n.links[f.From.ID]; k != nil {
-		var size balancer.Bytes
-		for _, b := range f.Blobs {
-			size += b.Size
-		}
-		k.bandwidth.Observe(size, took, k.delay.Predict())
-	}
-}
-
 // runtimeModel returns the history of jobs, which only an origin needs. It is nil with NoRuntime.
 func (n *Node) runtimeModel() estimate.Model {
 	if n.runtimes == nil && n.cfg.Learners.Runtime != NoRuntime {
@@ -189,7 +178,7 @@ func features(m *job.Manifest) estimate.Features {
 	}
 	return estimate.Features{
 		Submitter: m.Submitter, Program: m.Program, Command: strings.Join(m.Args, "\x00"), Arguments: strings.Join(values, "\x00"),
-		Input: m.SharedInput + m.TaskInput, Request: m.TimeLimit, Tasks: m.Total(), At: time.Duration(m.Submitted) * time.Millisecond,
+		Input: m.InputShare(1), Request: m.TimeLimit, Tasks: m.Total(), At: time.Duration(m.Submitted) * time.Millisecond,
 	}
 }
 

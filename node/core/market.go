@@ -146,7 +146,7 @@ func (m *market) fill() time.Duration {
 	before := w.busy()
 	w.fill(func(h *holding) bool {
 		speed := w.speed(w.busy() + 1)
-		need := balancer.Need{Work: h.expected(), Bytes: h.job.manifest.TaskInput}
+		need := balancer.Need{Work: h.expected(), Bytes: h.job.manifest.Inputs.Own}
 		here := need.Work.At(speed)
 		gain := here - need.Ceiling(m.uplinks[0].prospects)
 		if !h.sublets || h.job.work() == 0 || gain <= 0 {

@@ -14,6 +14,7 @@ type Lease struct {
 	Job job.ID
 	// Manifest is nil if the receiver is known to have it.
 	Manifest *job.Manifest
+	Revision uint32 // of the manifest
 	Term     job.Term
 	Lessor   overlay.Contact
 	Tasks    job.Set
@@ -22,6 +23,8 @@ type Lease struct {
 	Sublet bool
 	Work   balancer.Work // expected of each task; 0 if unknown
 	Stamp  time.Duration // the sender's clock, echoed to measure the link
+	// Gang starts ranks in the slots that a Book has made firm.
+	Gang *Gang
 }
 
 // Account tells a lessor everything that the sender holds of a job. Each one
@@ -142,7 +145,60 @@ type Ask struct {
 	Sublet bool
 	// Bandwidth is the bytes a second that have come from the supplier, or 0.
 	Bandwidth float64
+	// Traits is nil if the asker sublets, and so takes only tasks that need nothing.
+	Traits *job.Traits
+	// Memory and GPUs are those that no task has now.
+	Memory balancer.Bytes
+	GPUs   int
+	// Window, if above 0, says that the idle slots are promised to a wide task,
+	// and can take only tasks that end within this time.
+	Window time.Duration
+	// Has holds the marks of large inputs that the asker got lately.
+	Has []uint32
 }
+
+// Invite is an origin's own lead, for a node that meets a job's needs. Managers
+// know nothing of those.
+type Invite struct {
+	From  overlay.Contact
+	Path  overlay.Path
+	Share int
+}
+
+// Book asks a node for slots for some ranks of a gang. Each one replaces the last
+// for that job, and one without Tasks withdraws it. A Booked answers it, and
+// again whenever the answer changes.
+type Book struct {
+	Job      job.ID
+	Manifest *job.Manifest // nil if the receiver is known to have it
+	Ticket   uint64        // rises with each round of booking
+	Tasks    job.Set
+	// Work and Upper are the run time that the gang expects, and should stay under.
+	Work, Upper time.Duration
+	// Wait is how long its slowest host is expected to take to be ready.
+	Wait time.Duration
+	// Firm asks the node to keep the slots empty, because every host is ready.
+	Firm bool
+}
+
+// Booked is the state of a booking.
+type Booked struct {
+	Job    job.ID
+	Ticket uint64
+	State  Booking
+	Wait   time.Duration // until it is expected to be ready
+}
+
+// Booking is how near a node is to starting its ranks.
+type Booking uint8
+
+// The states of a booking.
+const (
+	BookingWaits Booking = iota
+	BookingReady
+	BookingFirm
+	BookingRefused
+)
 
 // Reply ends the answer to an Ask.
 type Reply struct {
@@ -154,18 +210,27 @@ type Reply struct {
 	Share int
 }
 
-// Locate asks the manager of a group which of its nodes has a job's shared input.
+// Locate asks the manager of a group which of its nodes has a part of a job's inputs.
 type Locate struct {
-	Job   job.ID
+	Part  job.Hash
 	Group overlay.Group
 	For   overlay.Contact
 }
 
-// Located answers a Locate. Without a Holder, the input must come from the origin.
+// Located answers a Locate. Without a Holder, the part must come from the origin.
 type Located struct {
-	Job    job.ID
+	Part   job.Hash
 	Holder overlay.Contact
 }
+
+// Kind implements overlay.Message.
+func (*Invite) Kind() string { return "invite" }
+
+// Kind implements overlay.Message.
+func (*Book) Kind() string { return "book" }
+
+// Kind implements overlay.Message.
+func (*Booked) Kind() string { return "booked" }
 
 // Kind implements overlay.Message.
 func (*Locate) Kind() string { return "locate" }
@@ -194,6 +259,9 @@ type NodeState struct {
 	Usable  int  // the slots that its owner leaves to others
 	Running int
 	Reports int // idleness reports since it started
+	// Traits is nil for a node that is down.
+	Traits    *job.Traits
+	DiskShort bool
 }
 
 // Kind implements overlay.Message.

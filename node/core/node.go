@@ -36,9 +36,10 @@ type Node struct {
 
 	worker  worker
 	policy  Policy
-	inputs  inputs
+	locator locator
+	marks   []uint32 // of the parts that it got lately
 	surveys []*survey
-	fetches map[uint64]func(ok bool)
+	fetches map[uint64]func(Fetched)
 
 	decideDue time.Duration // when the policy wants to be called again
 	// restocked and freed tell the policy that, since it last decided, tasks were
@@ -211,6 +212,7 @@ func (n *Node) linked(e Linked) {
 
 func (n *Node) unlinked(peer overlay.ID) {
 	n.tree.Lost(peer)
+	n.locator.forget(peer)
 	n.policy.Unlinked(peer)
 	for _, s := range slices.Clone(n.surveys) {
 		s.answered(peer, nil)

@@ -167,13 +167,13 @@ func (c *coordinator) takeBatch(from overlay.Contact, b *job.Batch) {
 	}
 	c.fetching = append(c.fetching, b.ID)
 	h.suspend(indices(wanted), overlay.Never)
-	n.fetch(Fetch{Job: h.job.id, From: overlay.Contact{ID: b.Author, Addrs: b.Addrs}, Blobs: missing}, func(ok bool) { c.fetched(from, b, ok) })
+	n.fetch(Fetch{Job: h.job.manifest, From: overlay.Contact{ID: b.Author, Addrs: b.Addrs}, Blobs: missing}, func(e Fetched) { c.fetched(from, b, e.OK) })
 }
 
 func blobs(results []job.Result) []Blob {
 	var list []Blob
 	for i := range results {
-		for _, o := range [...]*job.Output{&results[i].Stdout, &results[i].Stderr} {
+		for _, o := range results[i].Outputs() {
 			if o.Hash != nil {
 				list = append(list, Blob{*o.Hash, balancer.Bytes(o.Size)})
 			}

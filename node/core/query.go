@@ -62,3 +62,11 @@ func (n *Node) Busy() bool {
 	}
 	return n.worker.busy() > 0
 }
+
+// Manifest returns a job that the node holds tasks of, or did a moment ago, or else nil.
+func (n *Node) Manifest(id job.ID) *job.Manifest {
+	if j := n.jobs[id]; j != nil {
+		return j.manifest
+	}
+	return nil
+}

@@ -97,12 +97,12 @@ func (s *supplier) serve(a pendingAsk) (given int, left, learning bool) {
 		return h.spare() && h.job.admits(a.role) && !h.job.bars(a.From.ID) && !slices.Contains(declined, h)
 	}
 	for len(declined) < maxScan {
-		h := n.next(eligible, func(h *holding) float64 { return h.turn(a.Path) })
+		h := n.next(eligible, func(h *holding) float64 { return h.turn(a.Path, a.Has) })
 		if h == nil {
 			break
 		}
 		queue := h.snapshot()
-		taker.Transfer = balancer.Transfer(h.lacking(a.Path), a.Bandwidth, int(distance))
+		taker.Transfer = balancer.Transfer(h.lacking(a.Path, a.Has), a.Bandwidth, int(distance))
 		count, idle := balancer.Grant(queue, taker), max(taker.Free-taker.Queued, 0)
 		if n.stock.len > 1 && idle > 1 {
 			count = min(count, max(idle/n.stock.len, 1))
@@ -188,7 +188,7 @@ func (s *supplier) describe() Demand {
 			}
 			// The job that a faster slot would gain most for sets how far to look.
 			if work := snapshot.Work; h.job.work() > 0 && work > d.Work {
-				d.Work, d.Bytes = work, h.job.manifest.TaskInput+h.job.manifest.SharedInput/balancer.Bytes(snapshot.Tasks+h.slots)
+				d.Work, d.Bytes = work, h.job.manifest.InputShare(snapshot.Tasks+h.slots)
 			}
 			if h.atOrigin() || n.now >= h.overdue {
 				d.Scope = overlay.Grid

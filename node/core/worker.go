@@ -68,7 +68,7 @@ func (w *worker) fill(suits func(*holding) bool) {
 	n := w.n
 	startable := func(h *holding) bool { return w.canStart(h) && (suits == nil || suits(h)) }
 	for w.room() > 0 {
-		h := n.next(startable, func(h *holding) float64 { return h.turn(n.cfg.Path) })
+		h := n.next(startable, func(h *holding) float64 { return h.turn(n.cfg.Path, nil) })
 		if h == nil {
 			return
 		}
@@ -99,13 +99,13 @@ func (w *worker) start(h *holding, count int) {
 			h.accountBy(n.now + accountLinger)
 		}
 	}
-	n.stage(h.job, len(tasks), func(ok bool) { w.staged(index, ok) })
+	n.stage(h.job, taskSet(tasks), func(e Fetched) { w.staged(index, e.OK) })
 }
 
 func (w *worker) staged(index int, ok bool) {
 	s := &w.slots[index]
 	if s.staging = false; ok && !s.stopping {
-		w.n.fx.Starts = append(w.n.fx.Starts, Start{index, s.holding.job.manifest, s.tasks})
+		w.n.fx.Starts = append(w.n.fx.Starts, Start{Slot: index, Job: s.holding.job.manifest, Tasks: s.tasks})
 		return
 	}
 	if h := s.holding; !ok && !h.dropped {

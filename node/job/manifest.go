@@ -5,7 +5,6 @@ package job
 import (
 	"time"
 
-	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/overlay"
 )
 
@@ -33,6 +32,18 @@ type Spec struct {
 	Retries    uint32
 	TimeLimit  time.Duration // 0 means none
 	Volunteers bool          // volunteers may see and run it
+
+	Needs Needs
+	// Priority orders one submitter's jobs, highest first.
+	Priority int32
+	// After lists jobs of the same origin that must succeed first.
+	After []ID
+	// Ranks, if above 0, makes that many tasks of each combination of values. They
+	// are a gang: consecutive tasks that start, stop and are retried as one.
+	Ranks uint32
+
+	Inputs   Inputs
+	Delivery Delivery
 }
 
 // Manifest is an accepted job. It is immutable.
@@ -45,9 +56,11 @@ type Manifest struct {
 	Submitter string
 	Submitted int64 // Unix milliseconds
 
-	// SharedInput is the size of the input that all tasks read, and TaskInput that
-	// of each task's own. Both lie at the origin.
-	SharedInput, TaskInput balancer.Bytes
+	// Revision counts the times that the origin has replaced the manifest: with
+	// edited inputs, or with the outputs of the jobs that it came after.
+	Revision uint32
+	// Held keeps the tasks from starting until a later revision.
+	Held bool
 
 	// Proof is the origin's signed encoding of all the above. Only the live
 	// driver reads or writes it.
@@ -57,7 +70,9 @@ type Manifest struct {
 // Axis is one source of values: a list or, if List is nil, the Count numbers
 // First, First+Step, and so on.
 type Axis struct {
-	List        []string
+	List []string
+	// Columns, if any, name the cells of a table. List then holds its rows, one after another.
+	Columns     []string
 	First, Step int64
 	Count       uint32
 }
@@ -65,16 +80,22 @@ type Axis struct {
 // Len returns the number of values.
 func (a Axis) Len() int {
 	if a.List != nil {
-		return len(a.List)
+		return len(a.List) / max(len(a.Columns), 1)
 	}
 	return int(a.Count)
 }
 
 // Total returns the number of tasks of a valid Spec.
 func (s *Spec) Total() int {
-	n := 1
+	n := s.Gang()
 	for _, a := range s.Axes {
 		n *= a.Len()
 	}
 	return n
 }
+
+// Gang returns how many tasks each combination of values has.
+func (s *Spec) Gang() int { return max(int(s.Ranks), 1) }
+
+// Rank returns task i's place in its gang, from 0.
+func (s *Spec) Rank(i Index) int { return int(i-1) % s.Gang() }

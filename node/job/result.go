@@ -32,6 +32,8 @@ const (
 	TooMuchOutput         // printed more than the limit
 	NotStarted            // this node could not start it, or could not keep its output
 	Lost                  // its node or cell vanished
+	OutOfMemory           // used more than Needs.Memory
+	Abandoned             // another rank of its gang failed
 )
 
 // Hash is a SHA-256 digest.
@@ -52,13 +54,18 @@ type Output struct {
 type Exit struct {
 	Outcome Outcome
 	Code    int    // the exit code, or the signal's number
-	Reason  string // for NotStarted, Lost and TooMuchOutput: the cause, for people
+	Reason  string // unless the program ended by itself: the cause, for people
 	Started int64  // Unix microseconds on the worker's clock; only ever shown
 	Elapsed time.Duration
 	CPU     time.Duration
 	Stdout  Output
 	Stderr  Output
+	// Files is a pack of the files that it created or changed. It is empty if there are none.
+	Files Output
 }
+
+// Outputs returns all that an attempt left.
+func (e *Exit) Outputs() [3]*Output { return [...]*Output{&e.Stdout, &e.Stderr, &e.Files} }
 
 // Result is how one attempt at one task ended.
 type Result struct {

@@ -110,6 +110,12 @@ func (w *writer) message(m overlay.Message) *pb.Message {
 		p.Kind = &pb.Message_Ask{Ask: askToWire(m)}
 	case *core.Reply:
 		p.Kind = &pb.Message_Reply{Reply: replyToWire(m)}
+	case *core.Invite:
+		p.Kind = &pb.Message_Invite{Invite: inviteToWire(m)}
+	case *core.Book:
+		p.Kind = &pb.Message_Book{Book: w.book(m)}
+	case *core.Booked:
+		p.Kind = &pb.Message_Booked{Booked: bookedToWire(m)}
 	case *core.Locate:
 		p.Kind = &pb.Message_Locate{Locate: locateToWire(m)}
 	case *core.Located:
@@ -146,6 +152,12 @@ func (r *reader) message(p *pb.Message) overlay.Message {
 		return r.ask(k.Ask)
 	case *pb.Message_Reply:
 		return r.reply(k.Reply)
+	case *pb.Message_Invite:
+		return r.invite(k.Invite)
+	case *pb.Message_Book:
+		return r.book(k.Book)
+	case *pb.Message_Booked:
+		return r.booked(k.Booked)
 	case *pb.Message_Locate:
 		return r.locate(k.Locate)
 	case *pb.Message_Located:

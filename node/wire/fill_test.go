@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 	"github.com/grovegrid/grove/overlay/trust"
@@ -107,7 +108,7 @@ func (f filler) mend(pointer reflect.Value, number int) {
 	case *job.Set:
 		*v = job.Set{{First: 1, Last: job.Index(number)}, {First: 30, Last: 30}}
 	case *job.Outcome:
-		*v = job.Outcome(number)%job.Lost + 1
+		*v = job.Outcome(number)%job.Abandoned + 1
 	case *job.Output:
 		if number%2 == 0 {
 			v.Size, v.Hash = int64(len(v.Inline)), nil
@@ -117,7 +118,16 @@ func (f filler) mend(pointer reflect.Value, number int) {
 	case *job.Exit:
 		v.Reason += "\xff\n"
 		v.Code = -v.Code
+	case *core.Booking:
+		*v %= core.BookingRefused + 1
+	case *core.Gang:
+		v.Ranks = []uint32{1, 0, 1}
+	case *job.Needs:
+		v.Require[0], v.Require[1] = "a="+v.Require[0], "b=c"
+		v.Paths[0], v.Paths[1] = "/"+v.Paths[0], "/\xff"
 	case *job.Spec:
+		v.Axes[0].Columns, v.Axes[1].Columns = v.Axes[0].Columns[:1], nil
+		v.Inputs.Parts[0].Tasks, v.Delivery.Dir = nil, "/"+v.Delivery.Dir
 		v.Program = "/\xff" + v.Program
 		v.Path += "\xff"
 		v.Args = append(v.Args, "", "\xfe\n")

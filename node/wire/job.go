@@ -105,6 +105,13 @@ func specToWire(s *job.Spec) *pb.Spec {
 		Retries:    s.Retries,
 		TimeLimit:  int64(s.TimeLimit),
 		Volunteers: s.Volunteers,
+		Needs:      needsToWire(&s.Needs),
+		Priority:   s.Priority,
+		After:      each(s.After, func(id job.ID) string { return string(id) }),
+		Ranks:      s.Ranks,
+		Parts:      each(s.Inputs.Parts, partToWire),
+		OwnInput:   int64(s.Inputs.Own),
+		Delivery:   deliveryToWire(&s.Delivery),
 	}
 }
 
@@ -120,6 +127,12 @@ func (r *reader) spec(p *pb.Spec) *job.Spec {
 		Retries:    p.GetRetries(),
 		TimeLimit:  time.Duration(p.GetTimeLimit()),
 		Volunteers: p.GetVolunteers(),
+		Needs:      r.needs(p.GetNeeds()),
+		Priority:   p.GetPriority(),
+		After:      each(p.GetAfter(), r.jobID),
+		Ranks:      p.GetRanks(),
+		Inputs:     job.Inputs{Parts: each(p.GetParts(), r.part), Own: r.size(p.GetOwnInput())},
+		Delivery:   r.delivery(p.GetDelivery()),
 	}
 	if r.checking() {
 		r.fail(s.Validate())
@@ -128,34 +141,34 @@ func (r *reader) spec(p *pb.Spec) *job.Spec {
 }
 
 func axisToWire(a job.Axis) *pb.Axis {
-	return &pb.Axis{List: stringsToWire(a.List), First: a.First, Step: a.Step, Count: a.Count}
+	return &pb.Axis{List: stringsToWire(a.List), Columns: stringsToWire(a.Columns), First: a.First, Step: a.Step, Count: a.Count}
 }
 
 func (r *reader) axis(p *pb.Axis) job.Axis {
-	return job.Axis{List: r.strings(p.GetList()), First: p.GetFirst(), Step: p.GetStep(), Count: p.GetCount()}
+	return job.Axis{List: r.strings(p.GetList()), Columns: r.strings(p.GetColumns()), First: p.GetFirst(), Step: p.GetStep(), Count: p.GetCount()}
 }
 
 func manifestToWire(m *job.Manifest) *pb.Manifest {
 	return &pb.Manifest{
-		Spec:        specToWire(&m.Spec),
-		Id:          string(m.ID),
-		Origin:      contactToWire(m.Origin),
-		Submitter:   []byte(m.Submitter),
-		Submitted:   m.Submitted,
-		SharedInput: int64(m.SharedInput),
-		TaskInput:   int64(m.TaskInput),
+		Spec:      specToWire(&m.Spec),
+		Id:        string(m.ID),
+		Origin:    contactToWire(m.Origin),
+		Submitter: []byte(m.Submitter),
+		Submitted: m.Submitted,
+		Revision:  m.Revision,
+		Held:      m.Held,
 	}
 }
 
 func (r *reader) manifest(p *pb.Manifest, proof []byte) *job.Manifest {
 	return &job.Manifest{
-		Spec:        *r.spec(p.GetSpec()),
-		ID:          r.jobID(p.GetId()),
-		Origin:      r.contact(p.GetOrigin()),
-		Submitter:   r.text("a submitter", string(p.GetSubmitter())),
-		Submitted:   p.GetSubmitted(),
-		SharedInput: r.size(p.GetSharedInput()),
-		TaskInput:   r.size(p.GetTaskInput()),
-		Proof:       proof,
+		Spec:      *r.spec(p.GetSpec()),
+		ID:        r.jobID(p.GetId()),
+		Origin:    r.contact(p.GetOrigin()),
+		Submitter: r.text("a submitter", string(p.GetSubmitter())),
+		Submitted: p.GetSubmitted(),
+		Revision:  p.GetRevision(),
+		Held:      p.GetHeld(),
+		Proof:     proof,
 	}
 }

@@ -18,6 +18,8 @@ func (w *writer) lease(m *core.Lease) *pb.Lease {
 		Sublet:   m.Sublet,
 		Work:     int64(m.Work),
 		Stamp:    int64(m.Stamp),
+		Revision: m.Revision,
+		Gang:     gangToWire(m.Gang),
 	}
 }
 
@@ -32,6 +34,8 @@ func (r *reader) lease(p *pb.Lease) *core.Lease {
 		Sublet:   p.GetSublet(),
 		Work:     balancer.Work(r.duration("work", p.GetWork())),
 		Stamp:    r.duration("a stamp", p.GetStamp()),
+		Revision: p.GetRevision(),
+		Gang:     r.gang(p.GetGang()),
 	}
 	if m.Manifest != nil {
 		r.require(m.Manifest.ID == m.Job, "its manifest is another job's")

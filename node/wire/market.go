@@ -163,10 +163,16 @@ func askToWire(m *core.Ask) *pb.Ask {
 		Queued:    int64(m.Queued),
 		Sublet:    m.Sublet,
 		Bandwidth: m.Bandwidth,
+		Traits:    traitsToWire(m.Traits),
+		Memory:    int64(m.Memory),
+		Gpus:      int64(m.GPUs),
+		Window:    int64(m.Window),
+		Has:       m.Has,
 	}
 }
 
 func (r *reader) ask(p *pb.Ask) *core.Ask {
+	r.within("the number of marks", int64(len(p.GetHas())), maxText)
 	return &core.Ask{
 		Name:      r.name("a node's name", p.GetName()),
 		From:      r.contact(p.GetFrom()),
@@ -178,6 +184,11 @@ func (r *reader) ask(p *pb.Ask) *core.Ask {
 		Queued:    r.count("the queued tasks", p.GetQueued()),
 		Sublet:    p.GetSublet(),
 		Bandwidth: r.between("a bandwidth", p.GetBandwidth(), 0, math.MaxFloat64),
+		Traits:    r.traits(p.GetTraits()),
+		Memory:    r.size(p.GetMemory()),
+		GPUs:      r.count("the free GPUs", p.GetGpus()),
+		Window:    r.duration("a window", p.GetWindow()),
+		Has:       p.GetHas(),
 	}
 }
 
@@ -204,4 +215,12 @@ func (r *reader) prospect(p *pb.Prospect) balancer.Prospect {
 		Delay:    r.duration("a delay", p.GetDelay()),
 		Distance: r.count("a distance", p.GetDistance()),
 	}
+}
+
+func inviteToWire(m *core.Invite) *pb.Invite {
+	return &pb.Invite{From: contactToWire(m.From), Path: pathToWire(m.Path), Share: int64(m.Share)}
+}
+
+func (r *reader) invite(p *pb.Invite) *core.Invite {
+	return &core.Invite{From: r.contact(p.GetFrom()), Path: r.path(p.GetPath()), Share: r.count("a share", p.GetShare())}
 }

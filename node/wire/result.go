@@ -42,7 +42,7 @@ func (r *reader) output(p *pb.Output) job.Output {
 
 func (r *reader) outcome(n uint32) job.Outcome {
 	o := job.Outcome(r.small("an outcome", n))
-	r.require(o >= job.Succeeded && o <= job.Lost, "an outcome is unknown")
+	r.require(o >= job.Succeeded && o <= job.Abandoned, "an outcome is unknown")
 	return o
 }
 
@@ -62,6 +62,7 @@ func resultToWire(result job.Result) *pb.Result {
 		Cpu:     int64(result.CPU),
 		Stdout:  outputToWire(result.Stdout),
 		Stderr:  outputToWire(result.Stderr),
+		Files:   outputToWire(result.Files),
 	}
 }
 
@@ -82,6 +83,7 @@ func (r *reader) result(p *pb.Result) job.Result {
 			CPU:     r.duration("a task's CPU time", p.GetCpu()),
 			Stdout:  r.output(p.GetStdout()),
 			Stderr:  r.output(p.GetStderr()),
+			Files:   r.output(p.GetFiles()),
 		},
 	}
 }

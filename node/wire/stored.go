@@ -172,7 +172,7 @@ func UnmarshalInsight(data []byte) (core.Insight, error) {
 func decisionToStore(d core.Decision) *pb.Decision {
 	return &pb.Decision{
 		Node: d.Node, Cluster: string(d.Cluster), Level: int64(d.Level), Speed: float64(d.Speed),
-		Delay: int64(d.Delay), Transfer: int64(d.Transfer), There: int64(d.There), Here: int64(d.Here), Given: int64(d.Given),
+		Delay: int64(d.Delay), Transfer: int64(d.Transfer), There: int64(d.There), Here: int64(d.Here), Given: int64(d.Given), Measured: d.Measured,
 	}
 }
 
@@ -180,7 +180,7 @@ func storedDecision(p *pb.Decision) core.Decision {
 	return core.Decision{
 		Node: p.GetNode(), Cluster: overlay.Group(p.GetCluster()), Level: overlay.Level(p.GetLevel()), Speed: balancer.Speed(p.GetSpeed()),
 		Delay: time.Duration(p.GetDelay()), Transfer: time.Duration(p.GetTransfer()),
-		There: time.Duration(p.GetThere()), Here: time.Duration(p.GetHere()), Given: int(p.GetGiven()),
+		There: time.Duration(p.GetThere()), Here: time.Duration(p.GetHere()), Given: int(p.GetGiven()), Measured: p.GetMeasured(),
 	}
 }
 

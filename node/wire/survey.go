@@ -21,22 +21,26 @@ func (r *reader) rollCall(p *pb.RollCall) *core.RollCall {
 
 func (w *writer) nodeState(s core.NodeState) *pb.NodeState {
 	return &pb.NodeState{
-		Member:  w.signedMember(s.Member),
-		Down:    s.Down,
-		Usable:  int64(s.Usable),
-		Running: int64(s.Running),
-		Reports: int64(s.Reports),
-		Slots:   int64(s.Slots),
+		Member:    w.signedMember(s.Member),
+		Down:      s.Down,
+		Usable:    int64(s.Usable),
+		Running:   int64(s.Running),
+		Reports:   int64(s.Reports),
+		Slots:     int64(s.Slots),
+		Traits:    traitsToWire(s.Traits),
+		DiskShort: s.DiskShort,
 	}
 }
 
 func (r *reader) nodeState(p *pb.NodeState) core.NodeState {
 	return core.NodeState{
-		Member:  r.signedMember(p.GetMember()),
-		Down:    p.GetDown(),
-		Usable:  r.count("a node's usable slots", p.GetUsable()),
-		Running: r.count("a node's running tasks", p.GetRunning()),
-		Reports: r.count("a node's reports", p.GetReports()),
-		Slots:   r.count("the slots admitted", p.GetSlots()),
+		Member:    r.signedMember(p.GetMember()),
+		Down:      p.GetDown(),
+		Usable:    r.count("a node's usable slots", p.GetUsable()),
+		Running:   r.count("a node's running tasks", p.GetRunning()),
+		Reports:   r.count("a node's reports", p.GetReports()),
+		Slots:     r.count("the slots admitted", p.GetSlots()),
+		Traits:    r.traits(p.GetTraits()),
+		DiskShort: p.GetDiskShort(),
 	}
 }

@@ -141,5 +141,5 @@ func copyTime(bandwidth float64, j *job.Manifest) float64 {
 	if bandwidth == 0 {
 		return 0
 	}
-	return (float64(j.TaskInput) + float64(j.SharedInput)/float64(j.Total())) / bandwidth
+	return float64(j.InputShare(j.Total())) / bandwidth
 }

@@ -44,6 +44,9 @@ type Message struct {
 	//	*Message_RollCall
 	//	*Message_Locate
 	//	*Message_Located
+	//	*Message_Invite
+	//	*Message_Book
+	//	*Message_Booked
 	Kind          isMessage_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -212,6 +215,33 @@ func (x *Message) GetLocated() *Located {
 	return nil
 }
 
+func (x *Message) GetInvite() *Invite {
+	if x != nil {
+		if x, ok := x.Kind.(*Message_Invite); ok {
+			return x.Invite
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetBook() *Book {
+	if x != nil {
+		if x, ok := x.Kind.(*Message_Book); ok {
+			return x.Book
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetBooked() *Booked {
+	if x != nil {
+		if x, ok := x.Kind.(*Message_Booked); ok {
+			return x.Booked
+		}
+	}
+	return nil
+}
+
 type isMessage_Kind interface {
 	isMessage_Kind()
 }
@@ -272,6 +302,18 @@ type Message_Located struct {
 	Located *Located `protobuf:"bytes,14,opt,name=located,proto3,oneof"`
 }
 
+type Message_Invite struct {
+	Invite *Invite `protobuf:"bytes,15,opt,name=invite,proto3,oneof"`
+}
+
+type Message_Book struct {
+	Book *Book `protobuf:"bytes,16,opt,name=book,proto3,oneof"`
+}
+
+type Message_Booked struct {
+	Booked *Booked `protobuf:"bytes,17,opt,name=booked,proto3,oneof"`
+}
+
 func (*Message_Seek) isMessage_Kind() {}
 
 func (*Message_Sync) isMessage_Kind() {}
@@ -300,6 +342,12 @@ func (*Message_Locate) isMessage_Kind() {}
 
 func (*Message_Located) isMessage_Kind() {}
 
+func (*Message_Invite) isMessage_Kind() {}
+
+func (*Message_Book) isMessage_Kind() {}
+
+func (*Message_Booked) isMessage_Kind() {}
+
 type Lease struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -311,6 +359,8 @@ type Lease struct {
 	Sublet        bool                   `protobuf:"varint,7,opt,name=sublet,proto3" json:"sublet,omitempty"`
 	Work          int64                  `protobuf:"varint,8,opt,name=work,proto3" json:"work,omitempty"`
 	Stamp         int64                  `protobuf:"varint,9,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	Revision      uint32                 `protobuf:"varint,10,opt,name=revision,proto3" json:"revision,omitempty"`
+	Gang          *Gang                  `protobuf:"bytes,11,opt,name=gang,proto3" json:"gang,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -408,6 +458,248 @@ func (x *Lease) GetStamp() int64 {
 	return 0
 }
 
+func (x *Lease) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Lease) GetGang() *Gang {
+	if x != nil {
+		return x.Gang
+	}
+	return nil
+}
+
+type Gang struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           uint64                 `protobuf:"fixed64,1,opt,name=key,proto3" json:"key,omitempty"`
+	Hosts         []*Contact             `protobuf:"bytes,2,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	Ranks         []uint32               `protobuf:"varint,3,rep,packed,name=ranks,proto3" json:"ranks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Gang) Reset() {
+	*x = Gang{}
+	mi := &file_core_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gang) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gang) ProtoMessage() {}
+
+func (x *Gang) ProtoReflect() protoreflect.Message {
+	mi := &file_core_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gang.ProtoReflect.Descriptor instead.
+func (*Gang) Descriptor() ([]byte, []int) {
+	return file_core_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Gang) GetKey() uint64 {
+	if x != nil {
+		return x.Key
+	}
+	return 0
+}
+
+func (x *Gang) GetHosts() []*Contact {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
+func (x *Gang) GetRanks() []uint32 {
+	if x != nil {
+		return x.Ranks
+	}
+	return nil
+}
+
+type Book struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Manifest      []byte                 `protobuf:"bytes,2,opt,name=manifest,proto3" json:"manifest,omitempty"` // a signed Manifest
+	Ticket        uint64                 `protobuf:"varint,3,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Tasks         []uint32               `protobuf:"varint,4,rep,packed,name=tasks,proto3" json:"tasks,omitempty"`
+	Work          int64                  `protobuf:"varint,5,opt,name=work,proto3" json:"work,omitempty"`
+	Upper         int64                  `protobuf:"varint,6,opt,name=upper,proto3" json:"upper,omitempty"`
+	Wait          int64                  `protobuf:"varint,7,opt,name=wait,proto3" json:"wait,omitempty"`
+	Firm          bool                   `protobuf:"varint,8,opt,name=firm,proto3" json:"firm,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Book) Reset() {
+	*x = Book{}
+	mi := &file_core_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Book) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Book) ProtoMessage() {}
+
+func (x *Book) ProtoReflect() protoreflect.Message {
+	mi := &file_core_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Book.ProtoReflect.Descriptor instead.
+func (*Book) Descriptor() ([]byte, []int) {
+	return file_core_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Book) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Book) GetManifest() []byte {
+	if x != nil {
+		return x.Manifest
+	}
+	return nil
+}
+
+func (x *Book) GetTicket() uint64 {
+	if x != nil {
+		return x.Ticket
+	}
+	return 0
+}
+
+func (x *Book) GetTasks() []uint32 {
+	if x != nil {
+		return x.Tasks
+	}
+	return nil
+}
+
+func (x *Book) GetWork() int64 {
+	if x != nil {
+		return x.Work
+	}
+	return 0
+}
+
+func (x *Book) GetUpper() int64 {
+	if x != nil {
+		return x.Upper
+	}
+	return 0
+}
+
+func (x *Book) GetWait() int64 {
+	if x != nil {
+		return x.Wait
+	}
+	return 0
+}
+
+func (x *Book) GetFirm() bool {
+	if x != nil {
+		return x.Firm
+	}
+	return false
+}
+
+type Booked struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Ticket        uint64                 `protobuf:"varint,2,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	State         uint32                 `protobuf:"varint,3,opt,name=state,proto3" json:"state,omitempty"`
+	Wait          int64                  `protobuf:"varint,4,opt,name=wait,proto3" json:"wait,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Booked) Reset() {
+	*x = Booked{}
+	mi := &file_core_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Booked) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Booked) ProtoMessage() {}
+
+func (x *Booked) ProtoReflect() protoreflect.Message {
+	mi := &file_core_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Booked.ProtoReflect.Descriptor instead.
+func (*Booked) Descriptor() ([]byte, []int) {
+	return file_core_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Booked) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Booked) GetTicket() uint64 {
+	if x != nil {
+		return x.Ticket
+	}
+	return 0
+}
+
+func (x *Booked) GetState() uint32 {
+	if x != nil {
+		return x.State
+	}
+	return 0
+}
+
+func (x *Booked) GetWait() int64 {
+	if x != nil {
+		return x.Wait
+	}
+	return 0
+}
+
 type Account struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -433,7 +725,7 @@ type Account struct {
 
 func (x *Account) Reset() {
 	*x = Account{}
-	mi := &file_core_proto_msgTypes[2]
+	mi := &file_core_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -445,7 +737,7 @@ func (x *Account) String() string {
 func (*Account) ProtoMessage() {}
 
 func (x *Account) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[2]
+	mi := &file_core_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -458,7 +750,7 @@ func (x *Account) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Account.ProtoReflect.Descriptor instead.
 func (*Account) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{2}
+	return file_core_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Account) GetJob() string {
@@ -590,7 +882,7 @@ type Pass struct {
 
 func (x *Pass) Reset() {
 	*x = Pass{}
-	mi := &file_core_proto_msgTypes[3]
+	mi := &file_core_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -602,7 +894,7 @@ func (x *Pass) String() string {
 func (*Pass) ProtoMessage() {}
 
 func (x *Pass) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[3]
+	mi := &file_core_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -615,7 +907,7 @@ func (x *Pass) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pass.ProtoReflect.Descriptor instead.
 func (*Pass) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{3}
+	return file_core_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Pass) GetTo() *Contact {
@@ -646,7 +938,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_core_proto_msgTypes[4]
+	mi := &file_core_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -658,7 +950,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[4]
+	mi := &file_core_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -671,7 +963,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{4}
+	return file_core_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Receipt) GetJob() string {
@@ -731,7 +1023,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_core_proto_msgTypes[5]
+	mi := &file_core_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +1035,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[5]
+	mi := &file_core_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +1048,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{5}
+	return file_core_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Report) GetGroup() string {
@@ -820,7 +1112,7 @@ type Bounce struct {
 
 func (x *Bounce) Reset() {
 	*x = Bounce{}
-	mi := &file_core_proto_msgTypes[6]
+	mi := &file_core_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -832,7 +1124,7 @@ func (x *Bounce) String() string {
 func (*Bounce) ProtoMessage() {}
 
 func (x *Bounce) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[6]
+	mi := &file_core_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -845,7 +1137,7 @@ func (x *Bounce) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bounce.ProtoReflect.Descriptor instead.
 func (*Bounce) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{6}
+	return file_core_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Bounce) GetSupplier() string {
@@ -888,7 +1180,7 @@ type Supply struct {
 
 func (x *Supply) Reset() {
 	*x = Supply{}
-	mi := &file_core_proto_msgTypes[7]
+	mi := &file_core_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -900,7 +1192,7 @@ func (x *Supply) String() string {
 func (*Supply) ProtoMessage() {}
 
 func (x *Supply) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[7]
+	mi := &file_core_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -913,7 +1205,7 @@ func (x *Supply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Supply.ProtoReflect.Descriptor instead.
 func (*Supply) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{7}
+	return file_core_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Supply) GetFree() []*Offer {
@@ -955,7 +1247,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_core_proto_msgTypes[8]
+	mi := &file_core_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -967,7 +1259,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[8]
+	mi := &file_core_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -980,7 +1272,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{8}
+	return file_core_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Offer) GetClass() int64 {
@@ -1021,7 +1313,7 @@ type Demand struct {
 
 func (x *Demand) Reset() {
 	*x = Demand{}
-	mi := &file_core_proto_msgTypes[9]
+	mi := &file_core_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1033,7 +1325,7 @@ func (x *Demand) String() string {
 func (*Demand) ProtoMessage() {}
 
 func (x *Demand) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[9]
+	mi := &file_core_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1046,7 +1338,7 @@ func (x *Demand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Demand.ProtoReflect.Descriptor instead.
 func (*Demand) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{9}
+	return file_core_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Demand) GetSupplier() *Contact {
@@ -1126,7 +1418,7 @@ type Need struct {
 
 func (x *Need) Reset() {
 	*x = Need{}
-	mi := &file_core_proto_msgTypes[10]
+	mi := &file_core_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1138,7 +1430,7 @@ func (x *Need) String() string {
 func (*Need) ProtoMessage() {}
 
 func (x *Need) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[10]
+	mi := &file_core_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1151,7 +1443,7 @@ func (x *Need) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Need.ProtoReflect.Descriptor instead.
 func (*Need) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{10}
+	return file_core_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Need) GetTasks() int64 {
@@ -1208,7 +1500,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_core_proto_msgTypes[11]
+	mi := &file_core_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1220,7 +1512,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[11]
+	mi := &file_core_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1233,7 +1525,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{11}
+	return file_core_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Plan) GetGroup() string {
@@ -1275,7 +1567,7 @@ type Prospect struct {
 
 func (x *Prospect) Reset() {
 	*x = Prospect{}
-	mi := &file_core_proto_msgTypes[12]
+	mi := &file_core_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1287,7 +1579,7 @@ func (x *Prospect) String() string {
 func (*Prospect) ProtoMessage() {}
 
 func (x *Prospect) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[12]
+	mi := &file_core_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1300,7 +1592,7 @@ func (x *Prospect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prospect.ProtoReflect.Descriptor instead.
 func (*Prospect) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{12}
+	return file_core_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Prospect) GetSpeed() float64 {
@@ -1336,7 +1628,7 @@ type Lead struct {
 
 func (x *Lead) Reset() {
 	*x = Lead{}
-	mi := &file_core_proto_msgTypes[13]
+	mi := &file_core_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1348,7 +1640,7 @@ func (x *Lead) String() string {
 func (*Lead) ProtoMessage() {}
 
 func (x *Lead) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[13]
+	mi := &file_core_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1361,7 +1653,7 @@ func (x *Lead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lead.ProtoReflect.Descriptor instead.
 func (*Lead) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{13}
+	return file_core_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Lead) GetDemand() *Demand {
@@ -1404,13 +1696,18 @@ type Ask struct {
 	Sublet        bool                   `protobuf:"varint,8,opt,name=sublet,proto3" json:"sublet,omitempty"`
 	Name          string                 `protobuf:"bytes,9,opt,name=name,proto3" json:"name,omitempty"`
 	Bandwidth     float64                `protobuf:"fixed64,10,opt,name=bandwidth,proto3" json:"bandwidth,omitempty"`
+	Traits        *Traits                `protobuf:"bytes,11,opt,name=traits,proto3" json:"traits,omitempty"`
+	Memory        int64                  `protobuf:"varint,12,opt,name=memory,proto3" json:"memory,omitempty"`
+	Gpus          int64                  `protobuf:"varint,13,opt,name=gpus,proto3" json:"gpus,omitempty"`
+	Window        int64                  `protobuf:"varint,14,opt,name=window,proto3" json:"window,omitempty"`
+	Has           []uint32               `protobuf:"fixed32,15,rep,packed,name=has,proto3" json:"has,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Ask) Reset() {
 	*x = Ask{}
-	mi := &file_core_proto_msgTypes[14]
+	mi := &file_core_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1422,7 +1719,7 @@ func (x *Ask) String() string {
 func (*Ask) ProtoMessage() {}
 
 func (x *Ask) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[14]
+	mi := &file_core_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1435,7 +1732,7 @@ func (x *Ask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ask.ProtoReflect.Descriptor instead.
 func (*Ask) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{14}
+	return file_core_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Ask) GetFrom() *Contact {
@@ -1508,6 +1805,101 @@ func (x *Ask) GetBandwidth() float64 {
 	return 0
 }
 
+func (x *Ask) GetTraits() *Traits {
+	if x != nil {
+		return x.Traits
+	}
+	return nil
+}
+
+func (x *Ask) GetMemory() int64 {
+	if x != nil {
+		return x.Memory
+	}
+	return 0
+}
+
+func (x *Ask) GetGpus() int64 {
+	if x != nil {
+		return x.Gpus
+	}
+	return 0
+}
+
+func (x *Ask) GetWindow() int64 {
+	if x != nil {
+		return x.Window
+	}
+	return 0
+}
+
+func (x *Ask) GetHas() []uint32 {
+	if x != nil {
+		return x.Has
+	}
+	return nil
+}
+
+type Invite struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	From          *Contact               `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	Path          []string               `protobuf:"bytes,2,rep,name=path,proto3" json:"path,omitempty"`
+	Share         int64                  `protobuf:"varint,3,opt,name=share,proto3" json:"share,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Invite) Reset() {
+	*x = Invite{}
+	mi := &file_core_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Invite) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Invite) ProtoMessage() {}
+
+func (x *Invite) ProtoReflect() protoreflect.Message {
+	mi := &file_core_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Invite.ProtoReflect.Descriptor instead.
+func (*Invite) Descriptor() ([]byte, []int) {
+	return file_core_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Invite) GetFrom() *Contact {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *Invite) GetPath() []string {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *Invite) GetShare() int64 {
+	if x != nil {
+		return x.Share
+	}
+	return 0
+}
+
 type Reply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Ticket        uint64                 `protobuf:"varint,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
@@ -1520,7 +1912,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_core_proto_msgTypes[15]
+	mi := &file_core_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1532,7 +1924,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[15]
+	mi := &file_core_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1545,7 +1937,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{15}
+	return file_core_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Reply) GetTicket() uint64 {
@@ -1578,7 +1970,7 @@ func (x *Reply) GetShare() int64 {
 
 type Locate struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Part          []byte                 `protobuf:"bytes,1,opt,name=part,proto3" json:"part,omitempty"`
 	Group         string                 `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
 	For           *Contact               `protobuf:"bytes,3,opt,name=for,proto3" json:"for,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1587,7 +1979,7 @@ type Locate struct {
 
 func (x *Locate) Reset() {
 	*x = Locate{}
-	mi := &file_core_proto_msgTypes[16]
+	mi := &file_core_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1599,7 +1991,7 @@ func (x *Locate) String() string {
 func (*Locate) ProtoMessage() {}
 
 func (x *Locate) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[16]
+	mi := &file_core_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1612,14 +2004,14 @@ func (x *Locate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Locate.ProtoReflect.Descriptor instead.
 func (*Locate) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{16}
+	return file_core_proto_rawDescGZIP(), []int{20}
 }
 
-func (x *Locate) GetJob() string {
+func (x *Locate) GetPart() []byte {
 	if x != nil {
-		return x.Job
+		return x.Part
 	}
-	return ""
+	return nil
 }
 
 func (x *Locate) GetGroup() string {
@@ -1638,7 +2030,7 @@ func (x *Locate) GetFor() *Contact {
 
 type Located struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Part          []byte                 `protobuf:"bytes,1,opt,name=part,proto3" json:"part,omitempty"`
 	Holder        *Contact               `protobuf:"bytes,2,opt,name=holder,proto3" json:"holder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1646,7 +2038,7 @@ type Located struct {
 
 func (x *Located) Reset() {
 	*x = Located{}
-	mi := &file_core_proto_msgTypes[17]
+	mi := &file_core_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1658,7 +2050,7 @@ func (x *Located) String() string {
 func (*Located) ProtoMessage() {}
 
 func (x *Located) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[17]
+	mi := &file_core_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1671,14 +2063,14 @@ func (x *Located) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Located.ProtoReflect.Descriptor instead.
 func (*Located) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{17}
+	return file_core_proto_rawDescGZIP(), []int{21}
 }
 
-func (x *Located) GetJob() string {
+func (x *Located) GetPart() []byte {
 	if x != nil {
-		return x.Job
+		return x.Part
 	}
-	return ""
+	return nil
 }
 
 func (x *Located) GetHolder() *Contact {
@@ -1698,7 +2090,7 @@ type Roll struct {
 
 func (x *Roll) Reset() {
 	*x = Roll{}
-	mi := &file_core_proto_msgTypes[18]
+	mi := &file_core_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1710,7 +2102,7 @@ func (x *Roll) String() string {
 func (*Roll) ProtoMessage() {}
 
 func (x *Roll) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[18]
+	mi := &file_core_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1723,7 +2115,7 @@ func (x *Roll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Roll.ProtoReflect.Descriptor instead.
 func (*Roll) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{18}
+	return file_core_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Roll) GetTicket() uint64 {
@@ -1750,7 +2142,7 @@ type RollCall struct {
 
 func (x *RollCall) Reset() {
 	*x = RollCall{}
-	mi := &file_core_proto_msgTypes[19]
+	mi := &file_core_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1762,7 +2154,7 @@ func (x *RollCall) String() string {
 func (*RollCall) ProtoMessage() {}
 
 func (x *RollCall) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[19]
+	mi := &file_core_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1775,7 +2167,7 @@ func (x *RollCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollCall.ProtoReflect.Descriptor instead.
 func (*RollCall) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{19}
+	return file_core_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RollCall) GetTicket() uint64 {
@@ -1800,13 +2192,15 @@ type NodeState struct {
 	Running       int64                  `protobuf:"varint,4,opt,name=running,proto3" json:"running,omitempty"`
 	Reports       int64                  `protobuf:"varint,5,opt,name=reports,proto3" json:"reports,omitempty"`
 	Slots         int64                  `protobuf:"varint,6,opt,name=slots,proto3" json:"slots,omitempty"`
+	Traits        *Traits                `protobuf:"bytes,7,opt,name=traits,proto3" json:"traits,omitempty"`
+	DiskShort     bool                   `protobuf:"varint,8,opt,name=disk_short,json=diskShort,proto3" json:"disk_short,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeState) Reset() {
 	*x = NodeState{}
-	mi := &file_core_proto_msgTypes[20]
+	mi := &file_core_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1818,7 +2212,7 @@ func (x *NodeState) String() string {
 func (*NodeState) ProtoMessage() {}
 
 func (x *NodeState) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[20]
+	mi := &file_core_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1831,7 +2225,7 @@ func (x *NodeState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeState.ProtoReflect.Descriptor instead.
 func (*NodeState) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{20}
+	return file_core_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *NodeState) GetMember() []byte {
@@ -1876,6 +2270,20 @@ func (x *NodeState) GetSlots() int64 {
 	return 0
 }
 
+func (x *NodeState) GetTraits() *Traits {
+	if x != nil {
+		return x.Traits
+	}
+	return nil
+}
+
+func (x *NodeState) GetDiskShort() bool {
+	if x != nil {
+		return x.DiskShort
+	}
+	return false
+}
+
 type Sample struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Task          uint32                 `protobuf:"varint,1,opt,name=task,proto3" json:"task,omitempty"`
@@ -1891,7 +2299,7 @@ type Sample struct {
 
 func (x *Sample) Reset() {
 	*x = Sample{}
-	mi := &file_core_proto_msgTypes[21]
+	mi := &file_core_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1903,7 +2311,7 @@ func (x *Sample) String() string {
 func (*Sample) ProtoMessage() {}
 
 func (x *Sample) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[21]
+	mi := &file_core_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1916,7 +2324,7 @@ func (x *Sample) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sample.ProtoReflect.Descriptor instead.
 func (*Sample) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{21}
+	return file_core_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Sample) GetTask() uint32 {
@@ -1974,7 +2382,7 @@ const file_core_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"core.proto\x12\n" +
-	"grove.wire\x1a\tjob.proto\x1a\roverlay.proto\"\xf8\x04\n" +
+	"grove.wire\x1a\tjob.proto\x1a\roverlay.proto\"\xfc\x05\n" +
 	"\aMessage\x12&\n" +
 	"\x04seek\x18\x01 \x01(\v2\x10.grove.wire.SeekH\x00R\x04seek\x12&\n" +
 	"\x04sync\x18\x02 \x01(\v2\x10.grove.wire.SyncH\x00R\x04sync\x12&\n" +
@@ -1990,8 +2398,11 @@ const file_core_proto_rawDesc = "" +
 	"\x04roll\x18\v \x01(\v2\x10.grove.wire.RollH\x00R\x04roll\x123\n" +
 	"\troll_call\x18\f \x01(\v2\x14.grove.wire.RollCallH\x00R\brollCall\x12,\n" +
 	"\x06locate\x18\r \x01(\v2\x12.grove.wire.LocateH\x00R\x06locate\x12/\n" +
-	"\alocated\x18\x0e \x01(\v2\x13.grove.wire.LocatedH\x00R\alocatedB\x06\n" +
-	"\x04kind\"\xf6\x01\n" +
+	"\alocated\x18\x0e \x01(\v2\x13.grove.wire.LocatedH\x00R\alocated\x12,\n" +
+	"\x06invite\x18\x0f \x01(\v2\x12.grove.wire.InviteH\x00R\x06invite\x12&\n" +
+	"\x04book\x18\x10 \x01(\v2\x10.grove.wire.BookH\x00R\x04book\x12,\n" +
+	"\x06booked\x18\x11 \x01(\v2\x12.grove.wire.BookedH\x00R\x06bookedB\x06\n" +
+	"\x04kind\"\xb8\x02\n" +
 	"\x05Lease\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1a\n" +
 	"\bmanifest\x18\x02 \x01(\fR\bmanifest\x12$\n" +
@@ -2001,7 +2412,28 @@ const file_core_proto_rawDesc = "" +
 	"\x05tries\x18\x06 \x03(\rR\x05tries\x12\x16\n" +
 	"\x06sublet\x18\a \x01(\bR\x06sublet\x12\x12\n" +
 	"\x04work\x18\b \x01(\x03R\x04work\x12\x14\n" +
-	"\x05stamp\x18\t \x01(\x03R\x05stamp\"\xe2\x03\n" +
+	"\x05stamp\x18\t \x01(\x03R\x05stamp\x12\x1a\n" +
+	"\brevision\x18\n" +
+	" \x01(\rR\brevision\x12$\n" +
+	"\x04gang\x18\v \x01(\v2\x10.grove.wire.GangR\x04gang\"Y\n" +
+	"\x04Gang\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x06R\x03key\x12)\n" +
+	"\x05hosts\x18\x02 \x03(\v2\x13.grove.wire.ContactR\x05hosts\x12\x14\n" +
+	"\x05ranks\x18\x03 \x03(\rR\x05ranks\"\xb4\x01\n" +
+	"\x04Book\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1a\n" +
+	"\bmanifest\x18\x02 \x01(\fR\bmanifest\x12\x16\n" +
+	"\x06ticket\x18\x03 \x01(\x04R\x06ticket\x12\x14\n" +
+	"\x05tasks\x18\x04 \x03(\rR\x05tasks\x12\x12\n" +
+	"\x04work\x18\x05 \x01(\x03R\x04work\x12\x14\n" +
+	"\x05upper\x18\x06 \x01(\x03R\x05upper\x12\x12\n" +
+	"\x04wait\x18\a \x01(\x03R\x04wait\x12\x12\n" +
+	"\x04firm\x18\b \x01(\bR\x04firm\"\\\n" +
+	"\x06Booked\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
+	"\x06ticket\x18\x02 \x01(\x04R\x06ticket\x12\x14\n" +
+	"\x05state\x18\x03 \x01(\rR\x05state\x12\x12\n" +
+	"\x04wait\x18\x04 \x01(\x03R\x04wait\"\xe2\x03\n" +
 	"\aAccount\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12'\n" +
 	"\x04from\x18\x02 \x01(\v2\x13.grove.wire.ContactR\x04from\x12$\n" +
@@ -2083,7 +2515,7 @@ const file_core_proto_rawDesc = "" +
 	"\x06demand\x18\x01 \x01(\v2\x12.grove.wire.DemandR\x06demand\x12\x14\n" +
 	"\x05slots\x18\x02 \x01(\x03R\x05slots\x12\x12\n" +
 	"\x04busy\x18\x03 \x01(\bR\x04busy\x12\x10\n" +
-	"\x03for\x18\x04 \x01(\tR\x03for\"\xfc\x01\n" +
+	"\x03for\x18\x04 \x01(\tR\x03for\"\xfe\x02\n" +
 	"\x03Ask\x12'\n" +
 	"\x04from\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x04from\x12\x12\n" +
 	"\x04path\x18\x02 \x03(\tR\x04path\x12\x16\n" +
@@ -2095,32 +2527,44 @@ const file_core_proto_rawDesc = "" +
 	"\x06sublet\x18\b \x01(\bR\x06sublet\x12\x12\n" +
 	"\x04name\x18\t \x01(\tR\x04name\x12\x1c\n" +
 	"\tbandwidth\x18\n" +
-	" \x01(\x01R\tbandwidth\"_\n" +
+	" \x01(\x01R\tbandwidth\x12*\n" +
+	"\x06traits\x18\v \x01(\v2\x12.grove.wire.TraitsR\x06traits\x12\x16\n" +
+	"\x06memory\x18\f \x01(\x03R\x06memory\x12\x12\n" +
+	"\x04gpus\x18\r \x01(\x03R\x04gpus\x12\x16\n" +
+	"\x06window\x18\x0e \x01(\x03R\x06window\x12\x10\n" +
+	"\x03has\x18\x0f \x03(\aR\x03has\"[\n" +
+	"\x06Invite\x12'\n" +
+	"\x04from\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x04from\x12\x12\n" +
+	"\x04path\x18\x02 \x03(\tR\x04path\x12\x14\n" +
+	"\x05share\x18\x03 \x01(\x03R\x05share\"_\n" +
 	"\x05Reply\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x14\n" +
 	"\x05given\x18\x02 \x01(\x03R\x05given\x12\x12\n" +
 	"\x04more\x18\x03 \x01(\bR\x04more\x12\x14\n" +
-	"\x05share\x18\x04 \x01(\x03R\x05share\"W\n" +
-	"\x06Locate\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
+	"\x05share\x18\x04 \x01(\x03R\x05share\"Y\n" +
+	"\x06Locate\x12\x12\n" +
+	"\x04part\x18\x01 \x01(\fR\x04part\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12%\n" +
-	"\x03for\x18\x03 \x01(\v2\x13.grove.wire.ContactR\x03for\"H\n" +
-	"\aLocated\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\x12+\n" +
+	"\x03for\x18\x03 \x01(\v2\x13.grove.wire.ContactR\x03for\"J\n" +
+	"\aLocated\x12\x12\n" +
+	"\x04part\x18\x01 \x01(\fR\x04part\x12+\n" +
 	"\x06holder\x18\x02 \x01(\v2\x13.grove.wire.ContactR\x06holder\"4\n" +
 	"\x04Roll\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\"O\n" +
 	"\bRollCall\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12+\n" +
-	"\x05nodes\x18\x02 \x03(\v2\x15.grove.wire.NodeStateR\x05nodes\"\x99\x01\n" +
+	"\x05nodes\x18\x02 \x03(\v2\x15.grove.wire.NodeStateR\x05nodes\"\xe4\x01\n" +
 	"\tNodeState\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\fR\x06member\x12\x12\n" +
 	"\x04down\x18\x02 \x01(\bR\x04down\x12\x16\n" +
 	"\x06usable\x18\x03 \x01(\x03R\x06usable\x12\x18\n" +
 	"\arunning\x18\x04 \x01(\x03R\arunning\x12\x18\n" +
 	"\areports\x18\x05 \x01(\x03R\areports\x12\x14\n" +
-	"\x05slots\x18\x06 \x01(\x03R\x05slots\"\xa1\x01\n" +
+	"\x05slots\x18\x06 \x01(\x03R\x05slots\x12*\n" +
+	"\x06traits\x18\a \x01(\v2\x12.grove.wire.TraitsR\x06traits\x12\x1d\n" +
+	"\n" +
+	"disk_short\x18\b \x01(\bR\tdiskShort\"\xa1\x01\n" +
 	"\x06Sample\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\rR\x04task\x12\x12\n" +
 	"\x04span\x18\x02 \x01(\x03R\x04span\x12\x10\n" +
@@ -2142,76 +2586,89 @@ func file_core_proto_rawDescGZIP() []byte {
 	return file_core_proto_rawDescData
 }
 
-var file_core_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_core_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_core_proto_goTypes = []any{
 	(*Message)(nil),   // 0: grove.wire.Message
 	(*Lease)(nil),     // 1: grove.wire.Lease
-	(*Account)(nil),   // 2: grove.wire.Account
-	(*Pass)(nil),      // 3: grove.wire.Pass
-	(*Receipt)(nil),   // 4: grove.wire.Receipt
-	(*Report)(nil),    // 5: grove.wire.Report
-	(*Bounce)(nil),    // 6: grove.wire.Bounce
-	(*Supply)(nil),    // 7: grove.wire.Supply
-	(*Offer)(nil),     // 8: grove.wire.Offer
-	(*Demand)(nil),    // 9: grove.wire.Demand
-	(*Need)(nil),      // 10: grove.wire.Need
-	(*Plan)(nil),      // 11: grove.wire.Plan
-	(*Prospect)(nil),  // 12: grove.wire.Prospect
-	(*Lead)(nil),      // 13: grove.wire.Lead
-	(*Ask)(nil),       // 14: grove.wire.Ask
-	(*Reply)(nil),     // 15: grove.wire.Reply
-	(*Locate)(nil),    // 16: grove.wire.Locate
-	(*Located)(nil),   // 17: grove.wire.Located
-	(*Roll)(nil),      // 18: grove.wire.Roll
-	(*RollCall)(nil),  // 19: grove.wire.RollCall
-	(*NodeState)(nil), // 20: grove.wire.NodeState
-	(*Sample)(nil),    // 21: grove.wire.Sample
-	(*Seek)(nil),      // 22: grove.wire.Seek
-	(*Sync)(nil),      // 23: grove.wire.Sync
-	(*News)(nil),      // 24: grove.wire.News
-	(*Term)(nil),      // 25: grove.wire.Term
-	(*Contact)(nil),   // 26: grove.wire.Contact
+	(*Gang)(nil),      // 2: grove.wire.Gang
+	(*Book)(nil),      // 3: grove.wire.Book
+	(*Booked)(nil),    // 4: grove.wire.Booked
+	(*Account)(nil),   // 5: grove.wire.Account
+	(*Pass)(nil),      // 6: grove.wire.Pass
+	(*Receipt)(nil),   // 7: grove.wire.Receipt
+	(*Report)(nil),    // 8: grove.wire.Report
+	(*Bounce)(nil),    // 9: grove.wire.Bounce
+	(*Supply)(nil),    // 10: grove.wire.Supply
+	(*Offer)(nil),     // 11: grove.wire.Offer
+	(*Demand)(nil),    // 12: grove.wire.Demand
+	(*Need)(nil),      // 13: grove.wire.Need
+	(*Plan)(nil),      // 14: grove.wire.Plan
+	(*Prospect)(nil),  // 15: grove.wire.Prospect
+	(*Lead)(nil),      // 16: grove.wire.Lead
+	(*Ask)(nil),       // 17: grove.wire.Ask
+	(*Invite)(nil),    // 18: grove.wire.Invite
+	(*Reply)(nil),     // 19: grove.wire.Reply
+	(*Locate)(nil),    // 20: grove.wire.Locate
+	(*Located)(nil),   // 21: grove.wire.Located
+	(*Roll)(nil),      // 22: grove.wire.Roll
+	(*RollCall)(nil),  // 23: grove.wire.RollCall
+	(*NodeState)(nil), // 24: grove.wire.NodeState
+	(*Sample)(nil),    // 25: grove.wire.Sample
+	(*Seek)(nil),      // 26: grove.wire.Seek
+	(*Sync)(nil),      // 27: grove.wire.Sync
+	(*News)(nil),      // 28: grove.wire.News
+	(*Term)(nil),      // 29: grove.wire.Term
+	(*Contact)(nil),   // 30: grove.wire.Contact
+	(*Traits)(nil),    // 31: grove.wire.Traits
 }
 var file_core_proto_depIdxs = []int32{
-	22, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
-	23, // 1: grove.wire.Message.sync:type_name -> grove.wire.Sync
-	24, // 2: grove.wire.Message.news:type_name -> grove.wire.News
+	26, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
+	27, // 1: grove.wire.Message.sync:type_name -> grove.wire.Sync
+	28, // 2: grove.wire.Message.news:type_name -> grove.wire.News
 	1,  // 3: grove.wire.Message.lease:type_name -> grove.wire.Lease
-	2,  // 4: grove.wire.Message.account:type_name -> grove.wire.Account
-	4,  // 5: grove.wire.Message.receipt:type_name -> grove.wire.Receipt
-	5,  // 6: grove.wire.Message.report:type_name -> grove.wire.Report
-	11, // 7: grove.wire.Message.plan:type_name -> grove.wire.Plan
-	14, // 8: grove.wire.Message.ask:type_name -> grove.wire.Ask
-	15, // 9: grove.wire.Message.reply:type_name -> grove.wire.Reply
-	18, // 10: grove.wire.Message.roll:type_name -> grove.wire.Roll
-	19, // 11: grove.wire.Message.roll_call:type_name -> grove.wire.RollCall
-	16, // 12: grove.wire.Message.locate:type_name -> grove.wire.Locate
-	17, // 13: grove.wire.Message.located:type_name -> grove.wire.Located
-	25, // 14: grove.wire.Lease.term:type_name -> grove.wire.Term
-	26, // 15: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
-	26, // 16: grove.wire.Account.from:type_name -> grove.wire.Contact
-	25, // 17: grove.wire.Account.term:type_name -> grove.wire.Term
-	3,  // 18: grove.wire.Account.passed:type_name -> grove.wire.Pass
-	21, // 19: grove.wire.Account.samples:type_name -> grove.wire.Sample
-	26, // 20: grove.wire.Pass.to:type_name -> grove.wire.Contact
-	7,  // 21: grove.wire.Report.supply:type_name -> grove.wire.Supply
-	9,  // 22: grove.wire.Report.demands:type_name -> grove.wire.Demand
-	6,  // 23: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
-	8,  // 24: grove.wire.Supply.free:type_name -> grove.wire.Offer
-	26, // 25: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
-	10, // 26: grove.wire.Demand.need:type_name -> grove.wire.Need
-	13, // 27: grove.wire.Plan.leads:type_name -> grove.wire.Lead
-	12, // 28: grove.wire.Plan.prospects:type_name -> grove.wire.Prospect
-	9,  // 29: grove.wire.Lead.demand:type_name -> grove.wire.Demand
-	26, // 30: grove.wire.Ask.from:type_name -> grove.wire.Contact
-	26, // 31: grove.wire.Locate.for:type_name -> grove.wire.Contact
-	26, // 32: grove.wire.Located.holder:type_name -> grove.wire.Contact
-	20, // 33: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
-	34, // [34:34] is the sub-list for method output_type
-	34, // [34:34] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	5,  // 4: grove.wire.Message.account:type_name -> grove.wire.Account
+	7,  // 5: grove.wire.Message.receipt:type_name -> grove.wire.Receipt
+	8,  // 6: grove.wire.Message.report:type_name -> grove.wire.Report
+	14, // 7: grove.wire.Message.plan:type_name -> grove.wire.Plan
+	17, // 8: grove.wire.Message.ask:type_name -> grove.wire.Ask
+	19, // 9: grove.wire.Message.reply:type_name -> grove.wire.Reply
+	22, // 10: grove.wire.Message.roll:type_name -> grove.wire.Roll
+	23, // 11: grove.wire.Message.roll_call:type_name -> grove.wire.RollCall
+	20, // 12: grove.wire.Message.locate:type_name -> grove.wire.Locate
+	21, // 13: grove.wire.Message.located:type_name -> grove.wire.Located
+	18, // 14: grove.wire.Message.invite:type_name -> grove.wire.Invite
+	3,  // 15: grove.wire.Message.book:type_name -> grove.wire.Book
+	4,  // 16: grove.wire.Message.booked:type_name -> grove.wire.Booked
+	29, // 17: grove.wire.Lease.term:type_name -> grove.wire.Term
+	30, // 18: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
+	2,  // 19: grove.wire.Lease.gang:type_name -> grove.wire.Gang
+	30, // 20: grove.wire.Gang.hosts:type_name -> grove.wire.Contact
+	30, // 21: grove.wire.Account.from:type_name -> grove.wire.Contact
+	29, // 22: grove.wire.Account.term:type_name -> grove.wire.Term
+	6,  // 23: grove.wire.Account.passed:type_name -> grove.wire.Pass
+	25, // 24: grove.wire.Account.samples:type_name -> grove.wire.Sample
+	30, // 25: grove.wire.Pass.to:type_name -> grove.wire.Contact
+	10, // 26: grove.wire.Report.supply:type_name -> grove.wire.Supply
+	12, // 27: grove.wire.Report.demands:type_name -> grove.wire.Demand
+	9,  // 28: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
+	11, // 29: grove.wire.Supply.free:type_name -> grove.wire.Offer
+	30, // 30: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
+	13, // 31: grove.wire.Demand.need:type_name -> grove.wire.Need
+	16, // 32: grove.wire.Plan.leads:type_name -> grove.wire.Lead
+	15, // 33: grove.wire.Plan.prospects:type_name -> grove.wire.Prospect
+	12, // 34: grove.wire.Lead.demand:type_name -> grove.wire.Demand
+	30, // 35: grove.wire.Ask.from:type_name -> grove.wire.Contact
+	31, // 36: grove.wire.Ask.traits:type_name -> grove.wire.Traits
+	30, // 37: grove.wire.Invite.from:type_name -> grove.wire.Contact
+	30, // 38: grove.wire.Locate.for:type_name -> grove.wire.Contact
+	30, // 39: grove.wire.Located.holder:type_name -> grove.wire.Contact
+	24, // 40: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
+	31, // 41: grove.wire.NodeState.traits:type_name -> grove.wire.Traits
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_core_proto_init() }
@@ -2236,6 +2693,9 @@ func file_core_proto_init() {
 		(*Message_RollCall)(nil),
 		(*Message_Locate)(nil),
 		(*Message_Located)(nil),
+		(*Message_Invite)(nil),
+		(*Message_Book)(nil),
+		(*Message_Booked)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2243,7 +2703,7 @@ func file_core_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_core_proto_rawDesc), len(file_core_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

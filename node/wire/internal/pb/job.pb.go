@@ -89,6 +89,13 @@ type Spec struct {
 	Retries       uint32                 `protobuf:"varint,8,opt,name=retries,proto3" json:"retries,omitempty"`
 	TimeLimit     int64                  `protobuf:"varint,9,opt,name=time_limit,json=timeLimit,proto3" json:"time_limit,omitempty"`
 	Volunteers    bool                   `protobuf:"varint,10,opt,name=volunteers,proto3" json:"volunteers,omitempty"`
+	Needs         *Needs                 `protobuf:"bytes,11,opt,name=needs,proto3" json:"needs,omitempty"`
+	Priority      int32                  `protobuf:"zigzag32,12,opt,name=priority,proto3" json:"priority,omitempty"`
+	After         []string               `protobuf:"bytes,13,rep,name=after,proto3" json:"after,omitempty"`
+	Ranks         uint32                 `protobuf:"varint,14,opt,name=ranks,proto3" json:"ranks,omitempty"`
+	Parts         []*Part                `protobuf:"bytes,15,rep,name=parts,proto3" json:"parts,omitempty"`
+	OwnInput      int64                  `protobuf:"varint,16,opt,name=own_input,json=ownInput,proto3" json:"own_input,omitempty"`
+	Delivery      *Delivery              `protobuf:"bytes,17,opt,name=delivery,proto3" json:"delivery,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -193,19 +200,365 @@ func (x *Spec) GetVolunteers() bool {
 	return false
 }
 
+func (x *Spec) GetNeeds() *Needs {
+	if x != nil {
+		return x.Needs
+	}
+	return nil
+}
+
+func (x *Spec) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *Spec) GetAfter() []string {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+func (x *Spec) GetRanks() uint32 {
+	if x != nil {
+		return x.Ranks
+	}
+	return 0
+}
+
+func (x *Spec) GetParts() []*Part {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+func (x *Spec) GetOwnInput() int64 {
+	if x != nil {
+		return x.OwnInput
+	}
+	return 0
+}
+
+func (x *Spec) GetDelivery() *Delivery {
+	if x != nil {
+		return x.Delivery
+	}
+	return nil
+}
+
+type Needs struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cpus          uint32                 `protobuf:"varint,1,opt,name=cpus,proto3" json:"cpus,omitempty"`
+	Memory        int64                  `protobuf:"varint,2,opt,name=memory,proto3" json:"memory,omitempty"`
+	Gpus          uint32                 `protobuf:"varint,3,opt,name=gpus,proto3" json:"gpus,omitempty"`
+	Net           bool                   `protobuf:"varint,4,opt,name=net,proto3" json:"net,omitempty"`
+	Require       *Strings               `protobuf:"bytes,5,opt,name=require,proto3" json:"require,omitempty"`
+	Paths         *Strings               `protobuf:"bytes,6,opt,name=paths,proto3" json:"paths,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Needs) Reset() {
+	*x = Needs{}
+	mi := &file_job_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Needs) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Needs) ProtoMessage() {}
+
+func (x *Needs) ProtoReflect() protoreflect.Message {
+	mi := &file_job_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Needs.ProtoReflect.Descriptor instead.
+func (*Needs) Descriptor() ([]byte, []int) {
+	return file_job_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Needs) GetCpus() uint32 {
+	if x != nil {
+		return x.Cpus
+	}
+	return 0
+}
+
+func (x *Needs) GetMemory() int64 {
+	if x != nil {
+		return x.Memory
+	}
+	return 0
+}
+
+func (x *Needs) GetGpus() uint32 {
+	if x != nil {
+		return x.Gpus
+	}
+	return 0
+}
+
+func (x *Needs) GetNet() bool {
+	if x != nil {
+		return x.Net
+	}
+	return false
+}
+
+func (x *Needs) GetRequire() *Strings {
+	if x != nil {
+		return x.Require
+	}
+	return nil
+}
+
+func (x *Needs) GetPaths() *Strings {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+type Traits struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cpus          int64                  `protobuf:"varint,1,opt,name=cpus,proto3" json:"cpus,omitempty"`
+	Memory        int64                  `protobuf:"varint,2,opt,name=memory,proto3" json:"memory,omitempty"`
+	Gpus          int64                  `protobuf:"varint,3,opt,name=gpus,proto3" json:"gpus,omitempty"`
+	Net           bool                   `protobuf:"varint,4,opt,name=net,proto3" json:"net,omitempty"`
+	Labels        []string               `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty"`
+	Shares        *Strings               `protobuf:"bytes,6,opt,name=shares,proto3" json:"shares,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Traits) Reset() {
+	*x = Traits{}
+	mi := &file_job_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Traits) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Traits) ProtoMessage() {}
+
+func (x *Traits) ProtoReflect() protoreflect.Message {
+	mi := &file_job_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Traits.ProtoReflect.Descriptor instead.
+func (*Traits) Descriptor() ([]byte, []int) {
+	return file_job_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Traits) GetCpus() int64 {
+	if x != nil {
+		return x.Cpus
+	}
+	return 0
+}
+
+func (x *Traits) GetMemory() int64 {
+	if x != nil {
+		return x.Memory
+	}
+	return 0
+}
+
+func (x *Traits) GetGpus() int64 {
+	if x != nil {
+		return x.Gpus
+	}
+	return 0
+}
+
+func (x *Traits) GetNet() bool {
+	if x != nil {
+		return x.Net
+	}
+	return false
+}
+
+func (x *Traits) GetLabels() []string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *Traits) GetShares() *Strings {
+	if x != nil {
+		return x.Shares
+	}
+	return nil
+}
+
+type Part struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Hash          []byte                 `protobuf:"bytes,1,opt,name=hash,proto3" json:"hash,omitempty"`
+	Size          int64                  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	Tasks         []uint32               `protobuf:"varint,3,rep,packed,name=tasks,proto3" json:"tasks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Part) Reset() {
+	*x = Part{}
+	mi := &file_job_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Part) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Part) ProtoMessage() {}
+
+func (x *Part) ProtoReflect() protoreflect.Message {
+	mi := &file_job_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Part.ProtoReflect.Descriptor instead.
+func (*Part) Descriptor() ([]byte, []int) {
+	return file_job_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Part) GetHash() []byte {
+	if x != nil {
+		return x.Hash
+	}
+	return nil
+}
+
+func (x *Part) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Part) GetTasks() []uint32 {
+	if x != nil {
+		return x.Tasks
+	}
+	return nil
+}
+
+type Delivery struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Dir           []byte                 `protobuf:"bytes,1,opt,name=dir,proto3" json:"dir,omitempty"`
+	Inputs        *Strings               `protobuf:"bytes,2,opt,name=inputs,proto3" json:"inputs,omitempty"`
+	Outputs       *Strings               `protobuf:"bytes,3,opt,name=outputs,proto3" json:"outputs,omitempty"`
+	Overwrite     bool                   `protobuf:"varint,4,opt,name=overwrite,proto3" json:"overwrite,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Delivery) Reset() {
+	*x = Delivery{}
+	mi := &file_job_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Delivery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Delivery) ProtoMessage() {}
+
+func (x *Delivery) ProtoReflect() protoreflect.Message {
+	mi := &file_job_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
+func (*Delivery) Descriptor() ([]byte, []int) {
+	return file_job_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Delivery) GetDir() []byte {
+	if x != nil {
+		return x.Dir
+	}
+	return nil
+}
+
+func (x *Delivery) GetInputs() *Strings {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *Delivery) GetOutputs() *Strings {
+	if x != nil {
+		return x.Outputs
+	}
+	return nil
+}
+
+func (x *Delivery) GetOverwrite() bool {
+	if x != nil {
+		return x.Overwrite
+	}
+	return false
+}
+
 type Axis struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	List          *Strings               `protobuf:"bytes,1,opt,name=list,proto3" json:"list,omitempty"`
 	First         int64                  `protobuf:"zigzag64,2,opt,name=first,proto3" json:"first,omitempty"`
 	Step          int64                  `protobuf:"zigzag64,3,opt,name=step,proto3" json:"step,omitempty"`
 	Count         uint32                 `protobuf:"varint,4,opt,name=count,proto3" json:"count,omitempty"`
+	Columns       *Strings               `protobuf:"bytes,5,opt,name=columns,proto3" json:"columns,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Axis) Reset() {
 	*x = Axis{}
-	mi := &file_job_proto_msgTypes[2]
+	mi := &file_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -217,7 +570,7 @@ func (x *Axis) String() string {
 func (*Axis) ProtoMessage() {}
 
 func (x *Axis) ProtoReflect() protoreflect.Message {
-	mi := &file_job_proto_msgTypes[2]
+	mi := &file_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -230,7 +583,7 @@ func (x *Axis) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Axis.ProtoReflect.Descriptor instead.
 func (*Axis) Descriptor() ([]byte, []int) {
-	return file_job_proto_rawDescGZIP(), []int{2}
+	return file_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Axis) GetList() *Strings {
@@ -261,6 +614,13 @@ func (x *Axis) GetCount() uint32 {
 	return 0
 }
 
+func (x *Axis) GetColumns() *Strings {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
 // Between nodes, a Manifest travels only as the payload of a signed envelope.
 type Manifest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -269,15 +629,15 @@ type Manifest struct {
 	Origin        *Contact               `protobuf:"bytes,3,opt,name=origin,proto3" json:"origin,omitempty"`
 	Submitter     []byte                 `protobuf:"bytes,4,opt,name=submitter,proto3" json:"submitter,omitempty"`
 	Submitted     int64                  `protobuf:"varint,5,opt,name=submitted,proto3" json:"submitted,omitempty"`
-	SharedInput   int64                  `protobuf:"varint,6,opt,name=shared_input,json=sharedInput,proto3" json:"shared_input,omitempty"`
-	TaskInput     int64                  `protobuf:"varint,7,opt,name=task_input,json=taskInput,proto3" json:"task_input,omitempty"`
+	Revision      uint32                 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
+	Held          bool                   `protobuf:"varint,7,opt,name=held,proto3" json:"held,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_job_proto_msgTypes[3]
+	mi := &file_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -289,7 +649,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_job_proto_msgTypes[3]
+	mi := &file_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -302,7 +662,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_job_proto_rawDescGZIP(), []int{3}
+	return file_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Manifest) GetSpec() *Spec {
@@ -340,18 +700,18 @@ func (x *Manifest) GetSubmitted() int64 {
 	return 0
 }
 
-func (x *Manifest) GetSharedInput() int64 {
+func (x *Manifest) GetRevision() uint32 {
 	if x != nil {
-		return x.SharedInput
+		return x.Revision
 	}
 	return 0
 }
 
-func (x *Manifest) GetTaskInput() int64 {
+func (x *Manifest) GetHeld() bool {
 	if x != nil {
-		return x.TaskInput
+		return x.Held
 	}
-	return 0
+	return false
 }
 
 type Term struct {
@@ -365,7 +725,7 @@ type Term struct {
 
 func (x *Term) Reset() {
 	*x = Term{}
-	mi := &file_job_proto_msgTypes[4]
+	mi := &file_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -377,7 +737,7 @@ func (x *Term) String() string {
 func (*Term) ProtoMessage() {}
 
 func (x *Term) ProtoReflect() protoreflect.Message {
-	mi := &file_job_proto_msgTypes[4]
+	mi := &file_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -390,7 +750,7 @@ func (x *Term) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Term.ProtoReflect.Descriptor instead.
 func (*Term) Descriptor() ([]byte, []int) {
-	return file_job_proto_rawDescGZIP(), []int{4}
+	return file_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Term) GetGeneration() uint32 {
@@ -425,7 +785,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_job_proto_msgTypes[5]
+	mi := &file_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -437,7 +797,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_job_proto_msgTypes[5]
+	mi := &file_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -450,7 +810,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_job_proto_rawDescGZIP(), []int{5}
+	return file_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Output) GetSize() int64 {
@@ -490,13 +850,14 @@ type Result struct {
 	Cpu           int64                  `protobuf:"varint,12,opt,name=cpu,proto3" json:"cpu,omitempty"`
 	Stdout        *Output                `protobuf:"bytes,13,opt,name=stdout,proto3" json:"stdout,omitempty"`
 	Stderr        *Output                `protobuf:"bytes,14,opt,name=stderr,proto3" json:"stderr,omitempty"`
+	Files         *Output                `protobuf:"bytes,15,opt,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_job_proto_msgTypes[6]
+	mi := &file_job_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -508,7 +869,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_job_proto_msgTypes[6]
+	mi := &file_job_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -521,7 +882,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_job_proto_rawDescGZIP(), []int{6}
+	return file_job_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Result) GetIndex() uint32 {
@@ -622,6 +983,13 @@ func (x *Result) GetStderr() *Output {
 	return nil
 }
 
+func (x *Result) GetFiles() *Output {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
 // Between nodes, a Batch travels only as the payload of a signed envelope.
 type Batch struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -636,7 +1004,7 @@ type Batch struct {
 
 func (x *Batch) Reset() {
 	*x = Batch{}
-	mi := &file_job_proto_msgTypes[7]
+	mi := &file_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -648,7 +1016,7 @@ func (x *Batch) String() string {
 func (*Batch) ProtoMessage() {}
 
 func (x *Batch) ProtoReflect() protoreflect.Message {
-	mi := &file_job_proto_msgTypes[7]
+	mi := &file_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -661,7 +1029,7 @@ func (x *Batch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Batch.ProtoReflect.Descriptor instead.
 func (*Batch) Descriptor() ([]byte, []int) {
-	return file_job_proto_rawDescGZIP(), []int{7}
+	return file_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Batch) GetId() uint64 {
@@ -707,7 +1075,7 @@ const file_job_proto_rawDesc = "" +
 	"grove.wire\x1a\roverlay.proto\";\n" +
 	"\aStrings\x12\x18\n" +
 	"\alengths\x18\x01 \x03(\rR\alengths\x12\x16\n" +
-	"\x06joined\x18\x02 \x01(\fR\x06joined\"\xad\x02\n" +
+	"\x06joined\x18\x02 \x01(\fR\x06joined\"\x95\x04\n" +
 	"\x04Spec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x18\n" +
 	"\aprogram\x18\x02 \x01(\fR\aprogram\x12'\n" +
@@ -722,21 +1090,51 @@ const file_job_proto_rawDesc = "" +
 	"\n" +
 	"volunteers\x18\n" +
 	" \x01(\bR\n" +
-	"volunteers\"o\n" +
+	"volunteers\x12'\n" +
+	"\x05needs\x18\v \x01(\v2\x11.grove.wire.NeedsR\x05needs\x12\x1a\n" +
+	"\bpriority\x18\f \x01(\x11R\bpriority\x12\x14\n" +
+	"\x05after\x18\r \x03(\tR\x05after\x12\x14\n" +
+	"\x05ranks\x18\x0e \x01(\rR\x05ranks\x12&\n" +
+	"\x05parts\x18\x0f \x03(\v2\x10.grove.wire.PartR\x05parts\x12\x1b\n" +
+	"\town_input\x18\x10 \x01(\x03R\bownInput\x120\n" +
+	"\bdelivery\x18\x11 \x01(\v2\x14.grove.wire.DeliveryR\bdelivery\"\xb3\x01\n" +
+	"\x05Needs\x12\x12\n" +
+	"\x04cpus\x18\x01 \x01(\rR\x04cpus\x12\x16\n" +
+	"\x06memory\x18\x02 \x01(\x03R\x06memory\x12\x12\n" +
+	"\x04gpus\x18\x03 \x01(\rR\x04gpus\x12\x10\n" +
+	"\x03net\x18\x04 \x01(\bR\x03net\x12-\n" +
+	"\arequire\x18\x05 \x01(\v2\x13.grove.wire.StringsR\arequire\x12)\n" +
+	"\x05paths\x18\x06 \x01(\v2\x13.grove.wire.StringsR\x05paths\"\x9f\x01\n" +
+	"\x06Traits\x12\x12\n" +
+	"\x04cpus\x18\x01 \x01(\x03R\x04cpus\x12\x16\n" +
+	"\x06memory\x18\x02 \x01(\x03R\x06memory\x12\x12\n" +
+	"\x04gpus\x18\x03 \x01(\x03R\x04gpus\x12\x10\n" +
+	"\x03net\x18\x04 \x01(\bR\x03net\x12\x16\n" +
+	"\x06labels\x18\x05 \x03(\tR\x06labels\x12+\n" +
+	"\x06shares\x18\x06 \x01(\v2\x13.grove.wire.StringsR\x06shares\"D\n" +
+	"\x04Part\x12\x12\n" +
+	"\x04hash\x18\x01 \x01(\fR\x04hash\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x14\n" +
+	"\x05tasks\x18\x03 \x03(\rR\x05tasks\"\x96\x01\n" +
+	"\bDelivery\x12\x10\n" +
+	"\x03dir\x18\x01 \x01(\fR\x03dir\x12+\n" +
+	"\x06inputs\x18\x02 \x01(\v2\x13.grove.wire.StringsR\x06inputs\x12-\n" +
+	"\aoutputs\x18\x03 \x01(\v2\x13.grove.wire.StringsR\aoutputs\x12\x1c\n" +
+	"\toverwrite\x18\x04 \x01(\bR\toverwrite\"\x9e\x01\n" +
 	"\x04Axis\x12'\n" +
 	"\x04list\x18\x01 \x01(\v2\x13.grove.wire.StringsR\x04list\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x12R\x05first\x12\x12\n" +
 	"\x04step\x18\x03 \x01(\x12R\x04step\x12\x14\n" +
-	"\x05count\x18\x04 \x01(\rR\x05count\"\xeb\x01\n" +
+	"\x05count\x18\x04 \x01(\rR\x05count\x12-\n" +
+	"\acolumns\x18\x05 \x01(\v2\x13.grove.wire.StringsR\acolumns\"\xd9\x01\n" +
 	"\bManifest\x12$\n" +
 	"\x04spec\x18\x01 \x01(\v2\x10.grove.wire.SpecR\x04spec\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12+\n" +
 	"\x06origin\x18\x03 \x01(\v2\x13.grove.wire.ContactR\x06origin\x12\x1c\n" +
 	"\tsubmitter\x18\x04 \x01(\fR\tsubmitter\x12\x1c\n" +
-	"\tsubmitted\x18\x05 \x01(\x03R\tsubmitted\x12!\n" +
-	"\fshared_input\x18\x06 \x01(\x03R\vsharedInput\x12\x1d\n" +
-	"\n" +
-	"task_input\x18\a \x01(\x03R\ttaskInput\"^\n" +
+	"\tsubmitted\x18\x05 \x01(\x03R\tsubmitted\x12\x1a\n" +
+	"\brevision\x18\x06 \x01(\rR\brevision\x12\x12\n" +
+	"\x04held\x18\a \x01(\bR\x04held\"^\n" +
 	"\x04Term\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\rR\n" +
@@ -746,7 +1144,7 @@ const file_job_proto_rawDesc = "" +
 	"\x06Output\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06inline\x18\x02 \x01(\fR\x06inline\x12\x12\n" +
-	"\x04hash\x18\x03 \x01(\fR\x04hash\"\x80\x03\n" +
+	"\x04hash\x18\x03 \x01(\fR\x04hash\"\xaa\x03\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12$\n" +
 	"\x04term\x18\x02 \x01(\v2\x10.grove.wire.TermR\x04term\x12\x10\n" +
@@ -762,7 +1160,8 @@ const file_job_proto_rawDesc = "" +
 	"\aelapsed\x18\v \x01(\x03R\aelapsed\x12\x10\n" +
 	"\x03cpu\x18\f \x01(\x03R\x03cpu\x12*\n" +
 	"\x06stdout\x18\r \x01(\v2\x12.grove.wire.OutputR\x06stdout\x12*\n" +
-	"\x06stderr\x18\x0e \x01(\v2\x12.grove.wire.OutputR\x06stderr\"\x85\x01\n" +
+	"\x06stderr\x18\x0e \x01(\v2\x12.grove.wire.OutputR\x06stderr\x12(\n" +
+	"\x05files\x18\x0f \x01(\v2\x12.grove.wire.OutputR\x05files\"\x85\x01\n" +
 	"\x05Batch\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x16\n" +
@@ -782,34 +1181,48 @@ func file_job_proto_rawDescGZIP() []byte {
 	return file_job_proto_rawDescData
 }
 
-var file_job_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_job_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_job_proto_goTypes = []any{
 	(*Strings)(nil),  // 0: grove.wire.Strings
 	(*Spec)(nil),     // 1: grove.wire.Spec
-	(*Axis)(nil),     // 2: grove.wire.Axis
-	(*Manifest)(nil), // 3: grove.wire.Manifest
-	(*Term)(nil),     // 4: grove.wire.Term
-	(*Output)(nil),   // 5: grove.wire.Output
-	(*Result)(nil),   // 6: grove.wire.Result
-	(*Batch)(nil),    // 7: grove.wire.Batch
-	(*Contact)(nil),  // 8: grove.wire.Contact
+	(*Needs)(nil),    // 2: grove.wire.Needs
+	(*Traits)(nil),   // 3: grove.wire.Traits
+	(*Part)(nil),     // 4: grove.wire.Part
+	(*Delivery)(nil), // 5: grove.wire.Delivery
+	(*Axis)(nil),     // 6: grove.wire.Axis
+	(*Manifest)(nil), // 7: grove.wire.Manifest
+	(*Term)(nil),     // 8: grove.wire.Term
+	(*Output)(nil),   // 9: grove.wire.Output
+	(*Result)(nil),   // 10: grove.wire.Result
+	(*Batch)(nil),    // 11: grove.wire.Batch
+	(*Contact)(nil),  // 12: grove.wire.Contact
 }
 var file_job_proto_depIdxs = []int32{
 	0,  // 0: grove.wire.Spec.args:type_name -> grove.wire.Strings
-	2,  // 1: grove.wire.Spec.axes:type_name -> grove.wire.Axis
+	6,  // 1: grove.wire.Spec.axes:type_name -> grove.wire.Axis
 	0,  // 2: grove.wire.Spec.env:type_name -> grove.wire.Strings
-	0,  // 3: grove.wire.Axis.list:type_name -> grove.wire.Strings
-	1,  // 4: grove.wire.Manifest.spec:type_name -> grove.wire.Spec
-	8,  // 5: grove.wire.Manifest.origin:type_name -> grove.wire.Contact
-	4,  // 6: grove.wire.Result.term:type_name -> grove.wire.Term
-	5,  // 7: grove.wire.Result.stdout:type_name -> grove.wire.Output
-	5,  // 8: grove.wire.Result.stderr:type_name -> grove.wire.Output
-	6,  // 9: grove.wire.Batch.results:type_name -> grove.wire.Result
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	2,  // 3: grove.wire.Spec.needs:type_name -> grove.wire.Needs
+	4,  // 4: grove.wire.Spec.parts:type_name -> grove.wire.Part
+	5,  // 5: grove.wire.Spec.delivery:type_name -> grove.wire.Delivery
+	0,  // 6: grove.wire.Needs.require:type_name -> grove.wire.Strings
+	0,  // 7: grove.wire.Needs.paths:type_name -> grove.wire.Strings
+	0,  // 8: grove.wire.Traits.shares:type_name -> grove.wire.Strings
+	0,  // 9: grove.wire.Delivery.inputs:type_name -> grove.wire.Strings
+	0,  // 10: grove.wire.Delivery.outputs:type_name -> grove.wire.Strings
+	0,  // 11: grove.wire.Axis.list:type_name -> grove.wire.Strings
+	0,  // 12: grove.wire.Axis.columns:type_name -> grove.wire.Strings
+	1,  // 13: grove.wire.Manifest.spec:type_name -> grove.wire.Spec
+	12, // 14: grove.wire.Manifest.origin:type_name -> grove.wire.Contact
+	8,  // 15: grove.wire.Result.term:type_name -> grove.wire.Term
+	9,  // 16: grove.wire.Result.stdout:type_name -> grove.wire.Output
+	9,  // 17: grove.wire.Result.stderr:type_name -> grove.wire.Output
+	9,  // 18: grove.wire.Result.files:type_name -> grove.wire.Output
+	10, // 19: grove.wire.Batch.results:type_name -> grove.wire.Result
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_job_proto_init() }
@@ -824,7 +1237,7 @@ func file_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_job_proto_rawDesc), len(file_job_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -487,6 +487,7 @@ type Decision struct {
 	There         int64                  `protobuf:"varint,7,opt,name=there,proto3" json:"there,omitempty"`
 	Here          int64                  `protobuf:"varint,8,opt,name=here,proto3" json:"here,omitempty"`
 	Given         int64                  `protobuf:"varint,9,opt,name=given,proto3" json:"given,omitempty"`
+	Measured      bool                   `protobuf:"varint,10,opt,name=measured,proto3" json:"measured,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -582,6 +583,13 @@ func (x *Decision) GetGiven() int64 {
 		return x.Given
 	}
 	return 0
+}
+
+func (x *Decision) GetMeasured() bool {
+	if x != nil {
+		return x.Measured
+	}
+	return false
 }
 
 // The state of a node's learners, each beside the name of the method that wrote it.
@@ -784,7 +792,7 @@ const file_stored_proto_rawDesc = "" +
 	"\tremaining\x18\x06 \x01(\x03R\tremaining\x122\n" +
 	"\tdecisions\x18\a \x03(\v2\x14.grove.wire.DecisionR\tdecisions\x12\x16\n" +
 	"\x06barred\x18\b \x03(\tR\x06barred\x12\x18\n" +
-	"\aprofile\x18\t \x01(\fR\aprofile\"\xd6\x01\n" +
+	"\aprofile\x18\t \x01(\fR\aprofile\"\xf2\x01\n" +
 	"\bDecision\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\x12\x14\n" +
@@ -794,7 +802,9 @@ const file_stored_proto_rawDesc = "" +
 	"\btransfer\x18\x06 \x01(\x03R\btransfer\x12\x14\n" +
 	"\x05there\x18\a \x01(\x03R\x05there\x12\x12\n" +
 	"\x04here\x18\b \x01(\x03R\x04here\x12\x14\n" +
-	"\x05given\x18\t \x01(\x03R\x05given\"\xaa\x02\n" +
+	"\x05given\x18\t \x01(\x03R\x05given\x12\x1a\n" +
+	"\bmeasured\x18\n" +
+	" \x01(\bR\bmeasured\"\xaa\x02\n" +
 	"\aLearned\x12!\n" +
 	"\fdelay_method\x18\x01 \x01(\tR\vdelayMethod\x12'\n" +
 	"\x0fidleness_method\x18\x02 \x01(\tR\x0eidlenessMethod\x12%\n" +
