@@ -57,7 +57,7 @@ type Host struct {
 	Speed   balancer.Speed
 	Memory  balancer.Bytes // free
 	// Hosts with equal Site share a site, and with equal Cluster too, a cluster.
-	Site, Cluster uint64
+	Site, Cluster string
 }
 
 // Link is a forecast for the way between two hosts. A field at zero is unknown.

@@ -38,17 +38,17 @@ func (p *Problem) setting() (*setting, error) {
 		network: Network{n.Cluster.or(typical.Cluster), n.Site.or(typical.Site), n.Grid.or(typical.Grid), n.Between},
 		room:    make([]int, len(p.Hosts)), cluster: make([]int, len(p.Hosts)),
 	}
-	sites, clusters := map[uint64]int{}, map[[2]uint64]int{}
+	sites, clusters := map[string]int{}, map[[2]string]int{}
 	for i, h := range p.Hosts {
 		site, known := sites[h.Site]
 		if !known {
 			site = len(s.sites)
 			sites[h.Site], s.sites = site, append(s.sites, group{first: i})
 		}
-		c, known := clusters[[2]uint64{h.Site, h.Cluster}]
+		c, known := clusters[[2]string{h.Site, h.Cluster}]
 		if !known {
 			c = len(s.clusters)
-			clusters[[2]uint64{h.Site, h.Cluster}], s.clusters = c, append(s.clusters, group{site: site, first: i})
+			clusters[[2]string{h.Site, h.Cluster}], s.clusters = c, append(s.clusters, group{site: site, first: i})
 			s.sites[site].children = append(s.sites[site].children, c)
 		}
 		if s.room[i] = s.free(i); s.oversubscribe && h.Slots >= s.slots {
