@@ -18,6 +18,16 @@ var methods = []struct {
 	place func(*setting) Plan
 }{
 	{Default, (*setting).search},
+	{"gas", (*setting).gas},
+	{"greedy-comm", (*setting).greedyComm},
+	{"random", (*setting).random},
+	{"lowest", (*setting).lowest},
+	{"disted", (*setting).disted},
+	{"global", (*setting).global},
+	{"central", (*setting).central},
+	{"dpwp", (*setting).dpwp},
+	{"dpwp-work", (*setting).dpwpOnWork},
+	{"tlba", (*setting).tlba},
 }
 
 // Names lists the methods, the default first.
@@ -48,12 +58,19 @@ func (m Method) Place(p *Problem) (Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.fits(); err != nil {
+		return nil, err
+	}
+	return methods[m.index].place(s), nil
+}
+
+func (s *setting) fits() error {
 	room := 0
 	for _, site := range s.sites {
 		room += site.room
 	}
 	if room < s.ranks {
-		return nil, &Shortage{s.ranks, room}
+		return &Shortage{s.ranks, room}
 	}
-	return methods[m.index].place(s), nil
+	return nil
 }
