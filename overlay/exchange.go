@@ -120,7 +120,7 @@ func (t *Tree) Hear(from ID, n *News) {
 		if e := r.find(d.ID); e != nil && !e.gone && e.Version <= d.Version {
 			r.depart(e)
 		} else if d.ID == t.self.ID {
-			t.sync(r, r.manager.Contact, false)
+			t.edit() // only a newer record outdates this news, in whatever order they arrive
 		}
 	}
 	t.noticed(r, n.Notice)
@@ -128,6 +128,7 @@ func (t *Tree) Hear(from ID, n *News) {
 
 // learn takes in one record. What comes on a stream is news to the rest of the group.
 func (t *Tree) learn(r *roster, m *Member, vouched, relay bool) {
+	wasActive := r.active(r.find(m.ID))
 	if m.ID == t.self.ID || !r.learn(m, vouched) {
 		return
 	}
@@ -135,6 +136,9 @@ func (t *Tree) learn(r *roster, m *Member, vouched, relay bool) {
 		r.news.Members = append(r.news.Members, m)
 	}
 	l := t.self.Path.Level(r.group)
+	if l > 0 || !wasActive {
+		t.noticeSoon() // the ways into the tree may have changed
+	}
 	switch {
 	case l == 0:
 	case !takesPart(m, r.group):

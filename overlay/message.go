@@ -39,7 +39,7 @@ type Departure struct {
 // Notice is what a manager tells its group of the tree above.
 type Notice struct {
 	Root     *Member   // the manager of the grid
-	Contacts []Contact // a few nodes outside the group, to rejoin through
+	Contacts []Contact // a few nodes to rejoin through: outside the group, and for a cluster also inside
 }
 
 // Kind implements Message.

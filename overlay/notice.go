@@ -40,8 +40,15 @@ func (t *Tree) spreadNotices() {
 	}
 	for l := Level(len(t.self.Claims) - 1); l >= 0; l-- {
 		r, n := t.rosters[l], &Notice{Root: root}
+		if l == 0 {
+			// Without these, a grid of one cluster could restart only through its manager.
+			for _, m := range r.best() {
+				n.Contacts = append(n.Contacts, m.Contact)
+			}
+			t.remember(n.Contacts...)
+		}
 		if above := t.roster(l + 1); above != nil {
-			n.Contacts = above.contacts()
+			n.Contacts = append(n.Contacts, above.contacts()...)
 		}
 		if n.same(r.notice) {
 			continue
@@ -52,9 +59,8 @@ func (t *Tree) spreadNotices() {
 	}
 }
 
-// contacts returns a few ways into r's group and those above it. The choice is
-// of the longest-lived, so that it seldom changes.
-func (r *roster) contacts() []Contact {
+// best returns the first few active entries by rank, a choice that seldom changes.
+func (r *roster) best() []*Member {
 	var live []*Member
 	for i := range r.entries {
 		if e := &r.entries[i]; r.active(e) {
@@ -62,8 +68,13 @@ func (r *roster) contacts() []Contact {
 		}
 	}
 	slices.SortFunc(live, func(a, b *Member) int { return rank(a, b, r.group) })
+	return live[:min(len(live), contactsPerLevel)]
+}
+
+// contacts returns a few ways into r's group and those above it.
+func (r *roster) contacts() []Contact {
 	var contacts []Contact
-	for _, m := range live[:min(len(live), contactsPerLevel)] {
+	for _, m := range r.best() {
 		if contacts = append(contacts, m.Contact); m.Deputy.ID != "" {
 			contacts = append(contacts, m.Deputy)
 		}

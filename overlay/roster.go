@@ -96,19 +96,28 @@ func (r *roster) learn(m *Member, vouched bool) bool {
 	case !known:
 		r.entries = slices.Insert(r.entries, i, entry{Member: m})
 	case m.Version > r.entries[i].Version, m.Version == r.entries[i].Version && r.entries[i].gone && vouched:
-		r.entries[i].Member, r.entries[i].gone = m, false
+		// A Sync from before a node left the group says nothing of it since.
+		r.entries[i] = entry{Member: m, direct: r.entries[i].direct && r.active(&r.entries[i])}
 	default:
 		return false
 	}
 	r.unlinked = r.unlinked || !r.entries[i].direct
 	r.stale = r.stale || r.manager == nil || m.ID == r.manager.ID || rank(m, r.manager, r.group) < 0
+	if !takesPart(m, r.group) {
+		r.prune(&r.entries[i])
+	}
 	return true
 }
 
-// depart marks an entry as gone, and forgets the longest-running of the
-// departed when there are too many.
+// depart marks an entry as gone.
 func (r *roster) depart(e *entry) {
 	e.gone, e.direct, r.stale = true, false, true
+	r.prune(e)
+}
+
+// prune follows e's ceasing to be active. If too many are not, it forgets the
+// longest-running of the others.
+func (r *roster) prune(e *entry) {
 	departed, oldest := 0, -1
 	for i := range r.entries {
 		if o := &r.entries[i]; !r.active(o) {

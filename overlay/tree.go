@@ -29,7 +29,7 @@ type Outlet interface {
 // that meet merge: rival managers hear of each other, and the worse steps down.
 // Joining, failover and the healing of a partition are all that one mechanism.
 //
-// Feed it what happens, then call Settle.
+// Call Settle first. From then on, feed it what happens and call Settle again.
 type Tree struct {
 	out   Outlet
 	rand  *rand.Rand
@@ -238,16 +238,18 @@ func (t *Tree) elect(l Level) (left []*roster) {
 // chooseDeputy keeps a live deputy in the record of a cluster's manager.
 func (t *Tree) chooseDeputy() {
 	r := t.rosters[0]
-	if !t.Manages(0) || r.active(r.find(t.self.Deputy.ID)) {
+	if !t.Manages(0) {
 		return
 	}
 	var deputy Contact
-	if m := r.elect(nil); m != nil {
+	if e := r.find(t.self.Deputy.ID); r.active(e) {
+		deputy = e.Contact
+	} else if m := r.elect(nil); m != nil {
 		deputy = m.Contact
-		t.remember(deputy)
 	}
-	if deputy.ID != t.self.Deputy.ID {
+	if !deputy.same(t.self.Deputy) {
 		t.edit().Deputy = deputy
+		t.remember(deputy)
 	}
 }
 
@@ -277,7 +279,6 @@ func (t *Tree) announce(left []*roster) {
 		}
 		if len(news.Members)+len(news.Gone) > 0 && len(r.entries) > 0 {
 			t.out.Gossip(&News{Group: r.group, Members: news.Members, Gone: news.Gone})
-			t.noticeSoon()
 		}
 		for i := 0; r.unlinked && i < len(r.entries); i++ {
 			if e := &r.entries[i]; r.active(e) && !e.direct {
