@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -13,7 +14,7 @@ func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 func planLatency(ctx context.Context, r *rig) (plan, error) {
 	const slots = 2
-	node, stop, err := r.startAlone(ctx, slots)
+	node, stop, err := r.startAlone(ctx, fmt.Sprint(slots))
 	if err != nil {
 		return plan{}, err
 	}

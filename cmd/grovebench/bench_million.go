@@ -29,7 +29,7 @@ func planMillion(_ context.Context, r *rig) (plan, error) {
 
 // runHugeJob uses a new node, because a process's peak never falls.
 func runHugeJob(ctx context.Context, r *rig, tasks int) (_ []figure, err error) {
-	node, stop, err := r.startAlone(ctx, 2)
+	node, stop, err := r.startAlone(ctx, "2")
 	if err != nil {
 		return nil, err
 	}

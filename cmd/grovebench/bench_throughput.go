@@ -11,7 +11,7 @@ var throughputBenchmark = benchmark{"throughput", "tasks that do nothing, on one
 func planThroughput(ctx context.Context, r *rig) (plan, error) {
 	const slots = 2
 	tasks := r.size(5000, 50)
-	node, stop, err := r.startAlone(ctx, slots)
+	node, stop, err := r.startAlone(ctx, fmt.Sprint(slots))
 	if err != nil {
 		return plan{}, err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,11 +14,17 @@ type benchmark struct {
 	plan func(context.Context, *rig) (plan, error)
 }
 
+const defaultRuns = 5
+
 type plan struct {
 	title      string
 	contenders []contender
 	// Other rows with the metric of the baseline's row are compared with it.
 	baseline string
+	// bestOf, if set, names the tools whose highest figures make the baseline's rows.
+	bestOf []string
+	// runs, if set, replaces defaultRuns for a benchmark that takes long.
+	runs int
 	// known holds figures that need no run, such as an ideal.
 	known []row
 }
@@ -48,9 +55,9 @@ func (b benchmark) run(ctx context.Context, r *rig) (_ result, err error) {
 	if err != nil {
 		return result{}, err
 	}
-	out := result{Name: b.name, Title: p.title, Baseline: p.baseline, Rows: p.known}
-	for round := range r.runs {
-		r.notef("%s: round %d of %d", b.name, round+1, r.runs)
+	out := result{Name: b.name, Title: p.title, Runs: cmp.Or(r.runs, p.runs, defaultRuns), Baseline: p.baseline, Rows: p.known}
+	for round := range out.Runs {
+		r.notef("%s: round %d of %d", b.name, round+1, out.Runs)
 		// Each round starts with another tool, so that none always follows the same one.
 		for turn := range p.contenders {
 			c := p.contenders[(round+turn)%len(p.contenders)]
@@ -63,6 +70,6 @@ func (b benchmark) run(ctx context.Context, r *rig) (_ result, err error) {
 			}
 		}
 	}
-	out.summarize()
+	out.summarize(p.bestOf)
 	return out, nil
 }

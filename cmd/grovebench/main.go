@@ -19,7 +19,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-var benchmarks = []benchmark{throughputBenchmark, gridBenchmark, millionBenchmark, latencyBenchmark}
+var benchmarks = []benchmark{throughputBenchmark, gridBenchmark, millionBenchmark, latencyBenchmark, admissionBenchmark}
 
 type options struct {
 	grove   string
@@ -55,12 +55,15 @@ and a run that does not complete its tasks is an error. The benchmarks, by defau
   go run ./cmd/grovebench --runs 9 --json throughput latency`,
 		SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, names []string) error {
+			if cmd.Flags().Changed("runs") && o.runs < 1 {
+				return errors.New("--runs must be more than 0")
+			}
 			return run(cmd.Context(), o, names, cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.grove, "grove", "", "the grove `program` to measure (default: build the one in this checkout)")
-	flags.IntVar(&o.runs, "runs", 5, "how many times to measure each tool")
+	flags.IntVar(&o.runs, "runs", 0, "how many times to measure each tool (default 5, and 1 for admission)")
 	flags.BoolVar(&o.json, "json", false, "print JSON, with every run's figure")
 	flags.BoolVar(&o.quick, "quick", false, "use far fewer tasks, only to see that everything works")
 	flags.DurationVar(&o.window, "window", 10*time.Second, "how long the job of a million tasks runs")
@@ -91,14 +94,14 @@ func run(ctx context.Context, o options, names []string, stdout, stderr io.Write
 	if err != nil {
 		return err
 	}
-	if o.runs < 1 || o.window <= 0 {
-		return errors.New("--runs and --window must be more than 0")
+	if o.window <= 0 {
+		return errors.New("--window must be more than 0")
 	}
 	r, err := newRig(ctx, o, stderr)
 	if err != nil {
 		return err
 	}
-	out := newReport(o)
+	out := newReport()
 	var failures []error
 	for _, b := range chosen {
 		result, err := b.run(ctx, r)

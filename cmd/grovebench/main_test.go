@@ -39,7 +39,7 @@ func TestEveryBenchmarkMeasuresGrove(t *testing.T) {
 	for _, b := range got.Benchmarks {
 		measured := false
 		for _, row := range b.Rows {
-			measured = measured || row.Tool == "grove" && len(row.Values) == 2 && row.Min > 0
+			measured = measured || strings.HasPrefix(row.Tool, "grove") && len(row.Values) == 2 && row.Min > 0
 		}
 		if !measured {
 			t.Errorf("%s has no figure for grove: %+v", b.Name, b.Rows)
@@ -88,12 +88,24 @@ func TestToolsTakeTurnsAndAreSummarized(t *testing.T) {
 	}
 	var table strings.Builder
 	const want = `
-race: a and b
+race: a and b; runs of each tool: 4
   TOOL  METRIC    MEDIAN  MIN   MAX   RATIO TO b
   a     time (s)  15.0    1.00  900   2.50
   b     time (s)  6.00    5.00  7.00  1.00
 `
 	if err := (&report{Benchmarks: []result{got}}).writeTable(&table); err != nil || !strings.HasSuffix(table.String(), want) {
 		t.Errorf("%v:\n%s", err, &table)
+	}
+}
+
+func TestTheBaselineCanBeTheBestToolForEachMetric(t *testing.T) {
+	r := result{Baseline: "best"}
+	for tool, values := range map[string][2]float64{"auto": {90, 30}, "few": {60, 10}, "many": {50, 40}} {
+		r.add(tool, figure{"x", values[0]})
+		r.add(tool, figure{"y", values[1]})
+	}
+	r.summarize([]string{"few", "many"})
+	if x, y := r.find("auto", "x").Ratio, r.find("auto", "y").Ratio; x != 1.5 || y != 0.75 {
+		t.Errorf("the ratios are %v and %v, want 1.5 and 0.75", x, y)
 	}
 }

@@ -42,7 +42,7 @@ func (r *rig) dial(ctx context.Context, dir string) (*origin, error) {
 }
 
 // startAlone starts a background node in a new home. It stays until stop.
-func (r *rig) startAlone(ctx context.Context, slots int) (_ *origin, stop func() error, _ error) {
+func (r *rig) startAlone(ctx context.Context, slots string) (_ *origin, stop func() error, _ error) {
 	home, err := os.MkdirTemp(r.dir, "home")
 	if err != nil {
 		return nil, nil, err
@@ -52,7 +52,7 @@ func (r *rig) startAlone(ctx context.Context, slots int) (_ *origin, stop func()
 		return errors.Join(err, os.RemoveAll(home))
 	}
 	start := r.command(ctx, r.groveAt(home, "jobs")...)
-	start.Env = append(start.Env, fmt.Sprint("GROVE_SLOTS=", slots), "GROVE_DEDICATED=true")
+	start.Env = append(start.Env, "GROVE_SLOTS="+slots, "GROVE_DEDICATED=true")
 	if _, _, err := timed(start); err != nil {
 		return nil, nil, errors.Join(err, down())
 	}

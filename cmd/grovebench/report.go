@@ -13,13 +13,13 @@ import (
 type report struct {
 	System     string   `json:"system"`
 	Cores      int      `json:"cores"`
-	Runs       int      `json:"runs"`
 	Benchmarks []result `json:"benchmarks"`
 }
 
 type result struct {
 	Name     string `json:"name"`
 	Title    string `json:"title"`
+	Runs     int    `json:"runs"`
 	Baseline string `json:"baseline,omitempty"`
 	Rows     []row  `json:"rows"`
 }
@@ -34,8 +34,8 @@ type row struct {
 	Values []float64 `json:"values"`          // in the order of the runs
 }
 
-func newReport(o options) *report {
-	return &report{System: runtime.GOOS + "/" + runtime.GOARCH, Cores: runtime.NumCPU(), Runs: o.runs, Benchmarks: []result{}}
+func newReport() *report {
+	return &report{System: runtime.GOOS + "/" + runtime.GOARCH, Cores: runtime.NumCPU(), Benchmarks: []result{}}
 }
 
 // find returns nil if there is no such row.
@@ -56,12 +56,24 @@ func (r *result) add(tool string, f figure) {
 	row.Values = append(row.Values, f.value)
 }
 
-func (r *result) summarize() {
+// summarize takes the baseline of each metric from the best of some tools, if any are named.
+func (r *result) summarize(bestOf []string) {
 	for k := range r.Rows {
 		row := &r.Rows[k]
 		sorted := slices.Sorted(slices.Values(row.Values))
 		n := len(sorted)
 		row.Min, row.Median, row.Max = sorted[0], (sorted[(n-1)/2]+sorted[n/2])/2, sorted[n-1]
+	}
+	for _, row := range slices.Clone(r.Rows) {
+		if !slices.Contains(bestOf, row.Tool) {
+			continue
+		}
+		row.Tool = r.Baseline
+		if best := r.find(row.Tool, row.Metric); best == nil {
+			r.Rows = append(r.Rows, row)
+		} else if row.Median > best.Median {
+			*best = row
+		}
 	}
 	for k, row := range r.Rows {
 		if base := r.find(r.Baseline, row.Metric); base != nil {
@@ -78,9 +90,9 @@ func (r *report) writeJSON(w io.Writer) error {
 
 func (r *report) writeTable(w io.Writer) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s; cores: %d; runs of each tool: %d\n", r.System, r.Cores, r.Runs)
+	fmt.Fprintf(&text, "%s; cores: %d\n", r.System, r.Cores)
 	for _, b := range r.Benchmarks {
-		fmt.Fprintf(&text, "\n%s: %s\n  TOOL\tMETRIC\tMEDIAN\tMIN\tMAX", b.Name, b.Title)
+		fmt.Fprintf(&text, "\n%s: %s; runs of each tool: %d\n  TOOL\tMETRIC\tMEDIAN\tMIN\tMAX", b.Name, b.Title, b.Runs)
 		if b.Baseline != "" {
 			fmt.Fprintf(&text, "\tRATIO TO %s", b.Baseline)
 		}
