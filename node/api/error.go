@@ -27,6 +27,11 @@ func Errorf(kind Kind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }
 
+// Changed is the error for an input that is not what it was when it was listed.
+func Changed(path string) *Error {
+	return Errorf(Invalid, "the input %q changed while it was being sent: try again once nothing writes to it", path)
+}
+
 func (e *Error) Error() string { return e.Message }
 
 // ExitCode is 2 for bad usage or input, and 3 where Grove could not do it.

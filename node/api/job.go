@@ -50,8 +50,12 @@ type Status struct {
 	RunSeconds float64   `json:"run_s"` // summed over the results
 	CPUSeconds float64   `json:"cpu_s"`
 	Collected  bool      `json:"collected"`
-	Nodes      []Share   `json:"nodes"`    // most tasks first; never null
-	Clusters   []Share   `json:"clusters"` // likewise, without Node
+	// Held says that the job waits for those that it comes after.
+	Held bool `json:"held,omitempty"`
+	// Reason, for people, is what a held job waits for, or why Grove cancelled the job.
+	Reason   string  `json:"reason,omitempty"`
+	Nodes    []Share `json:"nodes"`    // most tasks first; never null
+	Clusters []Share `json:"clusters"` // likewise, without Node
 	// Only RouteStatus and RouteWhy give these, and only once they are known.
 	Estimate  *Estimate  `json:"estimate,omitempty"`
 	Behaviour *Behaviour `json:"behaviour,omitempty"`

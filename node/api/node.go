@@ -53,7 +53,8 @@ type Node struct {
 	Speed    float64    `json:"speed"`
 	Reports  int        `json:"reports"` // of idleness, since the node started
 	Confined bool       `json:"confined"`
-	Self     bool       `json:"self"` // the node that was asked
+	Shares   []string   `json:"shares,omitempty"` // the folders that other nodes' tasks may read
+	Self     bool       `json:"self"`             // the node that was asked
 }
 
 // Terms is what an invitation allows.

@@ -22,16 +22,23 @@ const (
 	RouteNodes  Route = "GET /nodes"   // []Node
 	RouteInvite Route = "POST /invite" // Terms in, Invitation out
 
+	// RouteOffer takes an encoded catalog. It answers with the entries whose content
+	// the node lacks, as their places in four bytes each. RouteUpload takes that
+	// content end to end, with the catalog's hash as ParamHash.
+	RouteOffer  Route = "POST /inputs"
+	RouteUpload Route = "PUT /inputs"
+
 	RouteSubmit    Route = "POST /jobs"          // a binary Spec in, Submitted out
 	RouteJobs      Route = "GET /jobs"           // []Status, oldest first
 	RouteStatus    Route = "GET /job"            // Status
 	RouteWhy       Route = "GET /job/why"        // Why
 	RouteSpec      Route = "GET /job/spec"       // a binary Spec
+	RouteCatalog   Route = "GET /job/catalog"    // the encoded catalog that was submitted
 	RouteTasks     Route = "GET /job/tasks"      // frames with a JSON []Task as their body
 	RouteWatch     Route = "POST /job/watch"     // Watch in, frames with binary results out
 	RouteBlob      Route = "GET /job/blob"       // the content that ParamHash names
 	RouteCancel    Route = "POST /job/cancel"    // Status
-	RouteRetry     Route = "POST /job/retry"     // Retried
+	RouteRetry     Route = "POST /job/retry"     // Retried; ParamHash may name an uploaded catalog
 	RouteCollected Route = "POST /job/collected" // Status
 	RouteRemove    Route = "DELETE /job"         // the last Status; takes ParamForce
 )

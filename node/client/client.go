@@ -1,7 +1,7 @@
 // Package client calls the node that runs in a home. A node's refusals come back
 // as *api.Error.
 //
-// It may import node/api, node/config, node/job and node/wire.
+// It may import node/api, node/catalog, node/config, node/job and node/wire.
 package client
 
 import (
@@ -124,12 +124,16 @@ func (c *Client) fetch(ctx context.Context, route api.Route, query url.Values, b
 }
 
 func (c *Client) open(ctx context.Context, route api.Route, query url.Values, body []byte) (io.ReadCloser, error) {
+	return c.send(ctx, route, query, bytes.NewReader(body))
+}
+
+func (c *Client) send(ctx context.Context, route api.Route, query url.Values, body io.Reader) (io.ReadCloser, error) {
 	if c.version != api.Version && route != api.RouteInfo && route != api.RouteDown {
 		return nil, api.Errorf(api.Refused, "the running node speaks version %d of the local API and this command version %d: restart it with `grove down` and `grove up`", c.version, api.Version)
 	}
 	method, path, _ := strings.Cut(string(route), " ")
 	target := url.URL{Scheme: "http", Host: "grove", Path: path, RawQuery: query.Encode()}
-	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), body)
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,8 @@
 package client
 
 import (
+	"bytes"
 	"context"
-	"encoding/hex"
 	"encoding/json"
 	"io"
 	"net/url"
@@ -78,9 +78,15 @@ func (c *Client) Collected(ctx context.Context, id job.ID) error {
 
 // Blob opens an output that is too large to be inline.
 func (c *Client) Blob(ctx context.Context, id job.ID, hash job.Hash) (io.ReadCloser, error) {
-	query := about(string(id))
-	query.Set(api.ParamHash, hex.EncodeToString(hash[:]))
-	return c.open(ctx, api.RouteBlob, query, nil)
+	return c.open(ctx, api.RouteBlob, named(about(string(id)), hash), nil)
+}
+
+// Output opens a result's Stdout, Stderr or Files, inline or not.
+func (c *Client) Output(ctx context.Context, id job.ID, o *job.Output) (io.ReadCloser, error) {
+	if o.Hash == nil {
+		return io.NopCloser(bytes.NewReader(o.Inline)), nil
+	}
+	return c.Blob(ctx, id, *o.Hash)
 }
 
 // Tasks calls fn for every task of a job, in index order.
