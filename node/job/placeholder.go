@@ -8,62 +8,76 @@ import (
 
 // A placeholder is {} or one of its relatives, with GNU parallel's meanings.
 type placeholder struct {
-	text string // as written
-	axis int    // from 1; 0 stands for every axis
-	edit string // "", ".", "/", "//" or "/."; or "#" for the task's index
+	text  string // as written
+	value int    // which of the task's values, from 1; 0 stands for them all
+	edit  string // "" or one of pathEdits; or "#" for the task's index
 }
 
-var placeholderPattern = regexp.MustCompile(`^\{(?:#|([1-9][0-9]{0,3})?(\.|/|//|/\.)?)\}`)
+// pathEdits lists each edit before those that it ends with.
+var pathEdits = []string{"//", "/.", "/", "."}
 
-// placeholderAt reports whether a placeholder starts at s[at]. The shell's own
-// ${1} and ${#} are not placeholders.
-func placeholderAt(s string, at int) (placeholder, bool) {
-	if at >= len(s) || s[at] != '{' {
+var numberedPattern = regexp.MustCompile(`^([1-9][0-9]{0,3})?(\.|/|//|/\.)?$`)
+
+// A finder finds the placeholders of one job.
+type finder struct {
+	off     bool // the job has no values, so all braces are text
+	columns columns
+	strays  []string // the first words in braces that were not placeholders
+}
+
+// maxStrays bounds the time spent on comparing words with columns.
+const maxStrays = 256
+
+// at reports whether a placeholder starts at s[at]. The shell's own ${1}, ${#} and
+// ${name} are not placeholders.
+func (f *finder) at(s string, at int) (placeholder, bool) {
+	if f.off || at >= len(s) || s[at] != '{' {
 		return placeholder{}, false
 	}
-	m := placeholderPattern.FindStringSubmatch(s[at:])
-	if m == nil {
+	end := at + 1 + strings.IndexAny(s[at+1:], "{}")
+	if s[end] != '}' {
 		return placeholder{}, false
 	}
-	p := placeholder{text: m[0], edit: m[2]}
-	if m[1] != "" {
-		p.axis, _ = strconv.Atoi(m[1]) // the pattern admits only small numbers
+	p, word := placeholder{text: s[at : end+1]}, s[at+1:end]
+	dollar := at > 0 && s[at-1] == '$'
+	if word == "#" {
+		p.edit = word
+		return p, !dollar
 	}
-	if p.text == "{#}" {
-		p.edit = "#"
-	}
-	shellParameter := at > 0 && s[at-1] == '$' && (p.edit == "#" || p.axis > 0 && p.edit == "")
-	return p, !shellParameter
-}
-
-// HasPlaceholder reports whether a job with values would replace part of arg.
-func HasPlaceholder(arg string) bool {
-	return len(parseArgument(arg).holes) > 0
-}
-
-// expand returns what p stands for in task i, which has these values.
-func (p placeholder) expand(i Index, values []string) []string {
-	if p.edit == "#" {
-		return []string{strconv.FormatUint(uint64(i), 10)}
-	}
-	if p.axis > 0 {
-		values = values[p.axis-1 : p.axis]
-	}
-	edited := make([]string, len(values))
-	for k, v := range values {
-		switch p.edit {
-		case ".":
-			v = withoutExtension(v)
-		case "/":
-			v = baseName(v)
-		case "//":
-			v = dirName(v)
-		case "/.":
-			v = withoutExtension(baseName(v))
+	m := numberedPattern.FindStringSubmatch(word)
+	if m == nil || m[1] != "" {
+		if p.value, p.edit = f.columns.find(word); p.value > 0 {
+			return p, !dollar || p.edit != ""
 		}
-		edited[k] = v
 	}
-	return edited
+	if m == nil {
+		if !dollar && len(f.strays) < maxStrays {
+			f.strays = append(f.strays, word)
+		}
+		return placeholder{}, false
+	}
+	p.value, _ = strconv.Atoi(m[1]) // the pattern admits only small numbers, and none is 0
+	p.edit = m[2]
+	return p, !dollar || p.value == 0 || p.edit != ""
+}
+
+// HasPlaceholder reports whether a job with values but no table would replace part of arg.
+func HasPlaceholder(arg string) bool {
+	return len(new(finder).parseArgument(arg).holes) > 0
+}
+
+func (p placeholder) apply(v string) string {
+	switch p.edit {
+	case ".":
+		return withoutExtension(v)
+	case "/":
+		return baseName(v)
+	case "//":
+		return dirName(v)
+	case "/.":
+		return withoutExtension(baseName(v))
+	}
+	return v
 }
 
 // Package path is of no use below: it cleans paths, and a value may be a URL.

@@ -24,12 +24,12 @@ func ShellQuote(s string) string {
 // shellLine fills the holes of a line. Values are assigned to variables ahead of
 // the line, which only refers to them. The shell never parses what a variable
 // holds, so a value cannot become syntax even if the line's quoting was misjudged.
-func (p pattern) shellLine(i Index, values []string) string {
+func (t *Template) shellLine(p pattern, i Index) string {
 	var assignments, line strings.Builder
 	variables := map[string]string{}
 	for k, h := range p.holes {
 		line.WriteString(p.text[k])
-		for n, value := range h.expand(i, values) {
+		for n, value := range t.expand(nil, h.placeholder, i) {
 			name, ok := variables[value]
 			if !ok {
 				name = "_grove" + strconv.Itoa(len(variables)+1)
@@ -57,8 +57,10 @@ func (q quoting) refer(variable string, spaced bool) string {
 	return ref
 }
 
-// A shellScanner follows a line's nested quotes to find its placeholders.
+// A shellScanner follows a line's nested quotes to find its placeholders and words.
 type shellScanner struct {
+	finder  *finder
+	words   wordList
 	line    string
 	at      int
 	start   int // of the text since the last hole
@@ -80,13 +82,14 @@ type hereDocument struct {
 
 var hereDocumentPattern = regexp.MustCompile(`^<<-?[ \t]*(['"\\]?)([\w.-]+)['"]?`)
 
-func parseShellLine(line string) pattern {
-	s := shellScanner{line: line, nesting: []construct{{}}}
+func (f *finder) parseShellLine(line string) (pattern, []Pattern) {
+	s := shellScanner{finder: f, line: line, nesting: []construct{{}}}
 	for s.at < len(line) {
 		s.step()
 	}
 	s.found.text = append(s.found.text, line[s.start:])
-	return s.found
+	s.words.end()
+	return s.found, s.words.done
 }
 
 // step consumes at least one byte.
@@ -96,23 +99,47 @@ func (s *shellScanner) step() {
 	case s.hole(inner.quoting):
 	case inner.closer != "" && strings.HasPrefix(rest, inner.closer):
 		s.nesting = s.nesting[:len(s.nesting)-1]
-		s.at += len(inner.closer)
+		s.pass(inner.closer)
 	case inner.quoting == singleQuoted:
-		s.at++
+		s.keep()
 	case rest[0] == '\\':
-		s.at += 2
+		if s.at++; len(rest) > 1 && rest[1] != '\n' {
+			s.keep()
+		} else {
+			s.at++
+		}
 	case s.open("$((", "))", doubleQuoted), s.open("$(", ")", unquoted), s.open("`", "`", unquoted):
 	case strings.HasSuffix(inner.closer, ")") && s.open("(", ")", inner.quoting):
 	case inner.quoting == doubleQuoted:
-		s.at++
+		s.keep()
 	case s.open(`"`, `"`, doubleQuoted), s.open("'", "'", singleQuoted):
 	default:
 		s.stepUnquoted(rest)
 	}
 }
 
+// keep consumes a byte that is part of a word.
+func (s *shellScanner) keep() {
+	s.words.text = append(s.words.text, s.line[s.at])
+	s.at++
+}
+
+// pass consumes a quote, which a word goes on through, or a bracket, which ends it.
+func (s *shellScanner) pass(sign string) {
+	if sign != `"` && sign != "'" {
+		s.words.end()
+	}
+	s.at += len(sign)
+}
+
 func (s *shellScanner) stepUnquoted(rest string) {
+	blank := strings.IndexByte(" \t\n;&|<>()", rest[0]) >= 0
+	if blank {
+		s.words.end()
+	}
 	switch rest[0] {
+	case '*', '?', '[':
+		s.words.word.wild = true
 	case '#':
 		if s.at == 0 || strings.IndexByte(" \t\n;&|", s.line[s.at-1]) >= 0 {
 			comment, _, _ := strings.Cut(rest, "\n")
@@ -137,7 +164,11 @@ func (s *shellScanner) stepUnquoted(rest string) {
 		s.pending = nil
 		return
 	}
-	s.at++
+	if blank {
+		s.at++
+	} else {
+		s.keep()
+	}
 }
 
 // body consumes a here-document and the line that ends it.
@@ -159,6 +190,7 @@ func (s *shellScanner) body(doc hereDocument) {
 		}
 	}
 	s.nesting = s.nesting[:depth]
+	s.words.end()
 }
 
 func (s *shellScanner) open(opener, closer string, q quoting) bool {
@@ -166,7 +198,7 @@ func (s *shellScanner) open(opener, closer string, q quoting) bool {
 		return false
 	}
 	s.nesting = append(s.nesting, construct{closer, q})
-	s.at += len(opener)
+	s.pass(opener)
 	return true
 }
 
@@ -177,12 +209,14 @@ func (s *shellScanner) hole(q quoting) bool {
 	if c := s.line[at]; c == '$' && q != singleQuoted || c == '\\' && q == doubleQuoted {
 		at, escaped = at+1, `\`+string(c)
 	}
-	p, ok := placeholderAt(s.line, at)
+	p, ok := s.finder.at(s.line, at)
 	if !ok {
 		return false
 	}
 	s.found.text = append(s.found.text, s.line[s.start:s.at]+escaped)
 	s.found.holes = append(s.found.holes, hole{p, q})
+	s.words.text = append(s.words.text, s.line[s.at:at]...)
+	s.words.hole(p)
 	s.at = at + len(p.text)
 	s.start = s.at
 	return true

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -11,118 +12,98 @@ const ShellPath = "/bin/sh"
 // Template gives the command of any of a job's tasks without expanding the
 // others. It is safe for concurrent use.
 type Template struct {
-	axes  []Axis
-	shell bool
-	args  []pattern // with shell, just one: the line
+	finder
+	cells      []cell
+	shell      bool
+	args       []pattern // with shell, just one: the line
+	shellWords []Pattern
 }
 
-// A pattern is text with holes: text[0], holes[0], text[1], and so on.
-type pattern struct {
-	text  []string // one more than holes
-	holes []hole
+// A cell is the source of one of each task's values: an axis, or a column of one.
+type cell struct {
+	axis   *Axis
+	group  int // the axis's place in the Spec
+	column int
+	stride int // how many consecutive tasks have the same value
 }
 
-type hole struct {
-	placeholder
-	quoting quoting // in a shell line only
-}
+// width returns how many values the axis gives each task.
+func (a *Axis) width() int { return max(len(a.Columns), 1) }
 
-func literal(s string) pattern { return pattern{text: []string{s}} }
-
-func parseArgument(arg string) pattern {
-	var p pattern
-	start := 0
-	for at := 0; at < len(arg); at++ {
-		if found, ok := placeholderAt(arg, at); ok {
-			p.text = append(p.text, arg[start:at])
-			p.holes = append(p.holes, hole{placeholder: found})
-			start = at + len(found.text)
-		}
+func (c cell) value(i Index) string {
+	at := int(i-1) / c.stride % c.axis.Len()
+	if c.axis.List == nil {
+		return strconv.FormatInt(c.axis.First+int64(at)*c.axis.Step, 10)
 	}
-	p.text = append(p.text, arg[start:])
-	return p
+	return c.axis.List[at*c.axis.width()+c.column]
 }
 
 // NewTemplate prepares a valid Spec, which must not change afterwards.
 func NewTemplate(s *Spec) *Template {
-	t := &Template{axes: s.Axes, shell: s.Shell}
-	args, parse := s.Args, parseArgument
+	t := &Template{shell: s.Shell}
+	stride := s.Total()
+	for k := range s.Axes {
+		axis := &s.Axes[k]
+		stride /= axis.Len()
+		for column := range axis.width() {
+			t.cells = append(t.cells, cell{axis, k, column, stride})
+			if column < len(axis.Columns) {
+				t.columns.add(axis.Columns[column], len(t.cells))
+			}
+		}
+	}
+	t.off = len(t.cells) == 0
 	if s.Shell {
-		args, parse = []string{strings.Join(s.Args, " ")}, parseShellLine
+		line, words := t.parseShellLine(strings.Join(s.Args, " "))
+		t.args, t.shellWords = []pattern{line}, words
+	} else {
+		for _, arg := range s.Args {
+			t.args = append(t.args, t.parseArgument(arg))
+		}
 	}
-	if len(s.Axes) == 0 {
-		parse = literal
-	}
-	holes := 0
-	for _, arg := range args {
-		p := parse(arg)
-		t.args = append(t.args, p)
-		holes += len(p.holes)
-	}
-	if holes == 0 {
+	if !slices.ContainsFunc(t.args, func(p pattern) bool { return len(p.holes) > 0 }) {
 		t.appendListed()
 	}
 	return t
 }
 
 // appendListed ends the command with the task's listed values. An array's
-// numbers are left out: such a program reads GROVE_INDEX.
+// numbers and a table's cells are left out: such a program reads GROVE_INDEX.
 func (t *Template) appendListed() {
-	for k, axis := range t.axes {
-		if axis.List == nil {
+	for k, c := range t.cells {
+		if c.axis.List == nil || len(c.axis.Columns) > 0 {
 			continue
 		}
-		h := hole{placeholder: placeholder{axis: k + 1}}
+		value := wholeValue(k + 1)
 		if !t.shell {
-			t.args = append(t.args, pattern{text: []string{"", ""}, holes: []hole{h}})
+			t.args = append(t.args, value)
 			continue
 		}
 		line := &t.args[0]
 		end := &line.text[len(line.text)-1]
 		*end = strings.TrimRight(*end, "\n") + " "
-		line.text, line.holes = append(line.text, ""), append(line.holes, h)
+		line.text, line.holes = append(line.text, ""), append(line.holes, value.holes...)
 	}
 }
 
-// Values returns task i's value on each axis.
+// Values returns task i's value on each axis, or for a table the cells of its row.
+// All the ranks of a gang have the same values.
 func (t *Template) Values(i Index) []string {
-	values := make([]string, len(t.axes))
-	rest := int(i) - 1
-	for k := len(t.axes) - 1; k >= 0; k-- {
-		axis := t.axes[k]
-		at := rest % axis.Len()
-		rest /= axis.Len()
-		if axis.List != nil {
-			values[k] = axis.List[at]
-		} else {
-			values[k] = strconv.FormatInt(axis.First+int64(at)*axis.Step, 10)
-		}
-	}
-	return values
+	return t.expand(make([]string, 0, len(t.cells)), placeholder{}, i)
 }
 
 // Argv returns task i's command. Its first word is as the submitter typed it;
 // Spec.Program, if set, is the file to run. A shell line gives ShellPath -c LINE.
 //
-// In a job with several axes, {} alone is one argument for each axis, and within
+// Where a task has several values, {} alone is one argument for each, and within
 // an argument it is the values with spaces between them.
 func (t *Template) Argv(i Index) []string {
-	values := t.Values(i)
 	if t.shell {
-		return []string{ShellPath, "-c", t.args[0].shellLine(i, values)}
+		return []string{ShellPath, "-c", t.shellLine(t.args[0], i)}
 	}
 	argv := make([]string, 0, len(t.args))
 	for _, p := range t.args {
-		if len(p.holes) == 1 && p.text[0] == "" && p.text[1] == "" {
-			argv = append(argv, p.holes[0].expand(i, values)...)
-			continue
-		}
-		var arg strings.Builder
-		for k, h := range p.holes {
-			arg.WriteString(p.text[k])
-			arg.WriteString(strings.Join(h.expand(i, values), " "))
-		}
-		argv = append(argv, arg.String()+p.text[len(p.holes)])
+		argv = t.fill(argv, p, i, nil)
 	}
 	return argv
 }

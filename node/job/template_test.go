@@ -86,10 +86,10 @@ func FuzzTemplate(f *testing.F) {
 			return
 		}
 		argv := NewTemplate(spec).Argv(2)
-		if want := []string{"p", arg, value}; !shell && !HasPlaceholder(arg) && !slices.Equal(argv, want) {
+		if want := []string{"p", arg, value}; !shell && !NewTemplate(spec).Pattern(arg).Varies() && !slices.Equal(argv, want) {
 			t.Errorf("got %q, want %q", argv, want)
 		}
-		p, rebuilt := parseArgument(arg), ""
+		p, rebuilt := new(finder).parseArgument(arg), ""
 		for k, h := range p.holes {
 			rebuilt += p.text[k] + h.text
 		}
