@@ -1,11 +1,13 @@
 // Package runner runs a node's tasks in cells: long-lived, confined helper
 // processes, one for each busy slot. docs/confinement.md says what a task can
-// and cannot do. It may import node/core, node/job, node/blob, overlay and balancer.
+// and cannot do. It may import node/core, node/job, node/blob, node/pack,
+// node/pmi, overlay and balancer.
 package runner
 
 import (
 	"context"
 	"fmt"
+	"io"
 	"sync"
 	"time"
 
@@ -14,6 +16,9 @@ import (
 	"github.com/grovegrid/grove/balancer/profile"
 	"github.com/grovegrid/grove/node/blob"
 	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/pack"
+	"github.com/grovegrid/grove/node/pmi"
 	"github.com/grovegrid/grove/node/runner/cell"
 	"github.com/grovegrid/grove/overlay"
 )
@@ -45,6 +50,19 @@ type Config struct {
 	// It is called from any goroutine, and the slot waits for it to return.
 	Behaved func(slot int, s profile.Sample)
 
+	// Inputs lists the files of one task of a job whose Inputs have Parts, in any
+	// order. The runner never changes the list. OpenInput reads one of them; an
+	// *os.File lets the kernel share or copy its blocks. Any goroutine calls them.
+	Inputs    func(m *job.Manifest, i job.Index) ([]Input, error)
+	OpenInput func(m *job.Manifest, in Input) (io.ReadCloser, error)
+
+	// Every task may read Shares, and read and write SharesRW. They are absolute.
+	Shares, SharesRW []string
+	GPUs             []GPU // Start.GPUs indexes them
+	AllowNet         bool  // guest jobs that need the network get it
+	// DialGang opens a stream to another host of a gang, which passes it to ServeGang.
+	DialGang func(ctx context.Context, host overlay.Contact) (io.ReadWriteCloser, error)
+
 	MaxOutput int64 // per stream; 0 means DefaultMaxOutput
 	// NoNamespaces confines tasks as on a system that denies namespaces.
 	NoNamespaces bool
@@ -54,11 +72,27 @@ type Config struct {
 	linger      time.Duration
 }
 
+// Input is a file, folder or link that a task finds in its working directory.
+type Input struct {
+	pack.Entry
+	Hash job.Hash // of a file
+}
+
+// GPU is one of a node's devices.
+type GPU struct {
+	// ID names it in CUDA_VISIBLE_DEVICES: its UUID, or the number of one that has
+	// no Files. If it is empty, the devices whose files a task has count from 0.
+	ID string
+	// Files are the devices that using it takes, such as /dev/nvidia0 and /dev/nvidiactl.
+	Files []string
+}
+
 // Runner carries out the core's Start effects and Stops.
 type Runner struct {
 	cfg   Config
 	cells *launcher
 	slots []*slot
+	gangs pmi.Hubs
 
 	closing context.Context
 	close   context.CancelFunc
@@ -96,6 +130,9 @@ func (r *Runner) Start(s core.Start) { r.slots[s.Slot].enqueue(s) }
 // Stop kills a slot's running task, which is reported as unstarted with those
 // after it. It does nothing to a free slot, and never blocks.
 func (r *Runner) Stop(slot int) { r.slots[slot].stop() }
+
+// ServeGang serves a stream that a peer opened with DialGang, until it ends.
+func (r *Runner) ServeGang(peer overlay.ID, stream io.ReadWriteCloser) { r.gangs.Serve(peer, stream) }
 
 // Confined reports whether the system can confine tasks. If not, only the
 // node's own jobs may be started, and they run with all of its user's rights.
