@@ -70,10 +70,10 @@ func (v *vacancies) least(index func(host int) float64) func() int {
 	}
 	return func() int {
 		for {
-			switch h := q.least(); {
+			switch h := q.least().item; {
 			case !v.has(h):
 				q.remove(h)
-			case q.key[h] != index(h):
+			case q.least().key != index(h):
 				q.change(h, index(h))
 			default:
 				return h

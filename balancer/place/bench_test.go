@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/grovegrid/grove/balancer"
 )
@@ -28,7 +27,7 @@ func BenchmarkDefault(b *testing.B) {
 // The experiment of Yang et al.: 1,048,576 tasks in a mesh, on 65,536 processors in two levels.
 func BenchmarkMillionTasks(b *testing.B) {
 	const tasks, edges = 1 << 20, 2 * 1024 * 1023
-	p := &Problem{Oversubscribe: true, Job: Job{Ranks: tasks, Work: balancer.Work(10 * time.Second), Pattern: Mesh, Steps: 1000, Message: 8 << 10}}
+	p := &Problem{Oversubscribe: true, Job: Job{Ranks: tasks, Work: 10 * second, Pattern: Mesh, Message: 8 << 10}}
 	for i := range 1 << 16 {
 		p.Hosts = append(p.Hosts, Host{Slots: 1, Speed: 1, Cluster: strconv.Itoa(i >> 8)})
 	}
@@ -36,24 +35,21 @@ func BenchmarkMillionTasks(b *testing.B) {
 	for i := range uneven {
 		uneven[i] = balancer.Work(float64(p.Job.Work) * (0.5 + d.Float64()))
 	}
-	for _, name := range []string{"greedy-comm", Default, "random"} {
-		for _, works := range [][]balancer.Work{nil, uneven} {
-			b.Run(fmt.Sprintf("%s/uneven=%t", name, works != nil), func(b *testing.B) {
-				m, _ := Named(name)
-				p.Job.Works = works
-				var plan Plan
-				b.ReportAllocs()
-				for b.Loop() {
-					plan = placed(b, m, p)
-				}
-				got, err := p.Predict(plan)
-				if err != nil {
-					b.Fatal(err)
-				}
-				b.ReportMetric(100*float64(got.Cut)/edges, "%cut")
-				b.ReportMetric(got.Compute.Seconds(), "s-compute")
-				b.ReportMetric(got.Time().Seconds(), "s-predicted")
-			})
+	for _, name := range []string{"greedy-comm", Default} {
+		for _, steps := range []int{1000, 100_000} {
+			for _, works := range [][]balancer.Work{nil, uneven} {
+				b.Run(fmt.Sprintf("%s/steps=%d/uneven=%t", name, steps, works != nil), func(b *testing.B) {
+					p.Job.Steps, p.Job.Works = steps, works
+					var plan Plan
+					b.ReportAllocs()
+					for b.Loop() {
+						plan = placed(b, named(b, name), p)
+					}
+					got := predicted(b, p, plan)
+					b.ReportMetric(100*float64(got.Cut)/edges, "%cut")
+					b.ReportMetric(got.Time().Seconds(), "s-predicted")
+				})
+			}
 		}
 	}
 }

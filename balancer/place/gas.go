@@ -9,9 +9,17 @@ const (
 
 	// What the thesis leaves open.
 	generations = 200
-	epsilon     = 1.0 // seconds
 	gasSteps    = 200e6
 )
+
+// epsilon is the thesis's e in seconds, which it leaves open too. These values serve
+// GAS best. With a small one and no limits, it piles all ranks on one host.
+func (s *setting) epsilon() float64 {
+	if s.oversubscribe {
+		return 100
+	}
+	return 1
+}
 
 type individual struct {
 	plan    Plan
@@ -90,7 +98,7 @@ func (s *setting) gasJudge() gasJudge { return gasJudge{s.census(), make([]float
 // fitness is equation 7.6.
 func (j gasJudge) fitness(plan Plan) float64 {
 	processing, network := j.costs(plan)
-	return (1-j.talk)/(processing+epsilon) + j.talk/(network+epsilon)
+	return (1-j.talk)/(processing+j.epsilon()) + j.talk/(network+j.epsilon())
 }
 
 // costs returns the sums of equations 7.3 and 7.5: each rank's time after the load

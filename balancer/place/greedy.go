@@ -1,21 +1,6 @@
 package place
 
-import (
-	"cmp"
-	"slices"
-)
-
-// heaviestFirst returns the ranks by falling work, and by number among equals.
-func (d *demand) heaviestFirst() []int32 {
-	order := make([]int32, d.ranks)
-	for i := range order {
-		order[i] = int32(i)
-	}
-	if d.works != nil {
-		slices.SortFunc(order, func(a, b int32) int { return cmp.Or(cmp.Compare(d.works[b], d.works[a]), cmp.Compare(a, b)) })
-	}
-	return order
-}
+import "slices"
 
 // greedy is the state of GreedyCommLB, Algorithm 1 of Yang et al.
 type greedy struct {
@@ -75,74 +60,103 @@ func (g *greedy) descend(b *branch, ranks []int32) {
 	}
 }
 
+// division is the children of one branch, while they take its ranks.
+type division struct {
+	*greedy
+	children []*branch
+	toll     func(a, b int) float64
+	lightest *queue // the children with room
+	held     tally  // the peers of the rank in hand
+
+	// By child:
+	taken   []int
+	backlog []float64
+	tolls   []float64 // what the messages of the rank in hand would take there
+}
+
 // divide gives each rank to the lightest child or to one that holds a peer,
 // whichever has the least load plus the time of the messages that would cross to
 // other children. It returns how many ranks each child got.
 func (g *greedy) divide(children []*branch, ranks []int32) []int {
 	n := len(children)
-	taken, backlog, lightest, held := make([]int, n), make([]float64, n), newQueue(n), newTally(n)
-	slowness := func(c int) float64 { return float64(children[c].slots) / children[c].capacity }
-	finish := func(c int, work float64) float64 { return backlog[c]/float64(children[c].slots) + work*slowness(c) }
+	d := division{g, children, g.tollsAmong(children), newQueue(n), newTally(n), make([]int, n), make([]float64, n), make([]float64, n)}
 	for c, child := range children {
-		backlog[c] = child.backlog
-		lightest.add(c, finish(c, g.mean))
+		d.backlog[c] = child.backlog
+		d.lightest.add(c, d.finish(c, g.mean))
 	}
-	charge := func(c int, seconds float64) {
-		if backlog[c] += seconds * float64(g.slots); taken[c] < children[c].room {
-			lightest.change(c, finish(c, g.mean))
-		}
-	}
-	toll := g.tolls(children)
-	tolls := make([]float64, n) // by child: what the rank's messages would cost there
 	for _, rank := range ranks {
-		work, first := g.work(int(rank)), lightest.least()
+		work, best := g.work(int(rank)), d.lightest.least().item
 		if g.pattern != AllToAll {
-			held.clear()
-			g.peers = g.AppendPeers(g.peers[:0], int(rank))
-			for _, peer := range g.peers {
-				if c := g.in[peer] - g.named; c >= 0 {
-					held.add(int(c), 1)
-				}
-			}
-			sum := func(c int) {
-				tolls[c] = 0
-				for _, other := range held.keys {
-					tolls[c] += float64(held.count[other]) * toll(c, other)
-				}
-			}
-			sum(first)
-			for _, c := range held.keys {
-				sum(c)
-			}
+			d.findPeers(int(rank), best)
 		}
-		best, least := first, finish(first, work)+tolls[first]
-		for _, c := range held.keys {
-			if t := finish(c, work) + tolls[c]; t < least && taken[c] < children[c].room {
+		least := d.finish(best, work) + d.tolls[best]
+		for _, c := range d.held.keys {
+			if t := d.finish(c, work) + d.tolls[c]; t < least && d.taken[c] < children[c].room {
 				best, least = c, t
 			}
 		}
 		g.in[rank] = g.named + int32(best)
-		if taken[best]++; taken[best] == children[best].room {
-			lightest.remove(best)
-		}
-		charge(best, work*slowness(best)+tolls[best])
-		for _, c := range held.keys {
-			if c != best {
-				charge(c, float64(held.count[c])*toll(c, best))
-			}
-		}
-		if g.pattern == AllToAll { // every later rank is a peer of this one
-			held.add(best, 1)
-			for c := range tolls {
-				tolls[c] += toll(c, best)
-			}
-		}
+		d.give(best, work)
 	}
-	return taken
+	return d.taken
 }
 
-// tolls returns a function for the seconds that the messages of one pair of peers take between two children.
-func (g *greedy) tolls(children []*branch) func(a, b int) float64 {
+// running returns the seconds that work takes in an average slot of a child.
+func (d *division) running(c int, work float64) float64 {
+	return work * float64(d.children[c].slots) / d.children[c].capacity
+}
+
+func (d *division) finish(c int, work float64) float64 {
+	return d.backlog[c]/float64(d.children[c].slots) + d.running(c, work)
+}
+
+// findPeers sets held, and the tolls of those children and of the lightest.
+func (d *division) findPeers(rank, lightest int) {
+	d.held.clear()
+	d.peers = d.AppendPeers(d.peers[:0], rank)
+	for _, peer := range d.peers {
+		if c := d.in[peer] - d.named; c >= 0 {
+			d.held.add(int(c), 1)
+		}
+	}
+	sum := func(c int) {
+		d.tolls[c] = 0
+		for _, other := range d.held.keys {
+			d.tolls[c] += float64(d.held.count[other]) * d.toll(c, other)
+		}
+	}
+	sum(lightest)
+	for _, c := range d.held.keys {
+		sum(c)
+	}
+}
+
+// give charges a child for a rank, and both ends for each edge that crosses.
+func (d *division) give(to int, work float64) {
+	charge := func(c int, seconds float64) {
+		if d.backlog[c] += seconds * float64(d.slots); d.taken[c] < d.children[c].room {
+			d.lightest.change(c, d.finish(c, d.mean))
+		}
+	}
+	if d.taken[to]++; d.taken[to] == d.children[to].room {
+		d.lightest.remove(to)
+	}
+	charge(to, d.running(to, work)+d.tolls[to])
+	for _, c := range d.held.keys {
+		if c != to {
+			charge(c, float64(d.held.count[c])*d.toll(c, to))
+		}
+	}
+	if d.pattern == AllToAll { // every later rank is a peer of this one
+		d.held.add(to, 1)
+		for c := range d.tolls {
+			d.tolls[c] += d.toll(c, to)
+		}
+	}
+}
+
+// tollsAmong returns a function for the seconds that the messages of one pair of peers take between two children.
+func (g *greedy) tollsAmong(children []*branch) func(a, b int) float64 {
 	link := func(a, b int) Link { return g.between(g.cluster[children[a].host], g.cluster[children[b].host]) }
 	hosts, inside := len(children[0].children) == 0, g.steps*link(0, 0).carry(g.message)
 	return func(a, b int) float64 {

@@ -1,5 +1,25 @@
 package place
 
+import (
+	"math"
+	"slices"
+)
+
+// heaviestFirst returns the ranks by falling work, to seven digits, and by number among equals.
+func (d *demand) heaviestFirst() []int32 {
+	keys := make([]uint64, d.ranks)
+	for rank := range keys {
+		// The bits of floats that are not negative sort as the floats do.
+		keys[rank] = uint64(^math.Float32bits(float32(d.work(rank))))<<32 | uint64(rank)
+	}
+	slices.Sort(keys)
+	order := make([]int32, d.ranks)
+	for i, key := range keys {
+		order[i] = int32(key)
+	}
+	return order
+}
+
 // orders returns ways to list the ranks so that a stretch of the list has few peers outside it.
 func (g Graph) orders() [][]int32 {
 	numbered := make([]int32, g.ranks)

@@ -1,48 +1,55 @@
 package place
 
-import "container/heap"
-
-// queue holds small numbers, least key first and then least number. A key can change while it waits.
+// queue is a heap of small numbers, least key first and then least number, whose
+// keys can change. Through container/heap, it would take most of GreedyCommLB's time.
 type queue struct {
-	items []int
-	key   []float64 // by item
-	at    []int     // by item: its position in items
+	entries []entry
+	at      []int // by item: its position in entries
 }
 
-func newQueue(size int) *queue { return &queue{key: make([]float64, size), at: make([]int, size)} }
-
-// The methods of heap.Interface. Push and Pop carry no value, which spares an allocation.
-func (q *queue) Len() int { return len(q.items) }
-
-func (q *queue) Less(i, j int) bool {
-	a, b := q.items[i], q.items[j]
-	return q.key[a] < q.key[b] || q.key[a] == q.key[b] && a < b
+type entry struct {
+	key  float64
+	item int
 }
 
-func (q *queue) Swap(i, j int) {
-	q.items[i], q.items[j] = q.items[j], q.items[i]
-	q.at[q.items[i]], q.at[q.items[j]] = i, j
-}
+func (e entry) before(f entry) bool { return e.key < f.key || e.key == f.key && e.item < f.item }
 
-func (q *queue) Push(any) {}
+func newQueue(size int) *queue { return &queue{make([]entry, 0, size), make([]int, size)} }
 
-func (q *queue) Pop() any {
-	q.items = q.items[:len(q.items)-1]
-	return nil
-}
+func (q *queue) size() int { return len(q.entries) }
 
-func (q *queue) least() int { return q.items[0] }
+func (q *queue) least() entry { return q.entries[0] }
+
+func (q *queue) clear() { q.entries = q.entries[:0] }
 
 func (q *queue) add(item int, key float64) {
-	q.key[item], q.at[item], q.items = key, len(q.items), append(q.items, item)
-	heap.Push(q, nil)
+	q.entries = append(q.entries, entry{})
+	q.settle(q.size()-1, entry{key, item})
 }
 
-func (q *queue) change(item int, key float64) {
-	q.key[item] = key
-	heap.Fix(q, q.at[item])
+func (q *queue) change(item int, key float64) { q.settle(q.at[item], entry{key, item}) }
+
+func (q *queue) remove(item int) {
+	last := q.entries[q.size()-1]
+	if q.entries = q.entries[:q.size()-1]; last.item != item {
+		q.settle(q.at[item], last)
+	}
 }
 
-func (q *queue) remove(item int) { heap.Remove(q, q.at[item]) }
-
-func (q *queue) clear() { q.items = q.items[:0] }
+// settle moves the hole at i to where e belongs, and puts e there.
+func (q *queue) settle(i int, e entry) {
+	put := func(e entry) { q.entries[i], q.at[e.item] = e, i }
+	for ; i > 0 && e.before(q.entries[(i-1)/2]); i = (i - 1) / 2 {
+		put(q.entries[(i-1)/2])
+	}
+	for child := 2*i + 1; child < q.size(); i, child = child, 2*child+1 {
+		if child+1 < q.size() && q.entries[child+1].before(q.entries[child]) {
+			child++
+		}
+		if !q.entries[child].before(e) {
+			break
+		}
+		put(q.entries[child])
+	}
+	put(e)
+}

@@ -37,7 +37,7 @@ func (x *searcher) refine() {
 				}
 			}
 		}
-		if x.spent += 8; to == from {
+		if x.spent += 8 + x.ranks/4; to == from {
 			continue
 		}
 		swap := !v.has(to) || plan[other] == to && x.rand.IntN(2) == 0

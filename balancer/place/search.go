@@ -8,8 +8,8 @@ import (
 
 // The steps that the default may spend, where a step is about one message followed.
 const (
-	buildSteps  = 150_000
-	refineSteps = 80_000
+	buildSteps  = 60_000
+	refineSteps = 30_000
 	// A big job gets this many steps for each rank instead, or it could try next to nothing.
 	buildStepsPerRank = 500
 )
@@ -174,9 +174,9 @@ func (x *searcher) soonest(clusters []int) (last float64) {
 			}
 		}
 	}
-	x.spent += 4*x.queue.Len() + 8*x.ranks
+	x.spent += 4*x.queue.size() + 8*x.ranks
 	for x.seats = x.seats[:0]; len(x.seats) < x.ranks; {
-		h := x.queue.least()
+		h := x.queue.least().item
 		x.seats = append(x.seats, h)
 		x.counts.add(h, 1)
 		n := x.counts.count[h]
@@ -218,9 +218,9 @@ func (x *searcher) pack(clusters []int) {
 				x.queue.add(h, -float64(x.fit[h])-math.Atan(float64(x.hosts[h].Speed))/2) // speed only breaks ties
 			}
 		}
-		x.spent += 8 * x.queue.Len()
-		for x.queue.Len() > 0 {
-			h := x.queue.least()
+		x.spent += 8 * x.queue.size()
+		for x.queue.size() > 0 {
+			h := x.queue.least().item
 			x.queue.remove(h)
 			if x.seat(h, min(x.fit[h], x.ranks-len(x.seats))); len(x.seats) == x.ranks {
 				return
