@@ -47,6 +47,10 @@ func (d *Disk) apply(h *Host, writes []core.Write) {
 	for _, w := range writes {
 		switch w := w.(type) {
 		case core.PutJob:
+			if j := d.jobs[w.Manifest.ID]; j != nil {
+				j.manifest = w.Manifest
+				continue
+			}
 			if d.jobs == nil {
 				d.jobs = map[job.ID]*diskJob{}
 			}

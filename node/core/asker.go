@@ -38,6 +38,8 @@ type source struct {
 	group overlay.Group
 	// led is how many idle slots a manager has set aside for it.
 	led int
+	// sated says that it has tasks, but none that fit until one ends here.
+	sated bool
 
 	ticket uint64 // of the ask that it has yet to answer; 0 if none
 	asked  time.Duration
@@ -60,7 +62,7 @@ func (a *asker) follow(lead Lead) {
 		i, a.sources = len(a.sources), append(a.sources, &source{})
 	}
 	s := a.sources[i]
-	s.Demand, a.stirred = lead.Demand, true
+	s.Demand, s.sated, a.stirred = lead.Demand, false, true
 	if n.cfg.Path.Level(lead.For) > n.cfg.Path.Level(s.group) {
 		s.group = lead.For
 	}
@@ -106,7 +108,7 @@ func (a *asker) supply() balancer.Supply {
 	if volunteer {
 		supply.Volunteered = supply.Slots
 	}
-	if idle := n.worker.idle(); idle > 0 && !a.waiting() {
+	if idle, _ := n.worker.promise.gap(n.worker.idle()); idle > 0 && !a.waiting() {
 		a.offer[0] = balancer.Offer{Class: n.worker.speed(n.worker.usable).Class(), Slots: idle, Volunteer: volunteer}
 		supply.Free = a.offer[:]
 	}
@@ -116,6 +118,17 @@ func (a *asker) supply() balancer.Supply {
 // claim weighs a submitter's right to one more slot: the fewer it has and the
 // nearer its tasks are, the lower and so the better.
 func claim(share int, distance overlay.Level) int { return (share + 1) * (2 + int(distance)) }
+
+// shareOf returns the slots that a source's submitter has, through all its nodes that this one knows.
+func (a *asker) shareOf(s *source) int {
+	share := s.Share
+	for _, o := range a.sources {
+		if o != s && o.Fair && s.Fair && o.Submitter == s.Submitter {
+			share += o.Share
+		}
+	}
+	return share
+}
 
 // ask sends the asks that are called for, and returns when one runs out of time.
 func (a *asker) ask() time.Duration {
@@ -136,7 +149,10 @@ func (a *asker) ask() time.Duration {
 			continue
 		}
 		asking = asking || s.ticket != 0
-		if c := claim(s.Share, n.cfg.Path.Shared(s.Path)); best == nil || c < bestClaim {
+		if s.sated = s.sated && !n.freed; s.sated {
+			continue
+		}
+		if c := claim(a.shareOf(s), n.cfg.Path.Shared(s.Path)); best == nil || c < bestClaim {
 			best, bestClaim = s, c
 		}
 	}
@@ -154,9 +170,16 @@ func (a *asker) ask() time.Duration {
 func (a *asker) askForSelf(s *source, claimed int) {
 	n := a.n
 	a.stirred = false
-	m := &Ask{Speed: n.worker.speed(n.worker.usable), Slots: n.worker.usable, Free: n.worker.idle()}
-	for h := n.leased.first; h != nil; h = h.next {
-		m.Queued += h.queued.Len()
+	w := &n.worker
+	left := w.unused(false)
+	m := &Ask{
+		Speed: w.speed(w.usable), Slots: w.usable, Queued: w.waitingSlots(),
+		Traits: &n.cfg.Traits, Memory: balancer.Bytes(left[inMemory]) * mebibyte, GPUs: left[inGPUs],
+	}
+	if m.Free, m.Window = w.promise.gap(w.idle()); m.Window > 0 {
+		if m.Slots = m.Free; m.Free == 0 {
+			return
+		}
 	}
 	if own := n.stock.first; own != nil && m.Free == 0 {
 		// The node's own stock never leaves a slot free, so a supplier whose turn it
@@ -213,6 +236,7 @@ func (a *asker) takeReply(from overlay.ID, m *Reply) {
 	} else {
 		a.market.bounce(0, s.Demand, s.led-m.Given, s.idle > m.Given)
 		if s.led = 0; m.More {
+			s.sated, a.stirred = m.Sated, a.stirred || m.Sated
 			return
 		}
 	}

@@ -57,13 +57,19 @@ func (w *worker) initCapacity() {
 // fit works out the usable slots from the limit and the idleness that was gossiped.
 func (w *worker) fit() {
 	n := w.n
-	if w.usable = 0; n.Self().Idleness >= idle.OwnerLimit && n.cfg.Confined && !w.leaving {
+	if w.usable = 0; n.Self().Idleness >= idle.OwnerLimit && n.cfg.Confined && !w.leaving && !w.diskShort {
 		room := float64(max(n.cfg.Cores, w.limit)) * n.Self().Idleness / 100
 		w.usable = min(w.limit, int(math.Round(room)))
 	}
 	for h := n.leased.first; h != nil; h = h.next {
 		h.touch()
 	}
+}
+
+// disk stops or resumes taking tasks.
+func (w *worker) disk(short bool) {
+	w.diskShort, w.n.freed = short, true
+	w.fit()
 }
 
 // speed returns how fast each of that many tasks runs on what the owner leaves.

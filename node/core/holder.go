@@ -48,26 +48,39 @@ func (h *holding) accountBy(at time.Duration) {
 	h.touch()
 }
 
-func (n *Node) takeLease(from overlay.ID, role overlay.Role, m *Lease) {
-	j := n.jobs[m.Job]
-	manifest := m.Manifest
-	if j != nil && j.manifest != nil {
-		manifest = j.manifest
+// meet returns another node's job, of at least that revision, as a node with that
+// role tells of it. The manifest may be nil. The result is nil if it cannot be known.
+func (n *Node) meet(role overlay.Role, id job.ID, m *job.Manifest, revision uint32) *jobState {
+	j := n.jobs[id]
+	if j != nil && j.manifest != nil && (m == nil || m.Revision <= j.manifest.Revision || m.Origin.ID != j.origin.ID) {
+		m = j.manifest
 	}
-	if manifest == nil {
-		n.send(m.Lessor, &Account{Job: m.Job, From: n.cfg.Self, Seq: n.nextSerial(), Returned: m.Tasks, Unknown: true, Speed: n.cfg.Speed})
-		return
-	}
-	// Tasks come back to their origin or lessor in accounts, never in leases.
-	self := n.cfg.Self.ID
-	if manifest.ID != m.Job || manifest.Origin.ID == self || m.Lessor.ID == self ||
-		!m.Tasks.Valid(manifest.Total()) || (role < overlay.RoleMember && !manifest.Volunteers) {
-		return
+	if m == nil || m.ID != id || m.Revision < revision || m.Origin.ID == n.cfg.Self.ID || !admits(m, role) {
+		return nil
 	}
 	if j == nil {
-		j = n.newJob(m.Job, manifest.Origin)
+		j = n.newJob(id, m.Origin)
 	}
-	if j.manifest = manifest; m.Term.Generation > j.term.Generation || (m.Term.Generation == j.term.Generation && m.Term.Epoch > j.term.Epoch) {
+	if j.revise(m); len(j.holdings) == 0 {
+		n.alarms.stop(&j.expiry)
+		n.alarms.by(&j.expiry, n.now+manifestLife)
+	}
+	return j
+}
+
+func (n *Node) takeLease(from overlay.ID, role overlay.Role, m *Lease) {
+	// Tasks come back to their origin or lessor in accounts, never in leases.
+	if m.Lessor.ID == n.cfg.Self.ID || n.Active(m.Job) {
+		return
+	}
+	j := n.meet(role, m.Job, m.Manifest, m.Revision)
+	if j == nil && m.Manifest == nil {
+		n.send(m.Lessor, &Account{Job: m.Job, From: n.cfg.Self, Seq: n.nextSerial(), Returned: m.Tasks, Unknown: true, Speed: n.cfg.Speed})
+	}
+	if j == nil || !m.Tasks.Valid(j.manifest.Total()) {
+		return
+	}
+	if m.Term.Generation > j.term.Generation || (m.Term.Generation == j.term.Generation && m.Term.Epoch > j.term.Epoch) {
 		j.term = m.Term
 	}
 	if m.Lessor.ID == j.origin.ID {
@@ -92,6 +105,10 @@ func (n *Node) takeLease(from overlay.ID, role overlay.Role, m *Lease) {
 		// The lessor knows who failed to start the job, and when to try them again.
 		j.barred = nil
 	}
+	if j.manifest.Ranks > 0 {
+		h.takeRanks(m)
+		return
+	}
 	fresh := m.Tasks.Without(h.tasks).Without(h.unacked())
 	h.tasks.Add(fresh)
 	h.enqueue(fresh)
@@ -104,6 +121,15 @@ func (n *Node) takeLease(from overlay.ID, role overlay.Role, m *Lease) {
 	} else {
 		h.accountBy(n.now + accountLinger)
 	}
+}
+
+// takeRanks starts ranks at once, or hands them back.
+func (h *holding) takeRanks(m *Lease) {
+	fresh := m.Tasks.Without(h.tasks)
+	if h.tasks.Add(fresh); m.Gang == nil || !h.n.worker.launch(h, fresh, m.Gang) {
+		h.handBack(fresh)
+	}
+	h.accountBy(h.n.now)
 }
 
 func (h *holding) sublet() {
@@ -138,7 +164,7 @@ func (h *holding) unacked() job.Set {
 // left of it, and returns when to look again.
 func (h *holding) settleDebt() time.Duration {
 	n := h.n
-	if !h.queued.Empty() && (n.worker.leaving || (!h.sublets && !n.worker.willRun(h))) {
+	if !h.queued.Empty() && (n.worker.leaving || h.job.manifest.Ranks > 0 || (!h.sublets && !n.worker.willRun(h))) {
 		h.handBack(h.queued.Clone())
 	}
 	h.wrapResults()

@@ -32,6 +32,9 @@ type holding struct {
 	// overdue is when tasks that were taken on to run should all have started.
 	overdue time.Duration
 	waiting time.Duration // since when tasks have been queued
+	served  time.Duration // when one last left the queue
+	// crowded says that the last census found no idle node for its tasks.
+	crowded bool
 
 	tenancy
 	debt
@@ -69,8 +72,8 @@ func (h *holding) enqueue(tasks job.Set) {
 	h.queued.Add(tasks)
 	h.relist()
 	h.touch()
-	if h.sublets && !tasks.Empty() {
-		h.n.restocked = true
+	if !tasks.Empty() {
+		h.n.restocked, h.n.leasedMore = h.n.restocked || h.sublets, h.n.leasedMore || !h.sublets
 	}
 }
 
@@ -80,6 +83,7 @@ func (h *holding) dequeue(n int) job.Set {
 	if h.slots == 0 {
 		h.job.progress = h.n.now
 	}
+	h.served = h.n.now
 	h.inQueue.remove(h)
 	h.relist()
 	h.touch()
@@ -87,9 +91,10 @@ func (h *holding) dequeue(n int) job.Set {
 }
 
 // relist keeps the holding in the right queue while it has queued tasks.
+// Ranks are in none: they start only as a gang.
 func (h *holding) relist() {
 	q := &h.n.leased
-	if h.queued.Empty() {
+	if h.queued.Empty() || h.job.manifest.Held || h.job.manifest.Ranks > 0 {
 		q = nil
 	} else if h.sublets {
 		q = &h.n.stock
@@ -109,7 +114,7 @@ func (h *holding) relist() {
 func (h *holding) recount() {
 	slots, total := h.local+h.tenantSlots, h.n.worker.speed(h.n.worker.busy())*balancer.Speed(h.local)+h.tenantSpeed
 	if h.atOrigin() {
-		h.n.share += slots - h.slots
+		h.n.share += (slots - h.slots) * h.job.manifest.Needs.Width()
 	}
 	if h.slots = slots; slots > 0 {
 		h.speed = max(total/balancer.Speed(slots), leastSpeed)
@@ -148,7 +153,7 @@ func (h *holding) discharge(tasks job.Set) {
 	h.tasks.Remove(tasks)
 	h.queued.Remove(tasks)
 	h.relist()
-	h.n.worker.stopUnwanted(h)
+	h.n.worker.stopWhere(h, func(i job.Index) bool { return !h.tasks.Has(i) })
 	h.touch()
 }
 
@@ -178,6 +183,7 @@ func (h *holding) unlinked(peer overlay.ID) {
 	switch {
 	case h.atOrigin():
 		h.job.ledger.heardFrom(peer)
+		h.job.ledger.lostHost(peer)
 	case peer == h.job.origin.ID && peer == h.lessor.ID:
 		if !h.cutOff {
 			h.accountBy(h.n.now + redial)
@@ -221,7 +227,7 @@ func (h *holding) drop() {
 	n, j := h.n, h.job
 	h.discharge(h.tasks.Clone())
 	if h.atOrigin() {
-		n.share -= h.slots
+		n.share -= h.slots * j.manifest.Needs.Width()
 	}
 	h.dropped = true
 	n.sublets = slices.DeleteFunc(n.sublets, func(o *holding) bool { return o == h })
@@ -229,69 +235,4 @@ func (h *holding) drop() {
 	if j.holdings = slices.DeleteFunc(j.holdings, func(o *holding) bool { return o == h }); len(j.holdings) == 0 {
 		n.alarms.by(&j.expiry, n.now+manifestLife)
 	}
-}
-
-// queue is a list of holdings, the one that was served longest ago first.
-type queue struct {
-	first, last *holding
-	len         int
-}
-
-// maxScan bounds the holdings that one decision looks at, however many jobs wait.
-const maxScan = 128
-
-func (q *queue) push(h *holding) {
-	h.inQueue, h.prev = q, q.last
-	if q.last != nil {
-		q.last.next = h
-	} else {
-		q.first = h
-	}
-	q.last = h
-	q.len++
-}
-
-func (q *queue) remove(h *holding) {
-	if h.prev != nil {
-		h.prev.next = h.next
-	} else {
-		q.first = h.next
-	}
-	if h.next != nil {
-		h.next.prev = h.prev
-	} else {
-		q.last = h.prev
-	}
-	h.inQueue, h.prev, h.next = nil, nil, nil
-	q.len--
-}
-
-// next returns the eligible holding whose turn is lowest. Leased ones go before
-// the stock: the node asked for them because their turn had come.
-func (n *Node) next(eligible func(*holding) bool, turn func(*holding) float64) *holding {
-	for _, q := range [...]*queue{&n.leased, &n.stock} {
-		var best *holding
-		var lowest float64
-		for h, seen := q.first, 0; h != nil && (best == nil || seen < maxScan); h, seen = h.next, seen+1 {
-			if t := turn(h); (best == nil || t < lowest) && eligible(h) {
-				if best, lowest = h, t; t == 0 {
-					break
-				}
-			}
-		}
-		if best != nil {
-			return best
-		}
-	}
-	return nil
-}
-
-// turn orders jobs for a slot on that path, at a node that has the parts with
-// those marks: see balancer.Turn.
-func (h *holding) turn(path overlay.Path, marks []uint32) float64 {
-	if h.slots == 0 && len(h.job.manifest.Inputs.Parts) == 0 {
-		return 0
-	}
-	own := h.n.cfg.Path
-	return balancer.Turn(h.slots, h.expected(), h.job.estimate.Samples() > 0, h.lacking(path, marks), own.Shared(path) == own.Top())
 }

@@ -85,9 +85,18 @@ func (j *jobState) setTries(t Tries) {
 	j.tries[t.Index] = t
 }
 
-// admits reports whether a node with that role may see and run the job.
-func (j *jobState) admits(role overlay.Role) bool {
-	return role >= overlay.RoleMember || (role == overlay.RoleVolunteer && j.manifest != nil && j.manifest.Volunteers)
+// admits reports whether a node with that role may see and run a job, which may be unknown.
+func admits(m *job.Manifest, role overlay.Role) bool {
+	return role >= overlay.RoleMember || (role == overlay.RoleVolunteer && m != nil && m.Volunteers)
+}
+
+func (j *jobState) admits(role overlay.Role) bool { return admits(j.manifest, role) }
+
+// revise replaces the manifest, and forgets what was true only of the last one.
+func (j *jobState) revise(m *job.Manifest) {
+	if m != j.manifest {
+		j.manifest, j.inputs, j.told = m, nil, nil
+	}
 }
 
 func (j *jobState) bars(node overlay.ID) bool { return slices.Contains(j.barred, node) }

@@ -14,12 +14,13 @@ import (
 	"github.com/grovegrid/grove/balancer/delay"
 	"github.com/grovegrid/grove/balancer/estimate"
 	"github.com/grovegrid/grove/balancer/idle"
+	"github.com/grovegrid/grove/balancer/place"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
 
 // Learners names the method of each thing that a node learns. An empty name is the default.
-type Learners struct{ Delay, Idleness, Runtime, Admission string }
+type Learners struct{ Delay, Idleness, Runtime, Admission, Placement string }
 
 // NoRuntime, as Learners.Runtime, keeps no history of jobs.
 const NoRuntime = "none"
@@ -33,7 +34,8 @@ func (l Learners) Check() error {
 	if l.Runtime != NoRuntime {
 		_, runtimeErr = estimate.Named(l.Runtime)
 	}
-	return cmp.Or(delayErr, idleErr, runtimeErr, admitErr)
+	_, placeErr := place.Named(l.Placement)
+	return cmp.Or(delayErr, idleErr, runtimeErr, admitErr, placeErr)
 }
 
 // Learned is what a node's learners know, for the driver to keep over a restart.

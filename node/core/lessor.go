@@ -33,15 +33,16 @@ type tenancy struct {
 // tenant is a node that answers to this one for some tasks.
 type tenant struct {
 	overlay.Contact
-	name    string
-	held    job.Set // as of its last account, with the results that have not come yet
-	running job.Set
-	slots   int
-	sent    transits // leased or passed to it, but not yet in an account
-	seq     uint64
-	heard   time.Duration
-	speed   balancer.Speed
-	sublets bool
+	name     string
+	held     job.Set // as of its last account, with the results that have not come yet
+	running  job.Set
+	slots    int
+	sent     transits // leased or passed to it, but not yet in an account
+	seq      uint64
+	heard    time.Duration
+	speed    balancer.Speed
+	sublets  bool
+	revision uint32 // of the manifest in its last lease
 	// counted and countedSpeed are its part of the tenancy's sums.
 	counted      int
 	countedSpeed balancer.Speed
@@ -156,17 +157,17 @@ type recipient struct {
 	speed  balancer.Speed
 	starts int // how many of them it can start at once
 	sublet bool
+	gang   *Gang
 }
 
-// give moves the first count queued tasks to another node.
-func (h *holding) give(count int, to recipient) {
+// lease moves tasks that have left the queue to another node.
+func (h *holding) lease(tasks job.Set, to recipient) {
 	n, j := h.n, h.job
-	tasks := h.dequeue(count)
 	if !h.atOrigin() && (to.ID == h.lessor.ID || to.ID == j.origin.ID) {
 		h.handBack(tasks)
 		return
 	}
-	m := &Lease{Job: j.id, Term: j.term, Lessor: h.lessor, Tasks: tasks, Sublet: to.sublet, Stamp: n.now}
+	m := &Lease{Job: j.id, Revision: j.manifest.Revision, Term: j.term, Lessor: h.lessor, Tasks: tasks, Sublet: to.sublet, Stamp: n.now, Gang: to.gang}
 	if j.measured() {
 		m.Work = h.expected()
 	}
@@ -181,8 +182,8 @@ func (h *holding) give(count int, to recipient) {
 	told = told && n.now-last < manifestLife/2
 	if h.sublets {
 		t := h.admit(to.Contact)
-		told = told || !t.held.Empty()
-		m.Lessor, t.speed, t.name = n.cfg.Self, to.speed, to.name
+		told = told || to.gang != nil || (!t.held.Empty() && t.revision == m.Revision)
+		m.Lessor, t.speed, t.name, t.revision = n.cfg.Self, to.speed, to.name, m.Revision
 		h.await(t, tasks, to.starts)
 		h.recount()
 	} else {

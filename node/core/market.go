@@ -18,16 +18,18 @@ import (
 // only introduce: tasks go straight from supplier to asker, who then keeps asking
 // without them for as long as the supplier has more.
 type market struct {
-	n        *Node
-	supplier supplier
-	asker    asker
-	uplinks  []uplink // by the level of the manager that they report to
-	desks    []*desk  // by level, for the groups that the node manages
+	n         *Node
+	supplier  supplier
+	asker     asker
+	recruiter recruiter
+	uplinks   []uplink // by the level of the manager that they report to
+	desks     []*desk  // by level, for the groups that the node manages
 }
 
 func newMarket(n *Node) *market {
 	m := &market{n: n, uplinks: make([]uplink, 1)}
 	m.supplier.n, m.supplier.asker, m.asker.n, m.asker.market = n, &m.asker, n, m
+	m.recruiter.n, m.supplier.recruiter = n, &m.recruiter
 	return m
 }
 
@@ -37,6 +39,10 @@ func (m *market) Receive(from overlay.ID, role overlay.Role, message overlay.Mes
 	case *Ask:
 		if message.From.ID == from {
 			m.supplier.takeAsk(role, message)
+		}
+	case *Invite:
+		if role >= overlay.RoleMember && message.From.ID != m.n.cfg.Self.ID {
+			m.asker.follow(Lead{Demand: Demand{Supplier: message.From, Path: message.Path, Need: balancer.Need{Share: message.Share}}, Busy: true})
 		}
 	case *Reply:
 		m.asker.takeReply(from, message)
@@ -105,7 +111,10 @@ func (m *market) arrange() {
 func (m *market) Decide() time.Duration {
 	n := m.n
 	m.arrange()
-	due := min(m.fill(), m.supplier.answer(), m.asker.ask())
+	due := min(m.fill(), m.supplier.answer(), m.asker.ask(), m.recruiter.recruit())
+	for h := n.leased.first; h != nil && n.leasedMore; h = h.next {
+		h.prefetch()
+	}
 	demands, next := m.supplier.demands()
 	due = min(due, next)
 	if !m.asker.waiting() || len(demands) > 0 {
@@ -140,7 +149,7 @@ func (m *market) fill() time.Duration {
 	n, due := m.n, overlay.Never
 	w, invited := &n.worker, m.asker.invited
 	m.asker.invited = false
-	if w.room() == 0 || n.stock.len+n.leased.len == 0 {
+	if w.blocked == nil && (w.room() == 0 || n.stock.len+n.leased.len == 0) {
 		return due
 	}
 	before := w.busy()
@@ -149,7 +158,7 @@ func (m *market) fill() time.Duration {
 		need := balancer.Need{Work: h.expected(), Bytes: h.job.manifest.Inputs.Own}
 		here := need.Work.At(speed)
 		gain := here - need.Ceiling(m.uplinks[0].prospects)
-		if !h.sublets || h.job.work() == 0 || gain <= 0 {
+		if !h.sublets || h.job.work() == 0 || gain <= 0 || !h.job.manifest.Needs.Plain() {
 			return true
 		}
 		if until := h.waiting + min(gain, maxSearch); !invited && n.now < until {

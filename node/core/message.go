@@ -141,7 +141,7 @@ type Ask struct {
 	Speed  balancer.Speed
 	Slots  int // that the asker would give this supplier
 	Free   int // of Slots, idle now
-	Queued int // tasks that already wait at the asker
+	Queued int // slots that tasks which wait at the asker will fill
 	Sublet bool
 	// Bandwidth is the bytes a second that have come from the supplier, or 0.
 	Bandwidth float64
@@ -158,7 +158,7 @@ type Ask struct {
 }
 
 // Invite is an origin's own lead, for a node that meets a job's needs. Managers
-// know nothing of those.
+// know nothing of those. From has the tasks.
 type Invite struct {
 	From  overlay.Contact
 	Path  overlay.Path
@@ -171,7 +171,9 @@ type Invite struct {
 type Book struct {
 	Job      job.ID
 	Manifest *job.Manifest // nil if the receiver is known to have it
-	Ticket   uint64        // rises with each round of booking
+	Revision uint32
+	Ticket   uint64 // rises with each round of booking
+	Since    int64  // when the gang began to wait, in Unix milliseconds
 	Tasks    job.Set
 	// Work and Upper are the run time that the gang expects, and should stay under.
 	Work, Upper time.Duration
@@ -203,9 +205,11 @@ const (
 // Reply ends the answer to an Ask.
 type Reply struct {
 	Ticket uint64
-	Given  int
+	Given  int // the slots that the leased tasks will fill
 	// More says that the supplier still has tasks worth asking for.
 	More bool
+	// Sated says that no more of them fit until a task ends at the asker.
+	Sated bool
 	// Share is the slots that the supplier's submitter has throughout the grid.
 	Share int
 }
@@ -262,6 +266,12 @@ type NodeState struct {
 	// Traits is nil for a node that is down.
 	Traits    *job.Traits
 	DiskShort bool
+	Booked    int // slots that gangs wait for
+	// Memory and GPUs are those that no task has now.
+	Memory balancer.Bytes
+	GPUs   int
+	// Clear is how long its running tasks and booked ranks should take to end.
+	Clear time.Duration
 }
 
 // Kind implements overlay.Message.

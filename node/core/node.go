@@ -34,17 +34,21 @@ type Node struct {
 	touched []*holding // those that changed in this step
 	share   int        // the slots, anywhere, that run jobs submitted here
 
-	worker  worker
-	policy  Policy
-	locator locator
-	marks   []uint32 // of the parts that it got lately
-	surveys []*survey
-	fetches map[uint64]func(Fetched)
+	worker    worker
+	policy    Policy
+	locator   locator
+	marks     []uint32 // of the parts that it got lately
+	surveys   []*survey
+	counting  []func([]NodeState) // wait for the census
+	mustering []*coordinator      // of jobs whose gangs wait, highest priority first
+	habits    []habit
+	fetches   map[uint64]func(Fetched)
 
 	decideDue time.Duration // when the policy wants to be called again
 	// restocked and freed tell the policy that, since it last decided, tasks were
 	// added to the stock, or a slot became free.
 	restocked, freed bool
+	leasedMore       bool // likewise, tasks came to run here
 
 	// needed is the mark of the last step that wrote of a job.
 	mark, needed, persisted uint64
@@ -114,8 +118,9 @@ func (n *Node) Step(now time.Duration, events ...Event) *Effects {
 		empty(&n.inbox)
 		n.tree.Settle()
 		n.settleHoldings()
+		n.worker.settleBookings()
 		n.decideDue = n.policy.Decide()
-		n.restocked, n.freed = false, false
+		n.restocked, n.freed, n.leasedMore = false, false, false
 	}
 	if len(n.fx.Writes) > 0 {
 		n.mark++
@@ -157,6 +162,10 @@ func (n *Node) handle(e Event) {
 		n.fetched(e)
 	case Submit:
 		n.submit(e.Manifest)
+	case Revise:
+		n.revise(e.Manifest)
+	case Disk:
+		n.worker.disk(e.Short)
 	case Cancel:
 		n.cancel(e.Job)
 	case Retry:
@@ -176,6 +185,10 @@ func (n *Node) receive(from overlay.ID, role overlay.Role, m overlay.Message) {
 		n.takeAccount(from, role, m)
 	case *Receipt:
 		n.takeReceipt(from, m)
+	case *Book:
+		n.worker.takeBook(from, role, m)
+	case *Booked:
+		n.takeBooked(from, m)
 	case unstart:
 		n.worker.ran(m.Ran)
 	case *Locate:
@@ -213,6 +226,7 @@ func (n *Node) linked(e Linked) {
 func (n *Node) unlinked(peer overlay.ID) {
 	n.tree.Lost(peer)
 	n.locator.forget(peer)
+	n.worker.unlinked(peer)
 	n.policy.Unlinked(peer)
 	for _, s := range slices.Clone(n.surveys) {
 		s.answered(peer, nil)

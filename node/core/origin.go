@@ -32,6 +32,7 @@ type coordinator struct {
 	decisions []Decision
 	profile   *profile.Profile
 	stranded
+	gangs
 }
 
 func (n *Node) submit(m *job.Manifest) {
@@ -124,6 +125,20 @@ func (n *Node) cancel(id job.ID) {
 	}
 }
 
+func (n *Node) revise(m *job.Manifest) {
+	if h := n.coordinated(m.ID); h != nil && m.Revision > h.job.manifest.Revision {
+		if h.inQueue != nil {
+			h.inQueue.remove(h)
+		}
+		h.job.revise(m)
+		n.write(PutJob{m})
+		h.job.ledger.dismiss()
+		h.waiting, n.restocked = n.now, true
+		h.relist()
+		h.touch()
+	}
+}
+
 func (n *Node) retry(e Retry) {
 	var c *coordinator
 	switch j := n.jobs[e.Job]; {
@@ -135,10 +150,13 @@ func (n *Node) retry(e Retry) {
 	default:
 		return
 	}
+	if e.Manifest != nil {
+		n.revise(e.Manifest)
+	}
 	j := c.h.job
 	c.state.Generation++
 	c.state.Cancelled, c.state.Done, c.changed = false, false, true
-	j.term.Generation, j.barred = c.state.Generation, nil
+	j.term.Generation, j.barred, c.verdict, c.rounds = c.state.Generation, nil, nil, 0
 	tries := make([]Tries, len(c.failed))
 	for i, t := range c.failed {
 		tries[i] = Tries{Index: t.Index, Next: t.Try + 1}
@@ -213,6 +231,10 @@ func (c *coordinator) acknowledge(to overlay.Contact, b *job.Batch) {
 // is a failure of its present try once it has no retries left.
 func (c *coordinator) record(results []job.Result) {
 	h, j := c.h, c.h.job
+	if j.manifest.Ranks > 0 {
+		c.recordRanks(results)
+		return
+	}
 	var final []job.Result
 	var tries []Tries
 	var again job.Set
@@ -229,12 +251,8 @@ func (c *coordinator) record(results []job.Result) {
 			c.strand(r)
 			again.Insert(r.Index)
 			continue
-		case job.Lost:
-			t.Losses++
-			retried = t.Losses < maxLosses
 		default:
-			t.Failures++
-			retried = t.Failures <= j.manifest.Retries
+			retried = t.count(r.Outcome, j.manifest.Retries)
 		}
 		if !retried {
 			final = append(final, r)
@@ -261,6 +279,13 @@ func (c *coordinator) conclude(r *job.Result) {
 	}
 }
 
+func (c *coordinator) concludeAll(results []job.Result) {
+	for i := range results {
+		c.conclude(&results[i])
+	}
+	c.store(results)
+}
+
 func (c *coordinator) store(final []job.Result) {
 	if len(final) > 0 {
 		c.h.n.write(PutResults{c.h.job.id, final})
@@ -269,7 +294,11 @@ func (c *coordinator) store(final []job.Result) {
 }
 
 func (c *coordinator) settle() time.Duration {
-	due := c.settleStranded()
+	settle := c.settleStranded
+	if c.h.job.manifest.Ranks > 0 {
+		settle = c.settleGangs
+	}
+	due := settle()
 	if c.h.tasks.Empty() {
 		c.finish()
 	} else if c.changed {
@@ -289,6 +318,11 @@ func (c *coordinator) finish() {
 	h.n.write(PutInsight{h.job.id, c.insight()})
 	if !c.state.Cancelled && len(c.failed) == 0 {
 		h.n.remember(h.job)
+	}
+	if h.job.manifest.Ranks > 0 {
+		c.habit()
+		c.dismiss()
+		h.n.enlist(c, false)
 	}
 	h.close(c.state.Generation)
 	h.n.forget(h.job)

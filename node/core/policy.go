@@ -107,10 +107,10 @@ func (b Backlog) Stock() bool { return b.h.sublets }
 // Start starts the next task in a free slot, and reports whether it could.
 func (b Backlog) Start() bool {
 	w := &b.h.n.worker
-	if b.h.queued.Empty() || !w.canStart(b.h) {
+	if b.h.queued.Empty() || !w.willRun(b.h) || !w.mayStart(b.h) {
 		return false
 	}
-	w.start(b.h, 1)
+	w.start(b.h, b.h.dequeue(1), nil)
 	return true
 }
 
@@ -126,6 +126,6 @@ func (b Backlog) Sublet(count int, to overlay.Contact) {
 func (b Backlog) move(count int, to recipient) {
 	if count > 0 && !b.h.queued.Empty() && to.ID != b.h.n.cfg.Self.ID {
 		to.speed = b.h.speed
-		b.h.give(count, to)
+		b.h.lease(b.h.dequeue(count), to)
 	}
 }

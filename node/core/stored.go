@@ -40,6 +40,16 @@ type Tries struct {
 	Losses   uint32 // attempts that vanished with their node, in this generation
 }
 
+// count adds a try that ended so, and reports whether there will be another.
+func (t *Tries) count(o job.Outcome, retries uint32) bool {
+	if o == job.Lost {
+		t.Losses++
+		return t.Losses < maxLosses
+	}
+	t.Failures++
+	return t.Failures <= retries
+}
+
 // Parcel is a batch of results on its way to the job's origin.
 type Parcel struct {
 	Origin overlay.Contact

@@ -37,7 +37,7 @@ func (c *coordinator) strand(r job.Result) {
 
 func (c *coordinator) settleStranded() time.Duration {
 	h, n := c.h, c.h.n
-	if c.verdict != nil && !h.queued.Empty() {
+	if c.verdict != nil && h.inQueue != nil {
 		if n.persisted >= n.needed {
 			var results []job.Result
 			for i := range h.dequeue(failChunk).All() {
@@ -45,7 +45,7 @@ func (c *coordinator) settleStranded() time.Duration {
 				r.Index, r.Attempt.Try = i, h.job.try(i)
 				results = append(results, r)
 			}
-			c.fail(results)
+			c.concludeAll(results)
 		}
 		return n.now + time.Millisecond
 	}
@@ -54,7 +54,7 @@ func (c *coordinator) settleStranded() time.Duration {
 	}
 	if n.now >= c.checkDue {
 		c.checking = true
-		n.survey(c.surveyed)
+		n.census(c.surveyed)
 		return overlay.Never
 	}
 	return c.checkDue
@@ -68,15 +68,16 @@ func (c *coordinator) surveyed(nodes []NodeState) {
 	}
 	h.touch()
 	untried := func(s NodeState) bool {
-		m := s.Member
-		return !s.Down && m.Slots > 0 && j.admits(m.Role) && (m.Confined || m.ID == j.origin.ID) && !j.bars(m.ID)
+		// Its owner may leave it more slots later.
+		s.Usable = s.Slots
+		return s.Room(j.manifest) > 0 && !j.bars(s.Member.ID)
 	}
 	if h.slots > 0 || slices.ContainsFunc(nodes, untried) {
 		return
 	}
 	failed := slices.DeleteFunc(c.unstarted, func(r job.Result) bool { return !h.queued.Has(r.Index) })
 	c.unstarted = nil
-	c.fail(failed)
+	c.concludeAll(failed)
 	if c.rounds++; c.rounds >= hopeless && j.estimate.Samples() == 0 && len(failed) > 0 {
 		c.verdict = &failed[0]
 		return
@@ -84,11 +85,4 @@ func (c *coordinator) surveyed(nodes []NodeState) {
 	// The fault may lie with those tasks, not the nodes: let them try the others.
 	j.barred = nil
 	h.n.restocked = true
-}
-
-func (c *coordinator) fail(results []job.Result) {
-	for i := range results {
-		c.conclude(&results[i])
-	}
-	c.store(results)
 }

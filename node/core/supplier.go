@@ -9,10 +9,6 @@ import (
 )
 
 const (
-	// While tasks wait, their demand is renewed after a pause that grows from
-	// firstRenewal to lastRenewal. That makes up for advice that came to nothing.
-	firstRenewal = 250 * time.Millisecond
-	lastRenewal  = 8 * time.Second
 	// maxTenants is about how many nodes answer to one lessor before it sublets.
 	maxTenants = 64
 	// groupBuffer is the part of a round of tasks that a subletter keeps in stock.
@@ -22,9 +18,10 @@ const (
 
 // supplier offers a node's waiting tasks to others.
 type supplier struct {
-	n     *Node
-	asks  []pendingAsk
-	asker *asker
+	n         *Node
+	asks      []pendingAsk
+	asker     *asker
+	recruiter *recruiter
 
 	demand  [1]Demand
 	active  bool
@@ -65,66 +62,118 @@ func (s *supplier) answer() time.Duration {
 		return int(n.cfg.Path.Shared(a.Path) - n.cfg.Path.Shared(b.Path))
 	})
 	s.asks = slices.DeleteFunc(s.asks, func(a pendingAsk) bool {
-		given, left, learning := s.serve(a)
-		if given == 0 && a.Free > 0 && learning && n.now < a.until {
+		d := s.serve(a)
+		if d.given == 0 && a.Free > 0 && d.learning && n.now < a.until {
 			// The longer the first tasks run, the more it pays to move the next.
 			due = min(due, n.now+max(n.delay(a.From.ID)/4, time.Millisecond))
 			return false
 		}
-		if given == 0 && a.Free > 0 && !left && s.asker.restocking() && n.now < a.until+askTime/4 {
+		if d.given == 0 && a.Free > 0 && !d.left && s.asker.restocking() && n.now < a.until+askTime/4 {
 			due = min(due, a.until+askTime/4)
 			return false
 		}
 		// An asker that had idle slots and got too little for them should look elsewhere.
-		more := (left || s.asker.restocking()) && given >= a.Free-a.Queued
-		n.send(a.From, &Reply{Ticket: a.Ticket, Given: given, More: more, Share: s.share()})
+		filled := d.given >= a.Free-a.Queued
+		more := d.sated || (filled && (d.left || s.asker.restocking()))
+		n.send(a.From, &Reply{Ticket: a.Ticket, Given: d.given, More: more, Sated: d.sated && !filled, Share: s.share()})
 		return true
 	})
 	return due
 }
 
-// serve gives an asker what should go there. It also reports whether tasks are
-// left that the asker could run, and whether the length of any is still unknown.
-func (s *supplier) serve(a pendingAsk) (given int, left, learning bool) {
-	n := s.n
-	taker := balancer.Taker{Slots: a.Slots, Free: a.Free, Queued: a.Queued, Speed: a.Speed, Delay: n.delay(a.From.ID)}
-	if a.Sublet {
-		taker.Buffer = groupBuffer
+// deal is what came of an ask.
+type deal struct {
+	given int // slots
+	// left says that tasks are left which the asker could run, sated that some of
+	// them only lack room there, and learning that the length of some is still unknown.
+	left, sated, learning bool
+}
+
+// suits reports whether an asker may ever run h's tasks.
+func (a pendingAsk) suits(h *holding) bool {
+	needs := &h.job.manifest.Needs
+	if !h.job.admits(a.role) || h.job.bars(a.From.ID) {
+		return false
 	}
+	if a.Traits == nil {
+		return needs.Plain()
+	}
+	lack, _ := needs.Lack(a.Traits, a.From.ID == h.job.origin.ID)
+	return lack == 0
+}
+
+// serve gives an asker what should go there.
+func (s *supplier) serve(a pendingAsk) (d deal) {
+	n := s.n
 	distance := n.cfg.Path.Shared(a.Path)
 	var declined []*holding
-	eligible := func(h *holding) bool {
-		return h.spare() && h.job.admits(a.role) && !h.job.bars(a.From.ID) && !slices.Contains(declined, h)
-	}
+	var given amounts
+	eligible := func(h *holding) bool { return h.spare() && a.suits(h) && !slices.Contains(declined, h) }
 	for len(declined) < maxScan {
 		h := n.next(eligible, func(h *holding) float64 { return h.turn(a.Path, a.Has) })
 		if h == nil {
 			break
 		}
-		queue := h.snapshot()
-		taker.Transfer = balancer.Transfer(h.lacking(a.Path, a.Has), a.Bandwidth, int(distance))
+		queue, taker := h.snapshot(), a.taker(h, given)
+		taker.Delay, taker.Transfer = n.delay(a.From.ID), balancer.Transfer(h.lacking(a.Path, a.Has), a.Bandwidth, int(distance))
 		count, idle := balancer.Grant(queue, taker), max(taker.Free-taker.Queued, 0)
 		if n.stock.len > 1 && idle > 1 {
 			count = min(count, max(idle/n.stock.len, 1))
+		}
+		full, wide := a.Free <= a.Queued+given[inSlots], h.job.each() != narrow
+		if a.Window > 0 {
+			_, cautious := h.job.forecast(a.Speed)
+			if count = min(count, idle); a.Window < balancer.Forever && (cautious == 0 || cautious+taker.Delay+taker.Transfer > a.Window) {
+				count = 0
+			}
+		} else if count == 0 && idle == 0 && wide && s.park(h, a) {
+			count = 1
 		}
 		if h.atOrigin() {
 			h.job.ledger.decided(a.Ask, queue, taker, count)
 		}
 		if count == 0 {
-			if idle == 0 {
-				return given, true, learning
+			if d.left = true; full {
+				break
 			}
-			declined, learning = append(declined, h), learning || !h.job.measured()
+			d.sated = d.sated || a.Window > 0 || (wide && idle == 0)
+			declined, d.learning = append(declined, h), d.learning || (idle > 0 && !h.job.measured())
 			continue
 		}
 		if site := a.Path[len(a.Path)-2]; distance == n.cfg.Path.Top() && !slices.Contains(h.job.sites, site) {
 			h.job.sites = append(h.job.sites, site)
 		}
-		h.give(count, recipient{a.From, a.Name, a.Speed, idle, a.Sublet})
-		given += count
-		taker.Queued += count
+		h.lease(h.dequeue(count), recipient{Contact: a.From, name: a.Name, speed: a.Speed, starts: idle, sublet: a.Sublet})
+		given = given.plus(taken(&h.job.manifest.Needs, count))
 	}
-	return given, len(declined) > 0, learning
+	d.given = given[inSlots]
+	return d
+}
+
+// taker describes the asker in h's tasks, after what it has just been given.
+func (a pendingAsk) taker(h *holding, given amounts) balancer.Taker {
+	t := balancer.Taker{Slots: a.Slots, Free: a.Free, Queued: a.Queued + given[inSlots], Speed: a.Speed}
+	if a.Sublet {
+		t.Buffer = groupBuffer
+	}
+	if each := h.job.each(); each != narrow {
+		t.Slots = offered(a.Slots, a.Traits.Memory, a.Traits.GPUs).holds(each)
+		t.Free = offered(a.Free, a.Memory, a.GPUs).holds(each)
+		t.Queued = (t.Queued + each[inSlots] - 1) / each[inSlots]
+	}
+	return t
+}
+
+// park reports whether one of h's tasks should wait on a node that has no room for
+// it. Narrow tasks would otherwise take each slot there as it becomes free.
+func (s *supplier) park(h *holding, a pendingAsk) bool {
+	if t := h.byID[a.From.ID]; !h.crowded || (t != nil && t.busy()) || h.queued.Len() <= h.slots {
+		return false
+	}
+	if r := s.recruiter; !slices.Contains(r.parked, h) {
+		r.parked = append(r.parked, h)
+	}
+	return true
 }
 
 // share returns the slots that the submitter of this node's stock has in the
@@ -194,8 +243,8 @@ func (s *supplier) describe() Demand {
 				d.Scope = overlay.Grid
 			}
 			d.Fair = d.Fair || h.atOrigin()
-			d.Slots += h.slots
-			d.Wholesale = d.Wholesale || len(h.tenants)+snapshot.Tasks > 4*maxTenants
+			d.Slots += h.slots * h.job.manifest.Needs.Width()
+			d.Wholesale = d.Wholesale || (len(h.tenants)+snapshot.Tasks > 4*maxTenants && h.job.manifest.Needs.Plain())
 		}
 		if h != nil {
 			d.Tasks += q.len - seen

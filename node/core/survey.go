@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/overlay"
 )
 
@@ -32,7 +33,25 @@ type survey struct {
 
 func (n *Node) state() NodeState {
 	w := &n.worker
-	return NodeState{Member: n.Self(), Slots: w.limit, Usable: w.usable, Running: w.busy(), Reports: w.reports}
+	left := w.total(true).minus(w.used)
+	return NodeState{
+		Member: n.Self(), Slots: w.limit, Usable: w.usable, Running: w.busy(), Reports: w.reports, Traits: &n.cfg.Traits, DiskShort: w.diskShort,
+		Booked: w.booked(), Memory: balancer.Bytes(left[inMemory]) * mebibyte, GPUs: left[inGPUs], Clear: w.clearTime(),
+	}
+}
+
+// census is a survey that all who ask while it is under way share. They must not change the list.
+func (n *Node) census(done func([]NodeState)) {
+	if n.counting = append(n.counting, done); len(n.counting) > 1 {
+		return
+	}
+	n.survey(func(nodes []NodeState) {
+		waiting := n.counting
+		n.counting = nil
+		for _, done := range waiting {
+			done(nodes)
+		}
+	})
 }
 
 // survey calls done with the state of every node, sorted by place and name.

@@ -8,27 +8,33 @@ import (
 	"github.com/grovegrid/grove/node/job"
 )
 
-const (
-	// runLength is how much of RunBudget a slot is given at once.
-	runLength = RunBudget / 2
-	maxRun    = 64
-)
-
 // worker runs tasks in the node's slots.
 type worker struct {
 	n      *Node
 	slots  []slot
 	free   []int
-	guests int // slots that run other nodes' jobs
+	used   amounts // by tasks and firm bookings
+	guests int     // of the used slots, those of other nodes' jobs
 	capacity
-	leaving bool
-	cutOff  bool // some holding has lost its origin
+	leaving, diskShort bool
+	cutOff             bool // some holding has lost its origin
+
+	bookings     []*booking // oldest first
+	bookingAlarm alarm
+	// promise is to one of promised and blocked, or to nothing.
+	promise  promise
+	promised *booking
+	blocked  *holding
 }
 
+// slot runs one task at a time, which may be several slots wide.
 type slot struct {
 	holding  *holding // nil if free
 	tasks    []Task   // the running one first
 	term     job.Term
+	since    time.Duration
+	taken    amounts
+	gpus     []int
 	staging  bool // it waits for inputs
 	stopping bool
 }
@@ -38,10 +44,11 @@ func (w *worker) init(n *Node) {
 	for i := range w.slots {
 		w.free = append(w.free, len(w.slots)-1-i)
 	}
+	w.bookingAlarm.ring = func() {}
 	w.initCapacity()
 }
 
-// room returns how many more tasks could start now, and idle how many of other nodes'.
+// room returns how many slots are free, and idle how many of those are open to other nodes.
 func (w *worker) room() int { return max(w.limit-w.busy(), 0) }
 func (w *worker) idle() int { return max(min(w.room(), w.usable-w.guests), 0) }
 
@@ -51,69 +58,51 @@ func (w *worker) behaved(e Behaved) {
 	}
 }
 
-// willRun reports whether this node runs h's tasks when it has a slot for them.
-func (w *worker) willRun(h *holding) bool {
-	n := w.n
-	return !w.leaving && (h.atOrigin() || w.usable > 0) && h.job.admits(n.cfg.Role) && !h.job.bars(n.cfg.Self.ID)
-}
+func (w *worker) busy() int { return w.used[inSlots] }
 
-func (w *worker) busy() int { return len(w.slots) - len(w.free) }
-
-func (w *worker) canStart(h *holding) bool {
-	return w.room() > 0 && (h.atOrigin() || w.guests < w.usable) && w.willRun(h)
-}
-
-// fill starts tasks in free slots, of those holdings that suit, if that is given.
-func (w *worker) fill(suits func(*holding) bool) {
-	n := w.n
-	startable := func(h *holding) bool { return w.canStart(h) && (suits == nil || suits(h)) }
-	for w.room() > 0 {
-		h := n.next(startable, func(h *holding) float64 { return h.turn(n.cfg.Path, nil) })
-		if h == nil {
-			return
-		}
-		count := 1
-		if h.job.measured() {
-			each := max(h.expected().At(n.cfg.Speed), time.Microsecond)
-			count = max(min(int(runLength/each), maxRun, h.queued.Len()/max(w.limit, h.slots)), 1)
-		}
-		w.start(h, count)
+// start gives a free slot some tasks, which begin once their inputs are here.
+func (w *worker) start(h *holding, set job.Set, gang *Gang) {
+	n, j := w.n, h.job
+	start := Start{Slot: w.free[len(w.free)-1], Job: j.manifest, Tasks: make([]Task, 0, set.Len()), GPUs: w.pickGPUs(int(j.manifest.Needs.GPUs)), Gang: gang}
+	for i := range set.All() {
+		start.Tasks = append(start.Tasks, Task{i, j.try(i)})
 	}
-}
-
-// start gives a free slot count tasks, which begin once their inputs are here.
-func (w *worker) start(h *holding, count int) {
-	n := w.n
-	tasks := make([]Task, 0, count)
-	for i := range h.dequeue(count).All() {
-		tasks = append(tasks, Task{i, h.job.try(i)})
-	}
-	w.count()
-	index := w.free[len(w.free)-1]
 	w.free = w.free[:len(w.free)-1]
-	w.slots[index] = slot{holding: h, tasks: tasks, term: h.job.term, staging: true}
+	w.slots[start.Slot] = slot{holding: h, tasks: start.Tasks, term: j.term, since: n.now, taken: j.each(), gpus: start.GPUs, staging: true}
+	w.take(j.each(), h.atOrigin())
+	if w.promise.active() {
+		_, cautious := j.forecast(n.cfg.Speed)
+		w.promise.pass(j.each(), cautious)
+	}
 	h.local++
 	h.recount()
-	if !h.atOrigin() {
-		if w.guests++; h.stamped != n.now {
-			h.accountBy(n.now + accountLinger)
-		}
+	if !h.atOrigin() && h.stamped != n.now {
+		h.accountBy(n.now + accountLinger)
 	}
-	n.stage(h.job, taskSet(tasks), func(e Fetched) { w.staged(index, e.OK) })
-}
-
-func (w *worker) staged(index int, ok bool) {
-	s := &w.slots[index]
-	if s.staging = false; ok && !s.stopping {
-		w.n.fx.Starts = append(w.n.fx.Starts, Start{Slot: index, Job: s.holding.job.manifest, Tasks: s.tasks})
+	if !j.needsInputs() {
+		w.staged(start, Fetched{OK: true})
 		return
 	}
-	if h := s.holding; !ok && !h.dropped {
+	n.stage(j, set, func(e Fetched) { w.staged(start, e) })
+}
+
+func (w *worker) staged(start Start, e Fetched) {
+	s := &w.slots[start.Slot]
+	s.staging = false
+	switch h := s.holding; {
+	case s.stopping || h.dropped:
+	case e.OK:
+		w.n.fx.Starts = append(w.n.fx.Starts, start)
+		return
+	case e.Refusal != "":
+		w.unstart(start.Slot, Ended{s.tasks[0].Index, job.Exit{Outcome: job.NotStarted, Reason: e.Refusal}})
+		return
+	default:
 		// The origin is out of reach, so none of the job's tasks can start here.
 		h.handBack(h.queued.Clone())
 		h.handBack(taskSet(s.tasks))
 	}
-	w.unstart(index)
+	w.unstart(start.Slot)
 }
 
 func (w *worker) ran(e Ran) {
@@ -147,13 +136,10 @@ func (w *worker) ran(e Ran) {
 		}
 	}
 	if s.tasks = left; len(left) == 0 {
+		w.give(s.taken, h.atOrigin())
 		*s = slot{}
-		w.count()
 		w.free = append(w.free, e.Slot)
-		if h.local--; !h.atOrigin() {
-			w.guests--
-		}
-		n.freed = true
+		h.local--
 	}
 	if h.dropped {
 		return
@@ -180,11 +166,11 @@ func (w *worker) slotsOf(h *holding) iter.Seq[*slot] {
 	}
 }
 
-// stopUnwanted stops the slots whose running task h no longer answers for.
-func (w *worker) stopUnwanted(h *holding) {
+// stopWhere stops those of h's slots whose running task is unwanted.
+func (w *worker) stopWhere(h *holding, unwanted func(job.Index) bool) {
 	for i, left := 0, h.local; left > 0; i++ {
 		if s := &w.slots[i]; s.holding == h {
-			if left--; !h.tasks.Has(s.tasks[0].Index) {
+			if left--; unwanted(s.tasks[0].Index) {
 				w.stop(i)
 			}
 		}
@@ -209,11 +195,11 @@ func (w *worker) stop(index int) {
 	w.unstart(index)
 }
 
-// unstart frees a slot whose tasks never reached the driver.
-func (w *worker) unstart(index int) {
+// unstart frees a slot whose tasks never reached the driver. The first of them may have failed.
+func (w *worker) unstart(index int, failed ...Ended) {
 	w.slots[index].stopping = true
-	undone := Ran{Slot: index}
-	for _, t := range w.slots[index].tasks {
+	undone := Ran{Slot: index, Ended: failed}
+	for _, t := range w.slots[index].tasks[len(failed):] {
 		undone.Unstarted = append(undone.Unstarted, t.Index)
 	}
 	w.n.inbox = append(w.n.inbox, unstart{undone})

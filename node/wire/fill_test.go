@@ -118,6 +118,8 @@ func (f filler) mend(pointer reflect.Value, number int) {
 	case *job.Exit:
 		v.Reason += "\xff\n"
 		v.Code = -v.Code
+	case *core.Learned:
+		v.Learners.Placement = "" // it learns nothing
 	case *core.Booking:
 		*v %= core.BookingRefused + 1
 	case *core.Gang:

@@ -33,6 +33,8 @@ func (w *writer) book(m *core.Book) *pb.Book {
 		Upper:    int64(m.Upper),
 		Wait:     int64(m.Wait),
 		Firm:     m.Firm,
+		Revision: m.Revision,
+		Since:    m.Since,
 	}
 }
 
@@ -46,6 +48,8 @@ func (r *reader) book(p *pb.Book) *core.Book {
 		Upper:    r.duration("a run time", p.GetUpper()),
 		Wait:     r.duration("a wait", p.GetWait()),
 		Firm:     p.GetFirm(),
+		Revision: p.GetRevision(),
+		Since:    p.GetSince(),
 	}
 }
 

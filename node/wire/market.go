@@ -193,7 +193,7 @@ func (r *reader) ask(p *pb.Ask) *core.Ask {
 }
 
 func replyToWire(m *core.Reply) *pb.Reply {
-	return &pb.Reply{Ticket: m.Ticket, Given: int64(m.Given), More: m.More, Share: int64(m.Share)}
+	return &pb.Reply{Ticket: m.Ticket, Given: int64(m.Given), More: m.More, Sated: m.Sated, Share: int64(m.Share)}
 }
 
 func (r *reader) reply(p *pb.Reply) *core.Reply {
@@ -201,6 +201,7 @@ func (r *reader) reply(p *pb.Reply) *core.Reply {
 		Ticket: p.GetTicket(),
 		Given:  r.count("the tasks given", p.GetGiven()),
 		More:   p.GetMore(),
+		Sated:  p.GetSated(),
 		Share:  r.count("a share", p.GetShare()),
 	}
 }

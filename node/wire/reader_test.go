@@ -69,7 +69,7 @@ func TestMalformedWorkIsRefused(t *testing.T) {
 		spoil(t, g, "set of tasks", func(m *core.Receipt) { m.Revoked = s })
 	}
 	spoil(t, g, "another job's", func(m *core.Lease) { m.Job = "other" })
-	spoil(t, g, "does not have", func(m *core.Lease) { m.Tasks = job.Span(1, 101) })
+	spoil(t, g, "does not have", func(m *core.Lease) { m.Tasks = job.Span(1, job.MaxTasks) })
 	spoil(t, g, "index", func(m *core.Lease) { m.Tries[0].Index = 0 })
 	spoil(t, g, "missing", func(m *core.Lease) { m.Lessor.ID = "" })
 	spoil(t, g, "another job's", func(m *core.Account) { m.Batches[1].Job = "other" })
@@ -82,7 +82,7 @@ func TestMalformedWorkIsRefused(t *testing.T) {
 		spoil(t, g, cause, func(m *core.Account) { change(&m.Batches[0].Results[1]) })
 	}
 	result("outcome", func(r *job.Result) { r.Outcome = 0 })
-	result("outcome", func(r *job.Result) { r.Outcome = job.Lost + 1 })
+	result("outcome", func(r *job.Result) { r.Outcome = job.Abandoned + 1 })
 	result("another worker's", func(r *job.Result) { r.Worker, r.Outcome = "other", job.Succeeded })
 	result("wrong size", func(r *job.Result) { r.Stdout = job.Output{Size: 3, Inline: []byte("ab")} })
 	result("wrong size", func(r *job.Result) { r.Stderr = job.Output{Size: 9000, Inline: make([]byte, 9000)} })
@@ -104,7 +104,7 @@ func TestNoNumberMayBeNegativeOrNaN(t *testing.T) {
 				if p != anySign {
 					bad = []float64{-1}
 				}
-			case *int64: // clocks, the ends of an axis, and the size of an output
+			case *int64, *int32: // clocks, a priority, the ends of an axis, and the size of an output
 			default:
 				if v.CanInt() {
 					bad = []float64{-1}
@@ -115,8 +115,11 @@ func TestNoNumberMayBeNegativeOrNaN(t *testing.T) {
 			for _, x := range bad {
 				good := reflect.ValueOf(v.Interface())
 				v.Set(reflect.ValueOf(x).Convert(v.Type()))
-				if lease, ok := m.(*core.Lease); ok {
-					must(0, g.member.SignManifest(lease.Manifest))
+				switch m := m.(type) {
+				case *core.Lease:
+					must(0, g.member.SignManifest(m.Manifest))
+				case *core.Book:
+					must(0, g.member.SignManifest(m.Manifest))
 				}
 				if _, err := g.admin.Decode(must(g.member.Encode(m))); err == nil {
 					t.Errorf("a %s was accepted with a %v of %v in place of %v", m.Kind(), v.Type(), x, good)

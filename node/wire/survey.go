@@ -29,6 +29,10 @@ func (w *writer) nodeState(s core.NodeState) *pb.NodeState {
 		Slots:     int64(s.Slots),
 		Traits:    traitsToWire(s.Traits),
 		DiskShort: s.DiskShort,
+		Booked:    int64(s.Booked),
+		Memory:    int64(s.Memory),
+		Gpus:      int64(s.GPUs),
+		Clear:     int64(s.Clear),
 	}
 }
 
@@ -42,5 +46,9 @@ func (r *reader) nodeState(p *pb.NodeState) core.NodeState {
 		Slots:     r.count("the slots admitted", p.GetSlots()),
 		Traits:    r.traits(p.GetTraits()),
 		DiskShort: p.GetDiskShort(),
+		Booked:    r.count("the booked slots", p.GetBooked()),
+		Memory:    r.size(p.GetMemory()),
+		GPUs:      r.count("the free GPUs", p.GetGpus()),
+		Clear:     r.duration("a wait", p.GetClear()),
 	}
 }

@@ -542,6 +542,8 @@ type Book struct {
 	Upper         int64                  `protobuf:"varint,6,opt,name=upper,proto3" json:"upper,omitempty"`
 	Wait          int64                  `protobuf:"varint,7,opt,name=wait,proto3" json:"wait,omitempty"`
 	Firm          bool                   `protobuf:"varint,8,opt,name=firm,proto3" json:"firm,omitempty"`
+	Revision      uint32                 `protobuf:"varint,9,opt,name=revision,proto3" json:"revision,omitempty"`
+	Since         int64                  `protobuf:"varint,10,opt,name=since,proto3" json:"since,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -630,6 +632,20 @@ func (x *Book) GetFirm() bool {
 		return x.Firm
 	}
 	return false
+}
+
+func (x *Book) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Book) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
 }
 
 type Booked struct {
@@ -1906,6 +1922,7 @@ type Reply struct {
 	Given         int64                  `protobuf:"varint,2,opt,name=given,proto3" json:"given,omitempty"`
 	More          bool                   `protobuf:"varint,3,opt,name=more,proto3" json:"more,omitempty"`
 	Share         int64                  `protobuf:"varint,4,opt,name=share,proto3" json:"share,omitempty"`
+	Sated         bool                   `protobuf:"varint,5,opt,name=sated,proto3" json:"sated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1966,6 +1983,13 @@ func (x *Reply) GetShare() int64 {
 		return x.Share
 	}
 	return 0
+}
+
+func (x *Reply) GetSated() bool {
+	if x != nil {
+		return x.Sated
+	}
+	return false
 }
 
 type Locate struct {
@@ -2194,6 +2218,10 @@ type NodeState struct {
 	Slots         int64                  `protobuf:"varint,6,opt,name=slots,proto3" json:"slots,omitempty"`
 	Traits        *Traits                `protobuf:"bytes,7,opt,name=traits,proto3" json:"traits,omitempty"`
 	DiskShort     bool                   `protobuf:"varint,8,opt,name=disk_short,json=diskShort,proto3" json:"disk_short,omitempty"`
+	Booked        int64                  `protobuf:"varint,9,opt,name=booked,proto3" json:"booked,omitempty"`
+	Memory        int64                  `protobuf:"varint,10,opt,name=memory,proto3" json:"memory,omitempty"`
+	Gpus          int64                  `protobuf:"varint,11,opt,name=gpus,proto3" json:"gpus,omitempty"`
+	Clear         int64                  `protobuf:"varint,12,opt,name=clear,proto3" json:"clear,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2282,6 +2310,34 @@ func (x *NodeState) GetDiskShort() bool {
 		return x.DiskShort
 	}
 	return false
+}
+
+func (x *NodeState) GetBooked() int64 {
+	if x != nil {
+		return x.Booked
+	}
+	return 0
+}
+
+func (x *NodeState) GetMemory() int64 {
+	if x != nil {
+		return x.Memory
+	}
+	return 0
+}
+
+func (x *NodeState) GetGpus() int64 {
+	if x != nil {
+		return x.Gpus
+	}
+	return 0
+}
+
+func (x *NodeState) GetClear() int64 {
+	if x != nil {
+		return x.Clear
+	}
+	return 0
 }
 
 type Sample struct {
@@ -2419,7 +2475,7 @@ const file_core_proto_rawDesc = "" +
 	"\x04Gang\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x06R\x03key\x12)\n" +
 	"\x05hosts\x18\x02 \x03(\v2\x13.grove.wire.ContactR\x05hosts\x12\x14\n" +
-	"\x05ranks\x18\x03 \x03(\rR\x05ranks\"\xb4\x01\n" +
+	"\x05ranks\x18\x03 \x03(\rR\x05ranks\"\xe6\x01\n" +
 	"\x04Book\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1a\n" +
 	"\bmanifest\x18\x02 \x01(\fR\bmanifest\x12\x16\n" +
@@ -2428,7 +2484,10 @@ const file_core_proto_rawDesc = "" +
 	"\x04work\x18\x05 \x01(\x03R\x04work\x12\x14\n" +
 	"\x05upper\x18\x06 \x01(\x03R\x05upper\x12\x12\n" +
 	"\x04wait\x18\a \x01(\x03R\x04wait\x12\x12\n" +
-	"\x04firm\x18\b \x01(\bR\x04firm\"\\\n" +
+	"\x04firm\x18\b \x01(\bR\x04firm\x12\x1a\n" +
+	"\brevision\x18\t \x01(\rR\brevision\x12\x14\n" +
+	"\x05since\x18\n" +
+	" \x01(\x03R\x05since\"\\\n" +
 	"\x06Booked\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06ticket\x18\x02 \x01(\x04R\x06ticket\x12\x14\n" +
@@ -2536,12 +2595,13 @@ const file_core_proto_rawDesc = "" +
 	"\x06Invite\x12'\n" +
 	"\x04from\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x04from\x12\x12\n" +
 	"\x04path\x18\x02 \x03(\tR\x04path\x12\x14\n" +
-	"\x05share\x18\x03 \x01(\x03R\x05share\"_\n" +
+	"\x05share\x18\x03 \x01(\x03R\x05share\"u\n" +
 	"\x05Reply\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x14\n" +
 	"\x05given\x18\x02 \x01(\x03R\x05given\x12\x12\n" +
 	"\x04more\x18\x03 \x01(\bR\x04more\x12\x14\n" +
-	"\x05share\x18\x04 \x01(\x03R\x05share\"Y\n" +
+	"\x05share\x18\x04 \x01(\x03R\x05share\x12\x14\n" +
+	"\x05sated\x18\x05 \x01(\bR\x05sated\"Y\n" +
 	"\x06Locate\x12\x12\n" +
 	"\x04part\x18\x01 \x01(\fR\x04part\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12%\n" +
@@ -2554,7 +2614,7 @@ const file_core_proto_rawDesc = "" +
 	"\x05group\x18\x02 \x01(\tR\x05group\"O\n" +
 	"\bRollCall\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12+\n" +
-	"\x05nodes\x18\x02 \x03(\v2\x15.grove.wire.NodeStateR\x05nodes\"\xe4\x01\n" +
+	"\x05nodes\x18\x02 \x03(\v2\x15.grove.wire.NodeStateR\x05nodes\"\xbe\x02\n" +
 	"\tNodeState\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\fR\x06member\x12\x12\n" +
 	"\x04down\x18\x02 \x01(\bR\x04down\x12\x16\n" +
@@ -2564,7 +2624,12 @@ const file_core_proto_rawDesc = "" +
 	"\x05slots\x18\x06 \x01(\x03R\x05slots\x12*\n" +
 	"\x06traits\x18\a \x01(\v2\x12.grove.wire.TraitsR\x06traits\x12\x1d\n" +
 	"\n" +
-	"disk_short\x18\b \x01(\bR\tdiskShort\"\xa1\x01\n" +
+	"disk_short\x18\b \x01(\bR\tdiskShort\x12\x16\n" +
+	"\x06booked\x18\t \x01(\x03R\x06booked\x12\x16\n" +
+	"\x06memory\x18\n" +
+	" \x01(\x03R\x06memory\x12\x12\n" +
+	"\x04gpus\x18\v \x01(\x03R\x04gpus\x12\x14\n" +
+	"\x05clear\x18\f \x01(\x03R\x05clear\"\xa1\x01\n" +
 	"\x06Sample\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\rR\x04task\x12\x12\n" +
 	"\x04span\x18\x02 \x01(\x03R\x04span\x12\x10\n" +

@@ -1,0 +1,98 @@
+package core
+
+import "time"
+
+const (
+	// runLength is how much of RunBudget a slot is given at once.
+	runLength = RunBudget / 2
+	maxRun    = 64
+)
+
+// fill starts tasks in free slots, of those holdings that suit, if that is given.
+// When it is the turn of a task that does not fit, it is promised what it needs,
+// and the others only fill the gaps.
+func (w *worker) fill(suits func(*holding) bool) {
+	n := w.n
+	w.keepPromise()
+	eligible := func(h *holding) bool {
+		return w.willRun(h) && (w.mayStart(h) || w.mayWait(h)) && (suits == nil || suits(h))
+	}
+	for w.room() > 0 {
+		h := n.next(eligible, func(h *holding) float64 { return h.turn(n.cfg.Path, nil) })
+		if h == nil {
+			return
+		}
+		if !w.mayStart(h) {
+			w.blocked, w.promise = h, w.reserve(h.job.each(), n.now, 0, h.atOrigin())
+			continue
+		}
+		count := 1
+		if h.job.measured() && !w.promise.active() {
+			each := max(h.expected().At(n.cfg.Speed), time.Microsecond)
+			count = max(min(int(runLength/each), maxRun, h.queued.Len()/max(w.limit, h.slots)), 1)
+		}
+		w.start(h, h.dequeue(count), nil)
+	}
+}
+
+// keepPromise starts the task that was promised its slots if it can, and otherwise
+// brings the promise up to date.
+func (w *worker) keepPromise() {
+	h := w.blocked
+	if h == nil || w.promised != nil {
+		return
+	}
+	since := w.promise.since
+	w.blocked, w.promise = nil, promise{}
+	switch {
+	case h.queued.Empty() || !w.willRun(h):
+	case w.fits(h):
+		w.start(h, h.dequeue(1), nil)
+	default:
+		w.blocked, w.promise = h, w.reserve(h.job.each(), since, 0, h.atOrigin())
+	}
+}
+
+// willRun reports whether this node runs h's tasks when it has room for them.
+func (w *worker) willRun(h *holding) bool { return w.takes(h.job) && !h.job.bars(w.n.cfg.Self.ID) }
+
+func (w *worker) takes(j *jobState) bool {
+	n, own := w.n, j.ledger != nil
+	if w.leaving || w.diskShort || w.total(own)[inSlots] == 0 || !j.admits(n.cfg.Role) {
+		return false
+	}
+	needs := &j.manifest.Needs
+	lack, _ := needs.Lack(&n.cfg.Traits, own)
+	return lack == 0 && (own || w.usable == w.limit || needs.Width() <= w.usable)
+}
+
+func (w *worker) fits(h *holding) bool { return w.unused(h.atOrigin()).holds(h.job.each()) > 0 }
+
+// mayStart reports whether one of h's tasks fits now, and breaks no promise.
+func (w *worker) mayStart(h *holding) bool {
+	if fits := w.fits(h); !fits || !w.promise.active() {
+		return fits
+	}
+	// One job's gangs could follow each other for ever, so a job that has had
+	// nothing since before this one was booked goes first, once.
+	if w.promised != nil && h.slots == 0 && max(h.waiting, h.served) < w.promise.since {
+		return true
+	}
+	_, cautious := h.job.forecast(w.n.cfg.Speed)
+	return w.promise.allows(h.job.each(), cautious)
+}
+
+// mayWait reports whether h's next task could be promised what it needs.
+func (w *worker) mayWait(h *holding) bool {
+	return !w.promise.active() && h.job.each() != narrow && !w.fits(h)
+}
+
+// waitingSlots returns the slots that the tasks which the node took on will fill next.
+func (w *worker) waitingSlots() (slots int) {
+	for h := w.n.leased.first; h != nil; h = h.next {
+		if h != w.blocked || !w.promise.kept[inSlots] {
+			slots += h.queued.Len() * h.job.manifest.Needs.Width()
+		}
+	}
+	return slots
+}
