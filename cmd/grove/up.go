@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
@@ -40,9 +41,10 @@ or joins one with --join; later runs need no token.
 
 Settings come from flags, then the environment (GROVE_SLOTS for --slots, and so
 on), then the file named by --config. The node remembers its name, site, cluster
-and slots.`,
+and slots. What it shares and allows lasts only for this run.`,
 		Example: `  grove up --site campus --cluster lab
   grove up --join TOKEN --site campus --cluster servers --dedicated
+  grove up --label disk=ssd --share /data --allow-net
   grove up --config node.toml`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runUp(cmd.Context(), g, o) },
@@ -50,10 +52,7 @@ and slots.`,
 	flags := cmd.Flags()
 	setting := func(key config.Key, operand, usage string) {
 		flags.Var(flagValue{operand: operand, set: func(text string) error {
-			if earlier, ok := o.settings[key]; ok && key == "listen" {
-				text = earlier + "," + text
-			}
-			o.settings[key] = text
+			o.settings.Add(key, text)
 			return nil
 		}}, string(key), usage)
 	}
@@ -63,7 +62,14 @@ and slots.`,
 	setting("listen", "MULTIADDR", "where to listen, such as /ip4/0.0.0.0/tcp/7420; port 0 picks one and keeps it; may be repeated")
 	setting("slots", "N|auto", "how many tasks run at once; 0 only submits (default auto: one for each core, and more while tasks mostly wait)")
 	setting("dedicated", "bool", "the machine has no owner to yield to")
-	flags.Lookup("dedicated").NoOptDefVal = "true"
+	setting("label", "K=V", "a label that jobs can --require; may be repeated")
+	setting("share", "PATH", "let everyone's tasks read this folder or file; may be repeated")
+	setting("share-rw", "PATH", "let everyone's tasks read, change and delete in this folder; may be repeated")
+	setting("allow-net", "bool", "let the tasks of jobs with --net use this machine's network")
+	setting("memory", "SIZE", "the memory that jobs may set aside, such as 48G (default: nine tenths of what there is)")
+	setting("gpu", "NAME=FILE[:FILE]", "offer a GPU with these device files, or none; may be repeated (default auto: find them)")
+	setting("cache", "SIZE", "the disk space for other nodes' input files (default "+humanize.IBytes(uint64(config.DefaultCache))+")")
+	flags.Lookup("dedicated").NoOptDefVal, flags.Lookup("allow-net").NoOptDefVal = "true", "true"
 	setting("join", "TOKEN", "join the grid with a token from grove invite")
 	setting("log-level", "LEVEL", strings.Join(config.LogLevels, ", ")+" (default info)")
 	flags.Var(textFlag(&o.file, "FILE"), "config", "read settings from a TOML file")
@@ -76,13 +82,25 @@ and slots.`,
 	return cmd
 }
 
-func runUp(ctx context.Context, g *globals, o upOptions) error {
-	settings, err := config.Load(o.settings, os.Getenv, o.file)
-	if err != nil {
-		return exit.Usage(err)
+func (o upOptions) load(g *globals) (config.Node, error) {
+	if !o.background {
+		settings, err := config.Load(o.settings, os.Getenv, o.file)
+		if err != nil {
+			return settings, exit.Usage(err)
+		}
+		return settings, nil
 	}
-	if o.background {
-		settings.Join = "" // only `grove up` itself takes a home into a grid
+	home, err := g.openHome()
+	if err != nil {
+		return config.Node{}, err
+	}
+	return config.LoadBackground(home, os.Getenv)
+}
+
+func runUp(ctx context.Context, g *globals, o upOptions) error {
+	settings, err := o.load(g)
+	if err != nil {
+		return err
 	}
 	if settings.Join != "" {
 		if _, err := trust.ParseToken(settings.Join); err != nil {
@@ -95,6 +113,10 @@ func runUp(ctx context.Context, g *globals, o upOptions) error {
 	home, err := g.openHome()
 	if err != nil {
 		return err
+	}
+	offer, err := settings.Offer(home)
+	if err != nil {
+		return exit.Usage(err)
 	}
 	options := node.Options{
 		Home: home, Settings: settings, Background: o.background, Speed: balancer.Speed(o.speed),
@@ -115,14 +137,17 @@ func runUp(ctx context.Context, g *globals, o upOptions) error {
 		}
 		defer release()
 		options.Ready = func(info api.Info) {
+			if err := home.Keep(settings, offer); err != nil {
+				options.Log.Warn("the background node will not have these settings", "error", err)
+			}
 			release()
-			announce(info)
+			announce(info, offer)
 		}
 	}
 	return node.Run(ctx, options)
 }
 
-func announce(info api.Info) {
+func announce(info api.Info, offer config.Offer) {
 	switch {
 	case info.Created:
 		notef("Created a grid. To add a machine, run `grove invite` here and `grove up --join TOKEN` there.")
@@ -132,6 +157,18 @@ func announce(info api.Info) {
 	slots := show.Count(info.Slots, "slot")
 	if info.AutoSlots {
 		slots += ", and more while tasks mostly wait"
+	}
+	if len(offer.GPUs) > 0 {
+		slots = show.Count(len(offer.GPUs), "GPU") + " and " + slots
+	}
+	for _, share := range offer.Shares {
+		notef("Anyone who can submit to this grid can read all of %s.", show.Harmless(share))
+	}
+	for _, share := range offer.SharesRW {
+		notef("Anyone who can submit to this grid can read, change and delete all of %s.", show.Harmless(share))
+	}
+	if offer.Net {
+		notef("Anyone who can submit to this grid can use this machine's network: the Internet, the local network, and services that listen only here.")
 	}
 	notef("Node %s is up: %s in %s, with %s", show.Harmless(info.Name), info.Role,
 		show.Harmless(info.Site+"/"+info.Cluster), slots)

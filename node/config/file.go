@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -30,7 +31,7 @@ func (n *Node) readFile(path string) error {
 	if len(text) > maxFileBytes {
 		return fmt.Errorf("%s is over %d MiB, too large for a file of settings", path, maxFileBytes>>20)
 	}
-	if line, err := n.parse(text); err != nil {
+	if line, err := n.parse(text, filepath.Dir(path)); err != nil {
 		return fmt.Errorf("%s line %d: %w", path, line, err)
 	}
 	return nil
@@ -38,7 +39,7 @@ func (n *Node) readFile(path string) error {
 
 // parse applies the settings in a TOML document, or returns the line of the first
 // bad one. Decoding checks the syntax but forgets lines, hence the second pass.
-func (n *Node) parse(text []byte) (line int, err error) {
+func (n *Node) parse(text []byte, dir string) (line int, err error) {
 	if err := toml.Unmarshal(text, &struct{}{}); err != nil {
 		if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ = decode.Position()
@@ -65,9 +66,15 @@ func (n *Node) parse(text []byte) (line int, err error) {
 		if !slices.Contains(Keys, key) && !slices.Contains(learnerKeys, key) {
 			return line, fmt.Errorf("unknown key %q: the keys are %v and, below them, %v", key, Keys, learnerKeys)
 		}
-		value, err := flagText(entry.Value(), key == "listen")
+		if items := entry.Value().Children(); key.list() && entry.Value().Kind == unstable.Array && !items.Next() {
+			if key == "gpu" {
+				n.GPUs = []GPU{}
+			}
+			continue
+		}
+		value, err := flagText(entry.Value(), key.list())
 		if err == nil {
-			err = n.set(key, value)
+			err = n.set(key, value, dir)
 		}
 		if err != nil {
 			return line, fmt.Errorf("%s: %w", key, err)
@@ -88,7 +95,7 @@ func flagText(value *unstable.Node, list bool) (string, error) {
 			}
 			items = append(items, text)
 		}
-		return strings.Join(items, ","), nil
+		return strings.Join(items, nextItem), nil
 	case value.Kind == unstable.Array, value.Kind == unstable.InlineTable:
 		return "", errors.New("expected a single value")
 	}

@@ -1,10 +1,11 @@
 // Package config finds a node's home and reads its settings from flags, the
-// environment and a TOML file. It may import node/core.
+// environment and a TOML file. It may import node/core, node/job and node/sensor.
 package config
 
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/multiformats/go-multiaddr"
 
+	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/core"
 )
 
@@ -27,6 +29,13 @@ type Node struct {
 	Join                string        // an invitation's token
 	LogLevel            string        // one of LogLevels
 	Learners            core.Learners // only a file sets these
+
+	// Offer checks these against the machine.
+	Labels           []string // K=V
+	Shares, SharesRW []string // absolute
+	AllowNet         bool
+	Memory, Cache    *balancer.Bytes
+	GPUs             []GPU // empty, but not nil, for none
 }
 
 // Slots is how many tasks a node runs at once, or AutoSlots.
@@ -61,15 +70,31 @@ func (k Key) Variable() string {
 }
 
 // Keys lists the settings.
-var Keys = []Key{"name", "site", "cluster", "listen", "slots", "dedicated", "join", "log-level"}
+var Keys = []Key{"name", "site", "cluster", "listen", "slots", "dedicated", "join", "log-level",
+	"label", "share", "share-rw", "allow-net", "memory", "gpu", "cache"}
+
+func (k Key) paths() bool { return k == "share" || k == "share-rw" }
+
+func (k Key) list() bool { return k.paths() || k == "listen" || k == "label" || k == "gpu" }
 
 // learnersTable is the one table of a file, and learnerKeys are its settings.
 const learnersTable = "learners"
 
 var learnerKeys = []Key{"learners.delay", "learners.idleness", "learners.runtime", "learners.admission"}
 
-// Flags holds the text of the flags that were given. Commas separate the items of a list.
+// Flags holds the text of the flags that were given. Commas separate the items of a list, unless they are paths.
 type Flags map[Key]string
+
+// nextItem separates the items of any list, as no item can hold it.
+const nextItem = "\x00"
+
+// Add records a flag. If it is repeated a list grows, and any other setting is replaced.
+func (f Flags) Add(key Key, text string) {
+	if earlier, ok := f[key]; ok && key.list() {
+		text = earlier + nextItem + text
+	}
+	f[key] = text
+}
 
 // Load takes each setting from flags, else the environment, else the TOML file at
 // path, if that is not empty. An error says where the bad setting came from.
@@ -80,7 +105,14 @@ func Load(flags Flags, getenv func(string) string, path string) (Node, error) {
 			return Node{}, err
 		}
 	}
-	for _, key := range Keys {
+	if err := n.apply(Keys, flags, getenv); err != nil {
+		return Node{}, err
+	}
+	return n, nil
+}
+
+func (n *Node) apply(keys []Key, flags Flags, getenv func(string) string) error {
+	for _, key := range keys {
 		source := "--" + string(key)
 		text, given := flags[key]
 		if !given {
@@ -88,18 +120,28 @@ func Load(flags Flags, getenv func(string) string, path string) (Node, error) {
 			if text = getenv(key.Variable()); text == "" {
 				continue
 			}
+			if key.paths() {
+				text = strings.Join(filepath.SplitList(text), nextItem)
+			}
 		}
-		if err := n.set(key, text); err != nil {
-			return Node{}, fmt.Errorf("%s: %w", source, err)
+		if err := n.set(key, text, ""); err != nil {
+			return fmt.Errorf("%s: %w", source, err)
 		}
 	}
-	return n, nil
+	return nil
 }
 
-func (n *Node) set(key Key, text string) (err error) {
+// set takes relative paths to start from dir.
+func (n *Node) set(key Key, text, dir string) (err error) {
 	text = strings.TrimSpace(text)
-	if text == "" {
-		return errors.New("the value is empty")
+	if key.list() && !key.paths() {
+		text = strings.ReplaceAll(text, ",", nextItem)
+	}
+	items := strings.Split(text, nextItem)
+	for k := range items {
+		if items[k] = strings.TrimSpace(items[k]); items[k] == "" {
+			return errors.New("the value is empty")
+		}
 	}
 	switch key {
 	case "name":
@@ -109,13 +151,25 @@ func (n *Node) set(key Key, text string) (err error) {
 	case "cluster":
 		n.Cluster, err = text, CheckName(text)
 	case "listen":
-		n.Listen, err = parseListen(text)
+		n.Listen, err = parseListen(items)
 	case "slots":
 		n.Slots, err = parseSlots(text)
 	case "dedicated":
-		if n.Dedicated, err = strconv.ParseBool(text); err != nil {
-			err = fmt.Errorf("%q is neither true nor false", text)
-		}
+		n.Dedicated, err = parseBool(text)
+	case "label":
+		n.Labels, err = parseLabels(items)
+	case "share":
+		n.Shares, err = parseShares(items, dir)
+	case "share-rw":
+		n.SharesRW, err = parseShares(items, dir)
+	case "allow-net":
+		n.AllowNet, err = parseBool(text)
+	case "memory":
+		n.Memory, err = parseAutoSize(text)
+	case "cache":
+		n.Cache, err = parseAutoSize(text)
+	case "gpu":
+		n.GPUs, err = parseGPUs(items)
 	case "join":
 		n.Join = text
 	case "log-level":
@@ -150,6 +204,23 @@ func CheckName(name string) error {
 	return nil
 }
 
+func parseBool(text string) (bool, error) {
+	b, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, fmt.Errorf("%q is neither true nor false", text)
+	}
+	return b, nil
+}
+
+// parseAutoSize returns nil for auto.
+func parseAutoSize(text string) (*balancer.Bytes, error) {
+	if strings.EqualFold(text, "auto") {
+		return nil, nil
+	}
+	size, err := ParseSize(text)
+	return &size, err
+}
+
 func parseSlots(text string) (*Slots, error) {
 	if strings.EqualFold(text, "auto") {
 		return new(AutoSlots), nil
@@ -161,11 +232,11 @@ func parseSlots(text string) (*Slots, error) {
 	return new(Slots(n)), nil
 }
 
-func parseListen(text string) ([]string, error) {
+func parseListen(items []string) ([]string, error) {
 	const example = "/ip4/0.0.0.0/tcp/7420"
 	var addrs []string
-	for item := range strings.SplitSeq(text, ",") {
-		addr, err := multiaddr.NewMultiaddr(strings.TrimSpace(item))
+	for _, item := range items {
+		addr, err := multiaddr.NewMultiaddr(item)
 		if err != nil {
 			return nil, fmt.Errorf("%w; write a multiaddr, such as %s", err, example)
 		}

@@ -109,7 +109,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var n Node
-		line, err := n.parse(text)
+		line, err := n.parse(text, "")
 		if err != nil && (line < 1 || line > 1+strings.Count(string(text), "\n")) {
 			t.Errorf("line %d: %v", line, err)
 		}

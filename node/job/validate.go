@@ -46,8 +46,8 @@ func (s *Spec) Validate() error {
 	switch {
 	case len(s.Args) == 0 || strings.TrimSpace(s.Args[0]) == "":
 		return errors.New("the command is empty")
-	case s.Program != "" && !path.IsAbs(s.Program):
-		return fmt.Errorf("the program %.80q is not an absolute path", s.Program)
+	case s.Program != "" && !path.IsAbs(s.Program) && !strings.HasPrefix(s.Program, "./"):
+		return fmt.Errorf("the program %.80q is not an absolute path, nor one that starts with ./", s.Program)
 	case s.Retries > MaxRetries:
 		return fmt.Errorf("%d retries are too many: the limit is %d", s.Retries, MaxRetries)
 	case s.TimeLimit < 0:

@@ -20,7 +20,7 @@ const maxLogBytes = 1 << 20
 // startBackground starts a node that outlives this process. If the node ends, the
 // channel gives nil or the reason for its failure.
 func startBackground(home config.Home) (<-chan error, error) {
-	if _, err := config.Load(nil, os.Getenv, ""); err != nil {
+	if _, err := config.LoadBackground(home, os.Getenv); err != nil {
 		return nil, exit.Usage(err)
 	}
 	self, err := os.Executable()

@@ -1,0 +1,170 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/sensor"
+)
+
+// DefaultCache is the size of the cache of other nodes' input files.
+const DefaultCache balancer.Bytes = 10 << 30
+
+// maxShares is the most paths of each kind that a node shares.
+const maxShares = 64
+
+// Offer is what a node gives tasks: its settings, checked against the machine and
+// with the defaults filled in.
+type Offer struct {
+	Labels           []string // the owner's own
+	Shares, SharesRW []string // absolute; none is in both
+	Net              bool
+	Memory, Cache    balancer.Bytes
+	GPUs             []GPU
+}
+
+// Offer looks at the machine. An error is the user's to correct.
+func (n *Node) Offer(home Home) (Offer, error) {
+	o := Offer{Labels: n.Labels, SharesRW: n.SharesRW, Net: n.AllowNet, Cache: DefaultCache, GPUs: n.GPUs}
+	for _, share := range n.Shares {
+		if !slices.Contains(n.SharesRW, share) {
+			o.Shares = append(o.Shares, share)
+		}
+	}
+	for _, share := range slices.Concat(o.Shares, o.SharesRW) {
+		if err := home.checkApart(share); err != nil {
+			return Offer{}, fmt.Errorf("cannot share %s: %w", share, err)
+		}
+	}
+	for _, gpu := range n.GPUs {
+		for _, file := range gpu.Devices {
+			err := home.checkApart(file)
+			if info, _ := os.Stat(file); err == nil && info != nil && info.IsDir() {
+				err = fmt.Errorf("%s is a folder: name each device file", file)
+			}
+			if err != nil {
+				return Offer{}, fmt.Errorf("cannot offer the GPU %s: %w", gpu.Name, err)
+			}
+		}
+	}
+	if n.GPUs == nil {
+		o.GPUs = findGPUs(os.DirFS("/"), os.LookupEnv)
+	}
+	if n.Cache != nil {
+		o.Cache = *n.Cache
+	}
+	if n.Memory != nil {
+		o.Memory = *n.Memory
+		return o, nil
+	}
+	total, err := sensor.Memory()
+	if err != nil {
+		return Offer{}, fmt.Errorf("%w; say how much tasks may have with --memory", err)
+	}
+	o.Memory = balancer.Bytes(total - total/10) // the rest is for the system and the node
+	return o, nil
+}
+
+// automaticLabels are the keys that Traits fills in.
+var automaticLabels = []string{job.LabelOS, job.LabelArch, "name", "site", "cluster"}
+
+// Traits returns the offer as other nodes see it. The most slots that a task can have are cpus.
+func (o Offer) Traits(name, site, cluster string, cpus int) job.Traits {
+	t := job.Traits{CPUs: cpus, Memory: o.Memory, GPUs: len(o.GPUs), Net: o.Net, Labels: slices.Clone(o.Labels)}
+	for k, value := range []string{runtime.GOOS, runtime.GOARCH, name, site, cluster} {
+		t.Labels = append(t.Labels, automaticLabels[k]+"="+value)
+	}
+	for _, share := range slices.Concat(o.Shares, o.SharesRW) {
+		t.Shares = append(t.Shares, filepath.ToSlash(share))
+	}
+	return t
+}
+
+// Automatic reports whether a label is one that every node has.
+func Automatic(label string) bool {
+	key, _, _ := strings.Cut(label, "=")
+	return slices.Contains(automaticLabels, key)
+}
+
+func parseLabels(items []string) ([]string, error) {
+	if len(items) > job.MaxLabels {
+		return nil, fmt.Errorf("%d labels are too many: the limit is %d", len(items), job.MaxLabels)
+	}
+	for _, label := range items {
+		if err := job.CheckLabel(label); err != nil {
+			return nil, err
+		}
+		if Automatic(label) {
+			return nil, fmt.Errorf("%q cannot be set: the node labels itself with its %s", label, strings.Join(automaticLabels, ", "))
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(items))), nil
+}
+
+// parseShares makes paths absolute, from dir.
+func parseShares(items []string, dir string) ([]string, error) {
+	if len(items) > maxShares {
+		return nil, fmt.Errorf("%d paths are too many: the limit is %d; share a folder that holds them", len(items), maxShares)
+	}
+	var shares []string
+	for _, share := range items {
+		var err error
+		if share == "~" || strings.HasPrefix(share, "~/") { // no shell expands it in a file, or after --share=
+			var user string
+			if user, err = os.UserHomeDir(); err != nil {
+				return nil, err
+			}
+			share = user + share[1:]
+		} else if !filepath.IsAbs(share) {
+			share = filepath.Join(dir, share)
+		}
+		if share, err = filepath.Abs(share); err != nil {
+			return nil, err
+		}
+		shares = append(shares, share)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(shares))), nil
+}
+
+// checkApart reports why opening path to tasks would fail, or would open the home too.
+func (h Home) checkApart(path string) error {
+	inHome, err := within(path, h.Dir)
+	if err != nil {
+		return err
+	}
+	holdsHome, err := within(h.Dir, path)
+	switch {
+	case inHome:
+		return fmt.Errorf("it is in Grove's home, %s, which holds the node's keys: keep what tasks need elsewhere", h.Dir)
+	case holdsHome:
+		return fmt.Errorf("it holds Grove's home, %s, and so the node's keys: name the folders in it that tasks need, or move the home with --home", h.Dir)
+	}
+	return err
+}
+
+// within compares files and not their names, which links and letter case can disguise.
+func within(path, dir string) (bool, error) {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return false, err
+	}
+	outer, err := os.Stat(dir)
+	if err != nil {
+		return false, err
+	}
+	for ; ; path = filepath.Dir(path) {
+		info, err := os.Stat(path)
+		if err != nil || os.SameFile(info, outer) {
+			return err == nil, err
+		}
+		if path == filepath.Dir(path) {
+			return false, nil
+		}
+	}
+}
