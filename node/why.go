@@ -2,12 +2,14 @@ package node
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 
 	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
 
@@ -21,7 +23,7 @@ func (n *node) why(r *http.Request) (api.Why, error) {
 	}
 	status, insight, err := n.explained(r.Context(), s)
 	why := api.Why{Status: status, Considered: offers(insight.Decisions, n.Speed), Obstacles: []api.Obstacle{}}
-	if err != nil || status.Queued == 0 {
+	if err != nil || status.Queued == 0 || status.Held {
 		return why, err
 	}
 	m, err := n.ledger.Manifest(s.ID)
@@ -29,7 +31,8 @@ func (n *node) why(r *http.Request) (api.Why, error) {
 		return why, err
 	}
 	states, err := n.survey(r.Context())
-	why.Obstacles = waiter{Insight: insight, origin: n.self.ID, volunteers: m.Volunteers}.obstacles(states)
+	w := waiter{Insight: insight, job: m}
+	why.Obstacles, why.Warning = w.obstacles(states), w.warning(states)
 	return why, err
 }
 
@@ -57,7 +60,7 @@ func refusal(d core.Decision) api.Cause {
 	switch {
 	case d.Given > 0:
 		return ""
-	case d.There < d.Here:
+	case d.There < d.Here || !d.Measured:
 		return api.CauseUndecided
 	case d.There-d.Delay-d.Transfer < d.Here:
 		return api.CauseSlowLink
@@ -68,20 +71,35 @@ func refusal(d core.Decision) api.Cause {
 // waiter is a job that has queued tasks.
 type waiter struct {
 	core.Insight
-	origin     overlay.ID
-	volunteers bool
+	job *job.Manifest
+}
+
+// warning is empty unless the job could not start even on an idle grid.
+func (w waiter) warning(states []core.NodeState) string {
+	room := 0
+	for _, s := range states {
+		s.Usable = s.Slots
+		room += s.Room(w.job)
+	}
+	switch {
+	case room == 0:
+		return "no node can run this job, so it waits until one that can joins"
+	case room < w.job.Gang():
+		return fmt.Sprintf("the job has %d ranks, but the grid has room for %d, so it waits until more nodes join", w.job.Ranks, room)
+	}
+	return ""
 }
 
 func (w waiter) obstacles(states []core.NodeState) []api.Obstacle {
 	list := []api.Obstacle{}
 	for _, s := range states {
-		cause := w.cause(s)
-		k := slices.IndexFunc(list, func(o api.Obstacle) bool { return o.Cause == cause })
+		cause, lacks := w.cause(s)
+		k := slices.IndexFunc(list, func(o api.Obstacle) bool { return o.Cause == cause && o.Lacks == lacks })
 		if k < 0 {
-			k, list = len(list), append(list, api.Obstacle{Cause: cause})
+			k, list = len(list), append(list, api.Obstacle{Cause: cause, Lacks: lacks})
 		}
 		o := &list[k]
-		o.Nodes, o.Free = o.Nodes+1, o.Free+max(w.open(s)-s.Running, 0)
+		o.Nodes, o.Free = o.Nodes+1, o.Free+max(s.Open(w.job)-s.Running, 0)
 		if len(o.Examples) < maxExamples {
 			o.Examples = append(o.Examples, s.Member.Name)
 		}
@@ -90,35 +108,48 @@ func (w waiter) obstacles(states []core.NodeState) []api.Obstacle {
 	return list
 }
 
-// open returns the slots that a node's owner leaves. The origin's jobs are its owner's.
-func (w waiter) open(s core.NodeState) int {
-	if s.Member.ID == w.origin {
-		return s.Slots
-	}
-	return s.Usable
+var lackCauses = [...]api.Cause{
+	job.LacksLabel: api.CauseLabel, job.LacksCPUs: api.CauseCPUs, job.LacksMemory: api.CauseMemory,
+	job.LacksGPUs: api.CauseGPUs, job.LacksNet: api.CauseNet, job.LacksShare: api.CauseShare,
 }
 
 // cause names the most lasting reason first: curing a later one would not help.
-func (w waiter) cause(s core.NodeState) api.Cause {
+// It also returns the label or path that the node lacks.
+func (w waiter) cause(s core.NodeState) (api.Cause, string) {
 	m := s.Member
+	own := m.ID == w.job.Origin.ID
 	switch {
-	case s.Down:
-		return api.CauseDown
+	case s.Down || s.Traits == nil:
+		return api.CauseDown, ""
 	case s.Slots == 0:
-		return api.CauseNoSlots
-	case !m.Confined && m.ID != w.origin:
-		return api.CauseUnconfined
-	case m.Role < overlay.RoleMember && !w.volunteers:
-		return api.CauseVolunteer
-	case slices.Contains(w.Barred, m.ID):
+		return api.CauseNoSlots, ""
+	case !m.Confined && !own:
+		return api.CauseUnconfined, ""
+	case m.Role < overlay.RoleMember && !w.job.Volunteers:
+		return api.CauseVolunteer, ""
+	}
+	if lack, what := w.job.Needs.Lack(s.Traits, own); lack != 0 {
+		return lackCauses[lack], what
+	}
+	return w.passingCause(s), ""
+}
+
+// passingCause is why a node that meets the job's needs takes none of it now.
+func (w waiter) passingCause(s core.NodeState) api.Cause {
+	switch {
+	case slices.Contains(w.Barred, s.Member.ID):
 		return api.CauseBarred
-	case w.open(s) == 0:
+	case s.DiskShort:
+		return api.CauseDisk
+	case s.Room(w.job) == 0:
 		return api.CauseOwner
-	case s.Running >= w.open(s):
+	case s.Vacancy(w.job, s.Booked) == 0:
 		return api.CauseBusy
+	case w.job.Ranks > 0:
+		return api.CauseGang
 	}
 	for _, d := range w.Decisions {
-		if d.Node == m.Name && d.Cluster == m.Path[0] && d.Given == 0 {
+		if d.Node == s.Member.Name && d.Cluster == s.Member.Path[0] && d.Given == 0 {
 			return refusal(d)
 		}
 	}

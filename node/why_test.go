@@ -10,16 +10,17 @@ import (
 	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
 
 func TestEachNodeHasItsCause(t *testing.T) {
 	path := overlay.NamedPath("site", "lab")
-	w := waiter{origin: "origin", Insight: core.Insight{
+	w := waiter{job: &job.Manifest{Origin: overlay.Contact{ID: "origin"}, Spec: job.Spec{Needs: job.Needs{Require: []string{"a=b"}}}}, Insight: core.Insight{
 		Barred: []overlay.ID{"barred"},
 		Decisions: []core.Decision{
-			{Node: "far", Cluster: path[0], Delay: 3 * time.Second, There: 4 * time.Second, Here: 2 * time.Second},
-			{Node: "slow", Cluster: path[0], Delay: time.Millisecond, There: 4 * time.Second, Here: 2 * time.Second},
+			{Node: "far", Cluster: path[0], Delay: 3 * time.Second, There: 4 * time.Second, Here: 2 * time.Second, Measured: true},
+			{Node: "slow", Cluster: path[0], Delay: time.Millisecond, There: 4 * time.Second, Here: 2 * time.Second, Measured: true},
 		},
 	}}
 	var all []core.NodeState
@@ -35,23 +36,29 @@ func TestEachNodeHasItsCause(t *testing.T) {
 		{"desk", api.CauseOwner, func(s *core.NodeState) { s.Usable = 0 }},
 		{"origin", api.CauseBusy, func(s *core.NodeState) { s.Member.Confined, s.Usable, s.Running = false, 0, 2 }},
 		{"full", api.CauseBusy, func(s *core.NodeState) { s.Running = 2 }},
+		{"other", api.CauseLabel, func(s *core.NodeState) { s.Traits.Labels = nil }},
+		{"filled", api.CauseDisk, func(s *core.NodeState) { s.DiskShort = true }},
 		{"barred", api.CauseBarred, func(*core.NodeState) {}},
 		{"far", api.CauseSlowLink, func(*core.NodeState) {}},
 		{"slow", api.CauseSlowNode, func(*core.NodeState) {}},
 		{"new", api.CauseUndecided, func(*core.NodeState) {}},
 	} {
-		s := core.NodeState{Slots: 2, Usable: 2, Member: &overlay.Member{
+		s := core.NodeState{Slots: 2, Usable: 2, Traits: &job.Traits{CPUs: 2, Labels: []string{"a=b"}}, Member: &overlay.Member{
 			Contact: overlay.Contact{ID: overlay.ID(c.name)}, Name: c.name, Role: overlay.RoleMember, Path: path, Confined: true,
 		}}
 		c.change(&s)
-		equal(t, c.name, w.cause(s), c.want)
+		cause, _ := w.cause(s)
+		equal(t, c.name, cause, c.want)
 		for range 100 {
 			all = append(all, s)
 		}
 	}
 	got := w.obstacles(all)
-	equal(t, "causes", len(got), 10)
-	equal(t, "the commonest", fmt.Sprint(got[0]), "{busy 200 0 [origin origin origin]}")
+	equal(t, "causes", len(got), 12)
+	equal(t, "the commonest", fmt.Sprint(got[0]), "{busy  200 0 [origin origin origin]}")
+	equal(t, "a warning", w.warning(all), "")
+	w.job.Needs.GPUs = 1
+	equal(t, "a warning", w.warning(all) != "", true)
 }
 
 func TestOffersAreNearestFirst(t *testing.T) {

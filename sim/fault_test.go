@@ -13,7 +13,7 @@ import (
 	"github.com/grovegrid/grove/sim"
 )
 
-var seeds = flag.Uint64("seeds", 150, "how many seeds TestAnyFaultsLeaveOneResultForEachTask tries")
+var seeds = flag.Uint64("seeds", 100, "how many seeds TestAnyFaultsLeaveOneResultForEachTask tries")
 
 // runningOn returns the last count tasks that a host started.
 func (s *story) runningOn(h *sim.Host, count int) job.Set {
@@ -225,6 +225,22 @@ func TestAnyFaultsLeaveOneResultForEachTask(t *testing.T) {
 	}
 }
 
+// anyShape returns a number of tasks or gangs, and what else makes their job special.
+func anyShape(r *rand.Rand, s *story, nodes int) (int, func(*job.Manifest)) {
+	slots := s.Hosts[0].Config.Slots
+	switch r.IntN(6) {
+	case 0:
+		return 1 + r.IntN(3), ranks(1 + r.IntN(min(slots*len(s.Hosts), 12)))
+	case 1:
+		return 1 + r.IntN(10*nodes), needing(job.Needs{CPUs: uint32(slots)})
+	case 2:
+		return 1 + r.IntN(30*nodes), func(m *job.Manifest) {
+			m.Inputs = job.Inputs{Parts: []job.Part{{Hash: job.Hash{byte(r.IntN(3))}, Size: 1e6}}, Own: 1e3}
+		}
+	}
+	return 1 + r.IntN(30*nodes), func(*job.Manifest) {}
+}
+
 func chaos(t *testing.T, seed uint64) *story {
 	r := rand.New(rand.NewPCG(seed, 3))
 	nodes := 1 + r.IntN(4)
@@ -252,7 +268,8 @@ func chaos(t *testing.T, seed uint64) *story {
 			s.Run(time.Second) // for a Stop to finish
 			h.Start()
 			length := time.Duration(1+r.IntN(1<<r.IntN(13))) * ms
-			origins[s.submit(h.Index, 1+r.IntN(30*nodes), func(_ int, task core.Task) (time.Duration, job.Exit) {
+			count, shape := anyShape(r, s, nodes)
+			origins[s.submit(h.Index, count, func(_ int, task core.Task) (time.Duration, job.Exit) {
 				exit := job.Exit{Outcome: job.Succeeded}
 				if task.Index%7 == 0 {
 					exit.Stdout = job.Output{Size: 1e6, Hash: &job.Hash{byte(task.Index)}}
@@ -261,7 +278,7 @@ func chaos(t *testing.T, seed uint64) *story {
 					exit.Outcome = job.Exited
 				}
 				return length, exit
-			}, func(m *job.Manifest) { m.Retries = 1 })] = h.Index
+			}, shape, func(m *job.Manifest) { m.Retries = 1 })] = h.Index
 		}
 		s.Run(time.Duration(r.IntN(4000)) * ms)
 	}

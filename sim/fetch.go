@@ -23,47 +23,52 @@ func (h *Host) fetch(f core.Fetch) {
 		size += f.Part.Size
 	}
 	reachable := func() bool { return from != nil && from.Node != nil && !from.frozen && from.side == h.side }
+	if f.Part != nil {
+		h.part(f.Part.Hash).coming++
+	}
 	answer := func(after time.Duration, ok bool) {
-		if ok && f.Part != nil {
-			g.At(g.now+after, h.part(f.Part.Hash).arrived)
+		if f.Part != nil {
+			g.At(g.now+after, func() { h.part(f.Part.Hash).ended(ok) })
 		}
 		if boot == h.Config.Boot {
 			h.tell(g.now+after, nil, core.Fetched{Ticket: f.Ticket, OK: ok, Bytes: size})
 		}
 	}
+	send := func() { h.copy(from, size, func(after time.Duration) { answer(after, reachable()) }) }
 	switch {
 	case size == 0:
 		answer(0, true)
-		return
 	case !reachable():
 		answer(dialTimeout, false)
-		return
 	case f.Part != nil && !from.part(f.Part.Hash).here && f.From.ID != f.Job.Origin.ID:
-		from.part(f.Part.Hash).await(g, func() {
-			if boot == h.Config.Boot {
-				h.fetch(f)
-			}
-		}, func() { answer(0, false) })
-		return
+		from.part(f.Part.Hash).await(g, send, func() { answer(0, false) })
+	default:
+		send()
 	}
+}
+
+// copy calls done when the bytes have left the other host, with how long they are still under way.
+func (h *Host) copy(from *Host, size balancer.Bytes, done func(time.Duration)) {
+	g := h.grid
 	if g.Observer.Copied != nil {
 		g.Observer.Copied(from, h, size)
 	}
 	route, latency := g.model.Route(from.Index, h.Index), g.model.RTT(from.Index, h.Index, g.now)
-	if h.linkByID(f.From.ID) == nil {
+	if h.Node != nil && h.linkByID(from.Config.Self.ID) == nil {
 		latency *= 1 + handshakeTrips
 		h.dial(from)
 	}
 	if route.Bandwidth == 0 {
-		answer(latency, true)
+		done(latency)
 		return
 	}
-	g.pipe(route).add(float64(size)/(1-route.Loss), func() { answer(latency, reachable()) })
+	g.pipe(route).add(float64(size)/(1-route.Loss), func() { done(latency) })
 }
 
 // cachedPart is a host's copy of some input that several tasks read.
 type cachedPart struct {
 	here    bool
+	coming  int // fetches under way
 	waiting []func()
 }
 
@@ -77,17 +82,26 @@ func (h *Host) part(hash job.Hash) *cachedPart {
 	return h.parts[hash]
 }
 
-// await calls one of its functions: arrived when the part is here, or else stalled.
+// await calls one of its functions: arrived when the part is here, or stalled if
+// the host is not getting it, or has had to wait for ten times as long.
 func (p *cachedPart) await(g *Grid, arrived, stalled func()) {
 	var once sync.Once
 	p.waiting = append(p.waiting, func() { once.Do(arrived) })
-	g.At(g.now+stallTime, func() { once.Do(stalled) })
+	g.At(g.now+stallTime, func() {
+		if p.coming == 0 {
+			once.Do(stalled)
+		} else {
+			g.At(g.now+10*stallTime, func() { once.Do(stalled) })
+		}
+	})
 }
 
-func (p *cachedPart) arrived() {
-	p.here = true
-	for _, f := range p.waiting {
-		f()
+func (p *cachedPart) ended(ok bool) {
+	if p.coming--; ok {
+		p.here = true
+		for _, f := range p.waiting {
+			f()
+		}
+		p.waiting = nil
 	}
-	p.waiting = nil
 }

@@ -47,6 +47,8 @@ type Why struct {
 	// Obstacles counts every node of the grid once, the commonest cause first. It
 	// is empty unless tasks are queued, and never null.
 	Obstacles []Obstacle `json:"obstacles"`
+	// Warning says that the job could not start even if the grid were idle.
+	Warning string `json:"warning,omitempty"`
 }
 
 // Offer is what the origin predicted when a node offered its slots: the last time
@@ -74,8 +76,16 @@ type Cause string
 const (
 	CauseDown       Cause = "down"
 	CauseNoSlots    Cause = "no_slots"
-	CauseVolunteer  Cause = "volunteer"    // and the job is not for volunteers
-	CauseUnconfined Cause = "unconfined"   // it runs only its own jobs
+	CauseVolunteer  Cause = "volunteer"  // and the job is not for volunteers
+	CauseUnconfined Cause = "unconfined" // it runs only its own jobs
+	CauseLabel      Cause = "label"
+	CauseCPUs       Cause = "cpus"
+	CauseMemory     Cause = "memory"
+	CauseGPUs       Cause = "gpus"
+	CauseNet        Cause = "net"
+	CauseShare      Cause = "share"
+	CauseDisk       Cause = "disk"         // it is down to its reserve
+	CauseGang       Cause = "gang"         // it has room, but not all ranks have
 	CauseBarred     Cause = "cannot_start" // it tried, and the program did not start
 	CauseOwner      Cause = "owner"
 	CauseBusy       Cause = "busy"
@@ -87,6 +97,7 @@ const (
 // Obstacle counts the nodes that have one Cause.
 type Obstacle struct {
 	Cause    Cause    `json:"cause"`
+	Lacks    string   `json:"lacks,omitempty"` // the label or the path
 	Nodes    int      `json:"nodes"`
 	Free     int      `json:"free_slots"` // that those nodes' owners leave unused
 	Examples []string `json:"examples"`   // the names of a few

@@ -97,6 +97,7 @@ func (c *coordinator) recordRanks(results []job.Result) {
 			w.cause = &r
 		}
 	}
+	h.reclaim(indices(results))
 	h.touch()
 }
 

@@ -87,10 +87,11 @@ func (w *worker) mayWait(h *holding) bool {
 	return !w.promise.active() && h.job.each() != narrow && !w.fits(h)
 }
 
-// waitingSlots returns the slots that the tasks which the node took on will fill next.
+// waitingSlots returns the slots that the tasks which the node took on will fill next,
+// but for those that are promised theirs.
 func (w *worker) waitingSlots() (slots int) {
 	for h := w.n.leased.first; h != nil; h = h.next {
-		if h != w.blocked || !w.promise.kept[inSlots] {
+		if h != w.blocked {
 			slots += h.queued.Len() * h.job.manifest.Needs.Width()
 		}
 	}

@@ -12,6 +12,8 @@ import (
 const (
 	// maxMarks is how many parts a node tells its suppliers that it has.
 	maxMarks = 16
+	// maxHoldersTried is how many nodes are asked for a part before its origin is.
+	maxHoldersTried = 3
 	// prefetchTasks is the most queued tasks of a job whose inputs come ahead of their start.
 	prefetchTasks = 256
 )
@@ -94,17 +96,20 @@ func (n *Node) stagePart(j *jobState, k int) *arrival {
 	}
 	a, part := &arrival{}, &m.Inputs.Parts[k]
 	in.parts[k] = a
+	var failed []overlay.ID
 	var from func(overlay.Contact)
 	from = func(holder overlay.Contact) {
-		if holder.ID == "" || holder.ID == n.cfg.Self.ID {
+		if holder.ID == "" || holder.ID == n.cfg.Self.ID || len(failed) == maxHoldersTried || slices.Contains(failed, holder.ID) {
 			holder = j.origin
 		}
 		n.fetch(Fetch{Job: m, From: holder, Part: part}, func(e Fetched) {
 			switch {
 			case e.OK:
 				n.noteHeld(part)
-			case holder.ID != j.origin.ID:
-				from(j.origin)
+			case holder.ID != j.origin.ID && e.Refusal == "":
+				// If the holder is gone, its manager names another.
+				failed = append(failed, holder.ID)
+				n.locate(part, from)
 				return
 			default:
 				delete(in.parts, k)

@@ -49,8 +49,8 @@ func (s *NodeState) Open(m *job.Manifest) int {
 	return s.Usable
 }
 
-// vacancy returns how many of them it could start now, if it forgot that many booked slots.
-func (s *NodeState) vacancy(m *job.Manifest, booked int) int {
+// Vacancy returns how many of them it could start now, if it forgot that many booked slots.
+func (s *NodeState) Vacancy(m *job.Manifest, booked int) int {
 	room := s.Room(m)
 	if busy := s.Running + max(s.Booked-booked, 0); busy > 0 && room > 0 {
 		return min(room, offered(s.Open(m)-busy, s.Memory, s.GPUs).holds(taken(&m.Needs, 1)))
@@ -75,7 +75,7 @@ func (c *coordinator) review(nodes []NodeState) {
 		if j.bars(s.Member.ID) {
 			barred += s.Room(j.manifest)
 		} else if room := s.Room(j.manifest); room > 0 {
-			idle, all = append(idle, candidate{s, s.vacancy(j.manifest, c.bookedAt(s.Member.ID))}), append(all, candidate{s, room})
+			idle, all = append(idle, candidate{s, s.Vacancy(j.manifest, c.bookedAt(s.Member.ID))}), append(all, candidate{s, room})
 		}
 	}
 	if short := roomOf(all) < m.tasks.Len(); short != m.short {

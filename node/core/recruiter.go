@@ -71,7 +71,7 @@ func (r *recruiter) invite(nodes []NodeState) {
 		var able []candidate
 		for i := range nodes {
 			if s := &nodes[i]; s.Room(m) > 0 && !h.job.bars(s.Member.ID) && s.Member.ID != n.cfg.Self.ID && s.Member.ID != invitation.From.ID {
-				able = append(able, candidate{s, s.vacancy(m, 0)})
+				able = append(able, candidate{s, s.Vacancy(m, 0)})
 			}
 		}
 		slices.SortStableFunc(able, func(a, b candidate) int {

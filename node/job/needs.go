@@ -17,6 +17,8 @@ type Needs struct {
 	Require []string
 	// Paths are absolute, and must each lie under a node's share.
 	Paths []string
+	// Away says that the origin does not have all of Paths.
+	Away bool
 }
 
 // Traits is what a node offers, which does not change while it runs.
@@ -57,7 +59,7 @@ func (n *Needs) Plain() bool {
 }
 
 // Lack returns the first need that a node cannot meet, with the label or path if
-// it is one of those. A job's origin always lets it have the network and its paths.
+// it is one of those. A job's origin always lets it have the network, and the paths that it has.
 func (n *Needs) Lack(t *Traits, origin bool) (Lack, string) {
 	for _, label := range n.Require {
 		key := label[:strings.IndexByte(label, '=')+1]
@@ -72,10 +74,10 @@ func (n *Needs) Lack(t *Traits, origin bool) (Lack, string) {
 		return LacksMemory, ""
 	case int(n.GPUs) > t.GPUs:
 		return LacksGPUs, ""
-	case origin:
-		return 0, ""
-	case n.Net && !t.Net:
+	case n.Net && !t.Net && !origin:
 		return LacksNet, ""
+	case origin && !n.Away:
+		return 0, ""
 	}
 	for _, path := range n.Paths {
 		if !slices.ContainsFunc(t.Shares, func(share string) bool { return Under(path, share) }) {

@@ -8,14 +8,14 @@ import (
 func needsToWire(n *job.Needs) *pb.Needs {
 	return &pb.Needs{
 		Cpus: n.CPUs, Memory: int64(n.Memory), Gpus: n.GPUs, Net: n.Net,
-		Require: stringsToWire(n.Require), Paths: stringsToWire(n.Paths),
+		Require: stringsToWire(n.Require), Paths: stringsToWire(n.Paths), Away: n.Away,
 	}
 }
 
 func (r *reader) needs(p *pb.Needs) job.Needs {
 	return job.Needs{
 		CPUs: p.GetCpus(), Memory: r.size(p.GetMemory()), GPUs: p.GetGpus(), Net: p.GetNet(),
-		Require: r.strings(p.GetRequire()), Paths: r.strings(p.GetPaths()),
+		Require: r.strings(p.GetRequire()), Paths: r.strings(p.GetPaths()), Away: p.GetAway(),
 	}
 }
 

@@ -18,9 +18,17 @@ var causes = map[api.Cause]struct{ state, remedy string }{
 	api.CauseNoSlots:    {"with no slots", "start or join a node with `grove up --slots auto`"},
 	api.CauseVolunteer:  {"volunteering, and the job is not for volunteers", "submit it with --volunteers, which lets them see it"},
 	api.CauseUnconfined: {"unable to confine other nodes' tasks", "see the node's log and docs/confinement.md"},
+	api.CauseLabel:      {"without the label", "start a node with that --label, or drop the --require"},
+	api.CauseCPUs:       {"with too few slots for one task", "lower --cpus, or add a larger machine"},
+	api.CauseMemory:     {"with too little memory for one task", "lower --memory, or add a larger machine"},
+	api.CauseGPUs:       {"with too few GPUs for one task", "lower --gpus, or add a machine that has them"},
+	api.CauseNet:        {"keeping the network closed", "start a node with `grove up --allow-net`"},
+	api.CauseShare:      {"not sharing", "start a node that has that path with `grove up --share PATH`"},
+	api.CauseDisk:       {"short of disk space", "free some there"},
+	api.CauseGang:       {"with room for some ranks", "all start together, once there is room for the rest"},
 	api.CauseBarred:     {"unable to start the program", "install it there, at the same path"},
 	api.CauseOwner:      {"in use by the owner", "wait, or run `grove up --dedicated` where nobody works"},
-	api.CauseBusy:       {"busy, with every slot taken", "wait, or add machines with `grove invite`"},
+	api.CauseBusy:       {"busy, with no room for a task", "wait, or add machines with `grove invite`"},
 	api.CauseSlowLink:   {"behind a link too slow to be worth it", "fewer and longer tasks would pay for the trip"},
 	api.CauseSlowNode:   {"too slow to be worth it", "the tasks end sooner by waiting"},
 	api.CauseUndecided:  {"with free slots", "tasks go there as soon as they would end sooner than by waiting"},
@@ -40,8 +48,15 @@ func Why(w io.Writer, why api.Why) error {
 	}
 	t.row()
 	t.offers(why.Considered)
+	if why.Reason != "" {
+		t.row()
+		t.row("Not running: " + why.Reason)
+	}
 	if len(why.Obstacles) > 0 {
 		t.row()
+		if why.Warning != "" {
+			t.row("Warning: " + why.Warning + ".")
+		}
 		t.row("Waiting: " + Count(why.Queued, "task") + ". The grid has")
 		for _, o := range why.Obstacles {
 			t.row("  " + obstacle(o))
@@ -75,7 +90,7 @@ func obstacle(o api.Obstacle) string {
 		names += ", …"
 	}
 	words := causes[o.Cause]
-	return fmt.Sprintf("%s %s (%s): %s", Count(o.Nodes, "node"), words.state, names, words.remedy)
+	return fmt.Sprintf("%s %s (%s): %s", Count(o.Nodes, "node"), strings.TrimSpace(words.state+" "+o.Lacks), names, words.remedy)
 }
 
 // forecast adds a row for each thing that has been learned of a job.

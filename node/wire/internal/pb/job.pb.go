@@ -257,6 +257,7 @@ type Needs struct {
 	Net           bool                   `protobuf:"varint,4,opt,name=net,proto3" json:"net,omitempty"`
 	Require       *Strings               `protobuf:"bytes,5,opt,name=require,proto3" json:"require,omitempty"`
 	Paths         *Strings               `protobuf:"bytes,6,opt,name=paths,proto3" json:"paths,omitempty"`
+	Away          bool                   `protobuf:"varint,7,opt,name=away,proto3" json:"away,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -331,6 +332,13 @@ func (x *Needs) GetPaths() *Strings {
 		return x.Paths
 	}
 	return nil
+}
+
+func (x *Needs) GetAway() bool {
+	if x != nil {
+		return x.Away
+	}
+	return false
 }
 
 type Traits struct {
@@ -1097,14 +1105,15 @@ const file_job_proto_rawDesc = "" +
 	"\x05ranks\x18\x0e \x01(\rR\x05ranks\x12&\n" +
 	"\x05parts\x18\x0f \x03(\v2\x10.grove.wire.PartR\x05parts\x12\x1b\n" +
 	"\town_input\x18\x10 \x01(\x03R\bownInput\x120\n" +
-	"\bdelivery\x18\x11 \x01(\v2\x14.grove.wire.DeliveryR\bdelivery\"\xb3\x01\n" +
+	"\bdelivery\x18\x11 \x01(\v2\x14.grove.wire.DeliveryR\bdelivery\"\xc7\x01\n" +
 	"\x05Needs\x12\x12\n" +
 	"\x04cpus\x18\x01 \x01(\rR\x04cpus\x12\x16\n" +
 	"\x06memory\x18\x02 \x01(\x03R\x06memory\x12\x12\n" +
 	"\x04gpus\x18\x03 \x01(\rR\x04gpus\x12\x10\n" +
 	"\x03net\x18\x04 \x01(\bR\x03net\x12-\n" +
 	"\arequire\x18\x05 \x01(\v2\x13.grove.wire.StringsR\arequire\x12)\n" +
-	"\x05paths\x18\x06 \x01(\v2\x13.grove.wire.StringsR\x05paths\"\x9f\x01\n" +
+	"\x05paths\x18\x06 \x01(\v2\x13.grove.wire.StringsR\x05paths\x12\x12\n" +
+	"\x04away\x18\a \x01(\bR\x04away\"\x9f\x01\n" +
 	"\x06Traits\x12\x12\n" +
 	"\x04cpus\x18\x01 \x01(\x03R\x04cpus\x12\x16\n" +
 	"\x06memory\x18\x02 \x01(\x03R\x06memory\x12\x12\n" +
