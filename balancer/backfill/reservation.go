@@ -1,7 +1,7 @@
 // Package backfill chooses which waiting tasks get a pool's free slots, so that narrow
 // tasks fill the gaps and never starve a wide one.
 //
-// It is pure and deterministic, and imports only the standard library.
+// It is pure and deterministic, and may import balancer/estimate.
 package backfill
 
 import (
@@ -64,60 +64,77 @@ func (r *Reservation) Take(slots int, cautious time.Duration) {
 
 func (r Reservation) outlasts(run time.Duration) bool { return run > 0 && run <= r.In }
 
-// Reserve applies the default's rule to a waiting task. As long as all that starts keeps
-// within the reservation's Room, the task gets its slots, however wrong the predictions
-// are. One that is wider than the pool holds nothing back. It does not allocate unless
-// more than 64 tasks run.
+// Reserve applies the default's rule, at its strictest, to a waiting task. As long as all
+// that starts keeps within the reservation's Room, the task gets its slots, however wrong
+// the predictions are. One that is wider than the pool holds nothing back. Reserve does
+// not allocate unless more than 64 tasks run.
 func (p Pool) Reserve(waiting Task) Reservation {
 	var buffer [64]release
 	releases := buffer[:0]
 	for _, t := range p.Running {
-		releases = append(releases, guarded(t, p.Now, waiting.Since))
+		releases = append(releases, guarded(t, p.Now, waiting.Since, 0))
 	}
 	return reserve(waiting.Width, p.Slots, releases)
 }
 
-// A release is when a running task should give its slots back, counted from now.
+// A release is when a running task should give its slots back.
 type release struct {
-	width      int
-	likely, by time.Duration
+	width int
+	in    time.Duration
+	guess bool // it has no estimate left
 }
 
-const never = time.Duration(math.MaxInt64)
-
-// guarded is the default's rule. A task that has outlived its estimates should run as long
-// again. But if it started while the reserved task waited, it may not put the reservation
-// off: otherwise each underestimate would let in the next.
-func guarded(t Task, now, waitingSince time.Duration) release {
+// guarded is the default's rule. A task ends at its cautious estimate, and one that has
+// outlived that should run as long again. But if it started while the reserved task
+// waited, it puts the reservation off only as far as leniency, from 0 to 1, allows:
+// otherwise each underestimate would let in the next.
+func guarded(t Task, now, waitingSince time.Duration, leniency float64) release {
 	ran := now - t.Since
 	switch {
-	case ran < t.Expected:
-		return release{t.Width, t.Expected - ran, t.Cautious - ran}
 	case ran < t.Cautious:
-		return release{t.Width, t.Cautious - ran, t.Cautious - ran}
+		return release{t.Width, t.Cautious - ran, false}
 	case t.Since < waitingSince:
-		return release{t.Width, ran, never}
+		return release{t.Width, ran, true}
 	}
-	return release{t.Width, 0, never}
+	return release{t.Width, scaled(ran, leniency), true}
+}
+
+// trusting is EASY's rule. An estimate that is outlived gives way to the cautious one,
+// which doubles whenever it is outlived in turn.
+func trusting(t Task, now time.Duration) release {
+	ran, end := now-t.Since, t.Expected
+	if ran >= end {
+		for end = max(t.Cautious, 1); ran >= end && end <= math.MaxInt64/2; {
+			end *= 2
+		}
+	}
+	return release{t.Width, max(end-ran, 0), false}
+}
+
+func scaled(d time.Duration, share float64) time.Duration {
+	if share >= 1 {
+		return d
+	}
+	return time.Duration(float64(d) * share)
 }
 
 // reserve finds the first moment at which width slots should be free. It reorders releases.
 func reserve(width, slots int, releases []release) Reservation {
 	free := slots
-	for _, r := range releases {
-		free -= r.width
+	for _, e := range releases {
+		free -= e.width
 	}
 	r := Reservation{Free: max(free, 0)}
 	if width > slots {
 		r.Spare = r.Free
 		return r
 	}
-	slices.SortFunc(releases, func(a, b release) int { return cmp.Compare(a.likely, b.likely) })
+	slices.SortFunc(releases, func(a, b release) int { return cmp.Compare(a.in, b.in) })
 	for i, then := 0, free; then < width; i++ {
-		r.In, then = releases[i].likely, then+releases[i].width
+		r.In, then = releases[i].in, then+releases[i].width
 	}
 	for _, e := range releases {
-		if e.by <= r.In {
+		if e.in <= r.In && !e.guess {
 			free += e.width
 		}
 	}

@@ -31,12 +31,13 @@ func newEvalCommand() *cobra.Command {
 		Long:  "Score a learner on recorded traces, beside its baselines. It is the same code that a\nnode runs, and needs no node. Traces may be gzipped.",
 		Example: `  grove eval delay pings.csv --plot delay.html
   grove eval idleness cpu/*.csv --json
-  grove eval runtime jobs.swf.gz --model ibl --rows ibl.csv`,
+  grove eval runtime jobs.swf.gz --model ibl --rows ibl.csv
+  grove eval backfill logs/*.swf.gz`,
 		Args: unknownEvalKind,
 		Run:  func(*cobra.Command, []string) {}, // without it, Args would not be asked
 	}
 	flags := cmd.PersistentFlags()
-	flags.Var(textFlag(&o.model, "NAME"), "model", "the model to list first, and to write rows and plots of (default: what a node uses)")
+	flags.Var(textFlag(&o.model, "NAME"), "model", "the model to list first, and to write rows and plots of (default: the first of the kind's models)")
 	flags.BoolVar(&o.json, "json", false, "print JSON")
 	flags.Var(textFlag(&o.rows, "OUT.csv"), "rows", "write what the model did on one trace, row by row")
 	flags.Var(textFlag(&o.plot, "FILE.html"), "plot", "write the scores, and a chart of each trace, as one page")
@@ -44,6 +45,7 @@ func newEvalCommand() *cobra.Command {
 		newEvalKindCommand(o, eval.Delay, "Forecast a link's round trips", "CSV with the columns seconds and rtt_ms"),
 		newEvalKindCommand(o, eval.Idleness, "Smooth and report a machine's idleness", "CSV with the columns seconds and cpu_percent"),
 		newEvalKindCommand(o, eval.Runtime, "Predict jobs' run times", "a job log in Standard Workload Format"),
+		newEvalKindCommand(o, eval.Backfill, "Choose which waiting jobs start", "a job log in Standard Workload Format, with MaxProcs in its header"),
 		newEvalProfileCommand(o),
 	)
 	return cmd

@@ -3,6 +3,7 @@ package eval
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/grovegrid/grove/sim/plot"
@@ -13,8 +14,11 @@ type Chart struct {
 	Columns     []int // to draw; later ones go on top
 	Unit        string
 	Logarithmic bool
-	// Scatter draws the second column against the first, instead of each against the row number.
-	Scatter bool
+	// Derived names columns that follow the kind's own in its rows, and are only drawn.
+	Derived []string
+	// Diagonal says what lies on the diagonal, if the second column is to be drawn against
+	// the first, instead of each against the row number.
+	Diagonal string
 }
 
 // The size of a drawing inside its axes, in the units that plot.html leaves room around.
@@ -30,29 +34,30 @@ type drawing struct {
 	XTicks, YTicks []plot.Tick
 	Lines          []stroke
 	Dots, Diagonal string // paths
+	OnDiagonal     string
 }
 
 type stroke struct{ Name, Path string }
 
 func (k Kind) draw(rows [][]float64) drawing {
-	c := k.Chart
+	c, names := k.Chart, slices.Concat(k.Columns, k.Chart.Derived)
 	var columns [][]float64
 	for _, column := range c.Columns {
 		columns = append(columns, rows[column])
 	}
 	y := plot.NewAxis(columns, c.Logarithmic, chartHeight, 0)
-	if c.Scatter {
+	if c.Diagonal != "" {
 		x := plot.NewAxis(columns, c.Logarithmic, 0, chartWidth)
 		return drawing{
-			XTitle: k.Columns[c.Columns[0]] + " " + c.Unit, XTicks: x.Ticks(),
-			YTitle: k.Columns[c.Columns[1]] + " " + c.Unit, YTicks: y.Ticks(),
-			Dots: dots(columns[0], columns[1], x, y), Diagonal: fmt.Sprintf("M0 %dL%d 0", chartHeight, chartWidth),
+			XTitle: names[c.Columns[0]] + " " + c.Unit, XTicks: x.Ticks(),
+			YTitle: names[c.Columns[1]] + " " + c.Unit, YTicks: y.Ticks(),
+			Dots: dots(columns[0], columns[1], x, y), Diagonal: fmt.Sprintf("M0 %dL%d 0", chartHeight, chartWidth), OnDiagonal: c.Diagonal,
 		}
 	}
 	x := plot.NewAxis([][]float64{{0, float64(len(rows[0]))}}, false, 0, chartWidth)
 	d := drawing{XTitle: "sample", XTicks: x.Ticks(), YTitle: c.Unit, YTicks: y.Ticks()}
 	for i, column := range c.Columns {
-		d.Lines = append(d.Lines, stroke{k.Columns[column], line(columns[i], x, y)})
+		d.Lines = append(d.Lines, stroke{names[column], line(columns[i], x, y)})
 	}
 	return d
 }

@@ -38,7 +38,7 @@ func decimal(x float64, missing string) string {
 
 // WriteRows writes, as CSV with a header, what the chosen model did on the first trace.
 func (r *Report) WriteRows(w io.Writer) error {
-	out, columns := csv.NewWriter(w), r.Files[0].rows
+	out, columns := csv.NewWriter(w), r.Files[0].rows[:len(r.Kind.Columns)]
 	if err := out.Write(r.Kind.Columns); err != nil {
 		return err
 	}

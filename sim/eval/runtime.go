@@ -32,7 +32,7 @@ func Runtime() Kind {
 			jobCount:       {"jobs", "jobs", 0},
 		},
 		Columns: []string{"job", "actual", "predicted"},
-		Chart:   Chart{Columns: []int{1, 2}, Unit: "run time, s", Logarithmic: true, Scatter: true},
+		Chart:   Chart{Columns: []int{1, 2}, Unit: "run time, s", Logarithmic: true, Diagonal: "A perfect prediction"},
 		Pooling: "means", replay: replayJobs, pool: poolJobs,
 	}
 }
@@ -66,12 +66,17 @@ func completed(log []trace.Job) []*pastJob {
 			continue
 		}
 		start := j.Submit + max(j.Wait, 0)
-		jobs = append(jobs, &pastJob{number: j.Number, run: j.Run, end: start + min(j.Run, math.MaxInt64-start), features: estimate.Features{
-			Submitter: strconv.Itoa(j.User), Group: strconv.Itoa(j.Group), Queue: strconv.Itoa(j.Queue),
-			Program: strconv.Itoa(j.Executable), Request: j.RequestedTime, Tasks: j.Processors, At: j.Submit,
-		}})
+		jobs = append(jobs, &pastJob{number: j.Number, run: j.Run, end: start + min(j.Run, math.MaxInt64-start), features: featuresOf(j)})
 	}
 	return jobs
+}
+
+// featuresOf is what was known of a job when it was submitted.
+func featuresOf(j trace.Job) estimate.Features {
+	return estimate.Features{
+		Submitter: strconv.Itoa(j.User), Group: strconv.Itoa(j.Group), Queue: strconv.Itoa(j.Queue),
+		Program: strconv.Itoa(j.Executable), Request: j.RequestedTime, Tasks: j.Processors, At: j.Submit,
+	}
 }
 
 // predict lets the model learn only from jobs that ended before the next was submitted.
