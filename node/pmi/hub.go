@@ -1,7 +1,7 @@
 // Package pmi lets the ranks of a gang find each other. Each rank has a Link to
 // a hub on rank 0's node, whose one service is to gather some bytes from every
-// rank and give them all to each. On that, Serve plays the process manager of an
-// MPI program. It may import node/core and overlay.
+// rank and give them all to each. On that, Meet finds the ranks' addresses, and
+// Manage is the process manager of an MPI program. It may import node/core and overlay.
 package pmi
 
 import (

@@ -3,7 +3,6 @@ package pmi
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/grovegrid/grove/node/core"
@@ -19,6 +18,9 @@ const (
 	maxRound = 16 << 20
 )
 
+// ErrLeft says that a rank went away, or its node did, while others waited for it.
+var ErrLeft = errors.New("another rank left the gang")
+
 var errGarbled = errors.New("garbled message between the hosts of a gang")
 
 // greeting begins a stream. Frames follow: a part from the rank, then all parts
@@ -31,18 +33,19 @@ type greeting struct {
 
 // Link is one rank's stream to its hub.
 type Link struct {
-	stream      io.ReadWriter
-	rank, ranks int
+	stream io.ReadWriter
+	gang   *core.Gang
+	rank   int
 }
 
 // Join introduces a rank to its hub. Closing the stream is leaving the gang.
 func Join(stream io.ReadWriter, g *core.Gang, rank int) (*Link, error) {
 	err := binary.Write(stream, binary.BigEndian, greeting{Version: version, Key: g.Key, Rank: uint32(rank)})
-	return &Link{stream: stream, rank: rank, ranks: len(g.Ranks)}, err
+	return &Link{stream: stream, gang: g, rank: rank}, err
 }
 
 // Gather waits until every rank has called it, and returns their parts in rank
-// order. It fails if one has left.
+// order. The error is ErrLeft if one never will.
 func (l *Link) Gather(part []byte) ([][]byte, error) {
 	err := writeFrame(l.stream, part)
 	var all []byte
@@ -50,10 +53,10 @@ func (l *Link) Gather(part []byte) ([][]byte, error) {
 		all, err = readFrame(l.stream, maxRound)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("a rank left the gang: %w", err)
+		return nil, ErrLeft
 	}
 	parts, err := splitFrames(all)
-	if err != nil || len(parts) != l.ranks {
+	if err != nil || len(parts) != len(l.gang.Ranks) {
 		return nil, errGarbled
 	}
 	return parts, nil

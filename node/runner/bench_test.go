@@ -68,9 +68,10 @@ func BenchmarkLook(b *testing.B) {
 	n := newNode(b, confinements[0])
 	n.start(n.command(own, "/bin/sleep", "600"), 1)
 	var pid int
+	setup := cell.Setup{Mode: cell.Namespaced}
 	eventually(b, "the task runs", func() (running bool) {
 		for _, pid = range n.livingCells() {
-			if _, running = cell.Measure(pid, cell.Namespaced); running {
+			if _, running = setup.Measure(pid); running {
 				break
 			}
 		}
@@ -78,7 +79,7 @@ func BenchmarkLook(b *testing.B) {
 	})
 	b.Run("sample", func(b *testing.B) {
 		for b.Loop() {
-			cell.Measure(pid, cell.Namespaced)
+			setup.Measure(pid)
 		}
 	})
 	b.Run("CPU", func(b *testing.B) {

@@ -27,6 +27,7 @@ type launcher struct {
 	dir      string   // Config.Dir without symbolic links
 	cellDirs string   // dir, or the annex
 	hidden   []string // none lies in another
+	shares   shares
 	root     bool     // the node runs as root
 	idmap    *os.File // maps root to nobody; may be nil
 
@@ -44,6 +45,9 @@ func newLauncher(cfg *Config) (*launcher, error) {
 		if _, err := l.hide(cfg.Home); err != nil {
 			return nil, err
 		}
+	}
+	if l.shares, err = findShares(cfg, l.hidden); err != nil {
+		return nil, err
 	}
 	if err := l.clear(); err != nil {
 		return nil, err
@@ -108,7 +112,7 @@ func (l *launcher) probe() {
 
 func (l *launcher) try(mode cell.Mode) error {
 	l.mode = mode
-	p, err := l.launch(false)
+	p, err := l.launch(false, cell.Grants{}, false)
 	if err == nil {
 		p.hangUp()
 	}
@@ -143,8 +147,8 @@ func makePassable(dir string) error {
 	return os.Chmod(dir, 0o711)
 }
 
-// launch starts a cell for the node's own jobs, or for guest jobs.
-func (l *launcher) launch(own bool) (*process, error) {
+// launch starts a cell for the node's own jobs, or for guest jobs. A managed one is for a rank.
+func (l *launcher) launch(own bool, grants cell.Grants, managed bool) (*process, error) {
 	if !own && l.mode == cell.Unconfined {
 		return nil, errors.New("this system cannot confine tasks, so it runs only jobs submitted on it")
 	}
@@ -155,7 +159,9 @@ func (l *launcher) launch(own bool) (*process, error) {
 		Own:         own,
 		Idle:        !own && !l.cfg.Dedicated,
 		AsNobody:    l.root && l.mode != cell.Unconfined,
-		MapRoot:     own && l.idmap != nil,
+		MapRoot:     l.idmap != nil && (own || len(grants.Shares)+len(grants.SharesRW) > 0),
+		Managed:     managed,
+		Grants:      grants,
 		MaxLandlock: l.cfg.maxLandlock,
 		Budget:      core.RunBudget,
 		MaxInline:   job.MaxInline,

@@ -11,10 +11,55 @@ import (
 
 type outputKey struct{ task, stream int }
 
-// output is a stream that is too long to be inline, on its way to the blob store.
-type output struct {
+// spill is an output in the making: in memory while it can be inline, and then
+// on its way to the blob store.
+type spill struct {
+	store  *blob.Store
+	job    job.ID
+	inline []byte
 	writer *blob.Writer
-	err    error
+	err    error // the first
+}
+
+func (t *tally) newSpill() *spill { return &spill{store: t.cfg.Blobs, job: t.Job.ID} }
+
+func (s *spill) Write(p []byte) (int, error) {
+	if s.err == nil && s.writer == nil {
+		if len(s.inline)+len(p) <= job.MaxInline {
+			s.inline = append(s.inline, p...)
+			return len(p), nil
+		}
+		if s.writer, s.err = s.store.Create(s.job); s.err == nil {
+			_, s.err = s.writer.Write(s.inline)
+		}
+	}
+	if s.err != nil {
+		return 0, s.err
+	}
+	var n int
+	n, s.err = s.writer.Write(p)
+	return n, s.err
+}
+
+// finish returns the output once it is safely stored.
+func (s *spill) finish() (job.Output, error) {
+	switch {
+	case s.err != nil:
+		return job.Output{}, s.err
+	case s.writer == nil:
+		return job.Output{Size: int64(len(s.inline)), Inline: s.inline}, nil
+	}
+	stored, err := s.writer.Commit()
+	if err != nil {
+		return job.Output{}, err
+	}
+	return job.Output{Size: int64(stored.Size), Hash: &stored.Hash}, nil
+}
+
+func (s *spill) discard() {
+	if s.writer != nil {
+		s.writer.Discard()
+	}
 }
 
 func streamName(stream int) string {
@@ -31,19 +76,13 @@ func cannotKeep(stream int, err error) error {
 // keep stores a chunk. If it cannot, the task is stopped: its result is worthless.
 func (t *tally) keep(chunk *cell.Chunk) {
 	key := outputKey{chunk.Task, chunk.Stream}
-	o := t.outputs[key]
-	if o == nil {
-		if t.outputs == nil {
-			t.outputs = map[outputKey]*output{}
-		}
-		o = &output{}
-		o.writer, o.err = t.cfg.Blobs.Create(t.Job.ID)
-		t.outputs[key] = o
+	if t.outputs == nil {
+		t.outputs = map[outputKey]*spill{}
 	}
-	if o.err == nil {
-		_, o.err = o.writer.Write(chunk.Data)
+	if t.outputs[key] == nil {
+		t.outputs[key] = t.newSpill()
 	}
-	if o.err != nil {
+	if _, err := t.outputs[key].Write(chunk.Data); err != nil {
 		t.stop()
 	}
 }
@@ -56,14 +95,12 @@ func (t *tally) finishOutput(stream int, inline []byte) (job.Output, error) {
 		return job.Output{}, nil
 	case o == nil:
 		return job.Output{Size: int64(len(inline)), Inline: bytes.Clone(inline)}, nil
-	case o.err != nil:
-		return job.Output{}, cannotKeep(stream, o.err)
 	}
-	stored, err := o.writer.Commit()
+	out, err := o.finish()
 	if err != nil {
-		return job.Output{}, cannotKeep(stream, err)
+		err = cannotKeep(stream, err)
 	}
-	return job.Output{Size: int64(stored.Size), Hash: &stored.Hash}, nil
+	return out, err
 }
 
 // outputFailure returns why the output of the next task to end was not kept, if so.
@@ -78,8 +115,6 @@ func (t *tally) outputFailure() error {
 
 func (t *tally) discardOutputs() {
 	for _, o := range t.outputs {
-		if o.writer != nil {
-			o.writer.Discard()
-		}
+		o.discard()
 	}
 }

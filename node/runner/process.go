@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/grovegrid/grove/node/job"
@@ -26,10 +27,14 @@ type process struct {
 	socket  *os.File
 	conn    *cell.Conn
 	journal *os.File
+	manager *os.File // the other end of a rank's PMI_FD; may be nil
 	exited  chan struct{}
+	sending sync.Mutex
 
 	listed []int64 // when each folder that the cell listed had last changed
 	job    job.ID  // the latest
+	gpus   []int   // of the latest Start
+	stock  *stock  // nil unless the latest job has inputs
 	used   time.Time
 	spent  bool
 }
@@ -40,6 +45,7 @@ func (l *launcher) parent(p *process, started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	if err := p.start(l.idmap); err != nil {
+		p.closeFiles()
 		started <- err
 		return
 	}
@@ -79,7 +85,13 @@ func (p *process) begin(run *cell.Run) error {
 	if err := p.journal.Truncate(0); err != nil {
 		return err
 	}
-	return p.conn.Send(cell.KindRun, run)
+	return p.send(cell.KindRun, run)
+}
+
+func (p *process) send(k cell.Kind, m cell.Message) error {
+	p.sending.Lock()
+	defer p.sending.Unlock()
+	return p.conn.Send(k, m)
 }
 
 // interrupt stops the run. A closing node does not wait for the answer.
@@ -87,7 +99,7 @@ func (p *process) interrupt(closing bool) {
 	if closing {
 		_ = p.socket.Close()
 	} else {
-		_ = p.conn.Send(cell.KindStop, nil) // a dead cell is noticed by the reader
+		_ = p.send(cell.KindStop, nil) // a dead cell is noticed by the reader
 	}
 }
 
@@ -101,9 +113,14 @@ func (p *process) journalSize() int64 {
 
 // hangUp tells the cell to exit, and does not wait for it.
 func (p *process) hangUp() {
-	_ = p.socket.Close()
-	_ = p.journal.Close()
+	p.closeFiles()
 	go p.awaitExit()
+}
+
+func (p *process) closeFiles() {
+	for _, f := range []*os.File{p.socket, p.journal, p.manager} {
+		_ = f.Close() // nil is harmless
+	}
 }
 
 // abandon ends a cell that failed, and says how it ended.

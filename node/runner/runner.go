@@ -17,14 +17,14 @@ import (
 	"github.com/grovegrid/grove/node/blob"
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
-	"github.com/grovegrid/grove/node/pack"
 	"github.com/grovegrid/grove/node/pmi"
 	"github.com/grovegrid/grove/node/runner/cell"
+	"github.com/grovegrid/grove/node/runner/workdir"
 	"github.com/grovegrid/grove/overlay"
 )
 
 const (
-	// DefaultMaxOutput is the most that a task may write to each stream.
+	// DefaultMaxOutput is the most that a task may write to each stream, or leave in files.
 	DefaultMaxOutput = 16 << 30
 
 	defaultLinger = 10 * time.Second
@@ -63,7 +63,7 @@ type Config struct {
 	// DialGang opens a stream to another host of a gang, which passes it to ServeGang.
 	DialGang func(ctx context.Context, host overlay.Contact) (io.ReadWriteCloser, error)
 
-	MaxOutput int64 // per stream; 0 means DefaultMaxOutput
+	MaxOutput int64 // per stream, and for files; 0 means DefaultMaxOutput
 	// NoNamespaces confines tasks as on a system that denies namespaces.
 	NoNamespaces bool
 
@@ -73,10 +73,7 @@ type Config struct {
 }
 
 // Input is a file, folder or link that a task finds in its working directory.
-type Input struct {
-	pack.Entry
-	Hash job.Hash // of a file
-}
+type Input = workdir.Input
 
 // GPU is one of a node's devices.
 type GPU struct {
@@ -113,7 +110,7 @@ func New(cfg Config) (*Runner, error) {
 	r := &Runner{cfg: cfg}
 	var err error
 	if r.cells, err = newLauncher(&r.cfg); err != nil {
-		return nil, fmt.Errorf("prepare %s for running tasks: %w", cfg.Dir, err)
+		return nil, fmt.Errorf("prepare to run tasks: %w", err)
 	}
 	r.closing, r.close = context.WithCancel(context.Background())
 	for i := range cfg.Slots {

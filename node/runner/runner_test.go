@@ -67,7 +67,7 @@ func TestEnvironmentIsMinimal(t *testing.T) {
 			}
 		}
 		slices.Sort(got)
-		want := "A=2 GROVE_ATTEMPT=3 GROVE_CLUSTER=c1 GROVE_INDEX=1 GROVE_JOB=job1 GROVE_NODE=n1 GROVE_SITE=mine HOME PATH=/usr/bin:/bin TMPDIR"
+		want := "A=2 GROVE_ATTEMPT=3 GROVE_CLUSTER=c1 GROVE_CPUS=1 GROVE_INDEX=1 GROVE_JOB=job1 GROVE_NODE=n1 GROVE_SITE=mine HOME OMP_NUM_THREADS=1 PATH=/usr/bin:/bin TMPDIR"
 		if strings.Join(got, " ") != want {
 			t.Errorf("environment: %q", got)
 		}

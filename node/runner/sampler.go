@@ -41,7 +41,7 @@ func (t *tally) sampleLast(p *process) {
 	task := uint32(t.Tasks[t.ended].Index)
 	s := &sampler{
 		began:   time.Now(),
-		measure: func() (cell.Usage, bool) { return cell.Measure(p.cmd.Process.Pid, p.setup.Mode) },
+		measure: func() (cell.Usage, bool) { return p.setup.Measure(p.cmd.Process.Pid) },
 		deliver: func(sample profile.Sample) {
 			sample.Task = task
 			t.cfg.Behaved(t.Slot, sample)

@@ -2,11 +2,15 @@ package runner
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/pmi"
 )
 
 // slot runs one Start at a time, on a goroutine of its own.
@@ -101,43 +105,63 @@ func (s *slot) dismiss(idle time.Duration) {
 	}
 }
 
-// cellFor returns a living cell that suits the job.
-func (s *slot) cellFor(m *job.Manifest) (*process, error) {
+// cellFor returns a living cell that suits a Start. A rank gets a new one.
+func (s *slot) cellFor(start *core.Start) (*process, error) {
+	m := start.Job
 	own, p := m.Origin.ID == s.cfg.Self, &s.guest
 	if own {
 		p = &s.own
 	}
+	fit := *p != nil && (*p).usable() && start.Gang == nil
+	if fit && (*p).job == m.ID && slices.Equal((*p).gpus, start.GPUs) {
+		return *p, nil
+	}
+	grants, err := s.cells.grantsFor(start, own)
+	if err != nil {
+		return nil, err
+	}
 	// A job must see the files that existed when it was submitted.
-	if *p != nil && (!(*p).usable() || (*p).job != m.ID && (*p).outdated()) {
+	if *p != nil && (!fit || !sameGrants(&(*p).setup.Grants, &grants) || (*p).outdated()) {
 		(*p).hangUp()
 		*p = nil
 	}
 	if *p == nil {
-		started, err := s.cells.launch(own)
+		started, err := s.cells.launch(own, grants, start.Gang != nil)
 		if err != nil {
-			return nil, err
+			s.cfg.Log.Warn("cannot start a cell", "slot", s.number, "error", err)
+			return nil, fmt.Errorf("cannot start a cell: %w", err)
 		}
 		*p = started
 	}
-	(*p).job = m.ID
+	(*p).job, (*p).gpus = m.ID, start.GPUs
 	return *p, nil
 }
 
 func (s *slot) run(o order) {
 	t := &tally{Runner: s.Runner, order: o, kept: len(o.Tasks)}
-	if o.stopped.Err() != nil {
-		t.handBack(0)
-		t.report()
-		return
+	var p *process
+	err := o.stopped.Err()
+	if err == nil {
+		p, err = s.cellFor(&o.Start)
 	}
-	p, err := s.cellFor(o.Job)
-	if err != nil {
-		s.cfg.Log.Warn("cannot start a cell", "slot", s.number, "error", err)
-		for range o.Tasks {
-			t.end(job.Exit{Outcome: job.NotStarted, Reason: "cannot start a cell: " + err.Error(), Started: time.Now().UnixMicro()})
+	if err == nil && o.Gang != nil {
+		p.spent = true
+		if t.rank, err = s.joinGang(o); err == nil {
+			defer t.rank.finish()
+			t.rank.manage(p.manager)
 		}
-		t.report()
+	}
+	if err == nil {
+		t.follow(p, s.describe(o.Start, p.setup.Places(), t.rank))
 		return
 	}
-	t.follow(p, s.describe(o.Start, p.setup.Places()))
+	refusal := job.Exit{Outcome: job.NotStarted, Reason: err.Error(), Started: time.Now().UnixMicro()}
+	if errors.Is(err, pmi.ErrLeft) {
+		refusal.Outcome = job.Abandoned
+	}
+	for t.ended < t.kept && o.stopped.Err() == nil {
+		t.end(refusal)
+	}
+	t.handBack(0)
+	t.report()
 }

@@ -21,18 +21,27 @@ func helper(name string) *exec.Cmd {
 	}
 }
 
-func (p *process) start(idmap *os.File) error {
+// socketPair returns an end for the node, and a blocking one for a cell.
+func socketPair() (ours, theirs *os.File, err error) {
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return os.NewSyscallError("socketpair", err)
+		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
 	_ = unix.SetNonblock(ends[0], true) // cannot fail on a new socket
-	p.socket = os.NewFile(uintptr(ends[0]), "cell")
-	theirs := os.NewFile(uintptr(ends[1]), "node")
-	defer func() { _ = theirs.Close() }()
+	return os.NewFile(uintptr(ends[0]), "cell"), os.NewFile(uintptr(ends[1]), "node"), nil
+}
+
+func (p *process) start(idmap *os.File) (err error) {
+	var socket, manager *os.File
+	defer func() { _, _ = socket.Close(), manager.Close() }()
+	if p.socket, socket, err = socketPair(); err == nil && p.setup.Managed {
+		p.manager, manager, err = socketPair()
+	}
+	if err != nil {
+		return err
+	}
 	journal, err := unix.MemfdCreate("journal", unix.MFD_CLOEXEC)
 	if err != nil {
-		_ = p.socket.Close()
 		return os.NewSyscallError("memfd_create", err)
 	}
 	p.journal = os.NewFile(uintptr(journal), "journal")
@@ -40,24 +49,23 @@ func (p *process) start(idmap *os.File) error {
 	p.cmd = helper(cell.WardenName)
 	if p.setup.Mode == cell.Namespaced {
 		p.cmd = helper(cell.Name)
-		askForNamespaces(p.cmd.SysProcAttr, p.setup.AsNobody)
+		askForNamespaces(p.cmd.SysProcAttr, &p.setup)
 	}
-	p.cmd.ExtraFiles = []*os.File{theirs, p.journal}
+	p.cmd.ExtraFiles = []*os.File{socket, p.journal, manager}
 	if p.setup.MapRoot {
 		p.cmd.ExtraFiles = append(p.cmd.ExtraFiles, idmap)
 	}
-	if err = p.cmd.Start(); err != nil {
-		_ = p.socket.Close()
-		_ = p.journal.Close()
-	}
-	return err
+	return p.cmd.Start()
 }
 
 // askForNamespaces adds a user namespace only where it is needed to get the
 // others. Root's cell builds its mounts as root and then becomes nobody.
-func askForNamespaces(attr *syscall.SysProcAttr, root bool) {
-	attr.Cloneflags = unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC
-	if root {
+func askForNamespaces(attr *syscall.SysProcAttr, setup *cell.Setup) {
+	attr.Cloneflags = unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
+	if !setup.Net {
+		attr.Cloneflags |= unix.CLONE_NEWNET
+	}
+	if setup.AsNobody {
 		return
 	}
 	attr.Cloneflags |= unix.CLONE_NEWUSER

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -21,8 +22,11 @@ type tally struct {
 	ended, kept int
 	unreported  core.Ran
 	journalRead int64
-	outputs     map[outputKey]*output
+	outputs     map[outputKey]*spill
+	takings     map[int]*takings // by position
+	chores      sync.WaitGroup
 	sampler     *sampler
+	rank        *rank // may be nil
 }
 
 func (t *tally) end(exit job.Exit) {
@@ -50,6 +54,7 @@ func (t *tally) report() {
 // follow has a cell run the tasks, and reports them all, whatever becomes of the cell.
 func (t *tally) follow(p *process, run *cell.Run) {
 	began := time.Now()
+	t.planStock(p, run)
 	err := p.begin(run)
 	if err == nil {
 		asked := make(chan struct{})
@@ -73,7 +78,9 @@ func (t *tally) follow(p *process, run *cell.Run) {
 			t.cfg.Log.Warn("a cell died", "slot", t.Slot, "job", t.Job.ID, "cause", cause)
 			t.end(job.Exit{Outcome: job.Lost, Reason: "its cell died (" + cause + ")", Started: began.UnixMicro(), Elapsed: time.Since(began)})
 		}
+		t.stop()
 	}
+	t.chores.Wait()
 	if err := t.outputFailure(); err != nil && t.ended < t.kept {
 		t.end(job.Exit{Outcome: job.NotStarted, Reason: err.Error(), Started: began.UnixMicro()})
 	}
@@ -98,6 +105,14 @@ func (t *tally) listen(p *process) error {
 			t.keep(&chunk)
 			continue
 		}
+		if kind == cell.KindChore {
+			var chore cell.Chore
+			if _, err := cell.Decode(body, &chore); err != nil || chore.Task < 0 || chore.Task >= len(t.Tasks) {
+				return cell.ErrGarbled
+			}
+			t.beginChore(p, chore)
+			continue
+		}
 		var progress cell.Progress
 		if _, err := cell.Decode(body, &progress); err != nil {
 			return err
@@ -106,7 +121,7 @@ func (t *tally) listen(p *process) error {
 			return err
 		}
 		if progress.Done {
-			p.spent = progress.Spent
+			p.spent = p.spent || progress.Spent
 			return nil
 		}
 		t.handBack(progress.Started)
@@ -135,7 +150,7 @@ func (t *tally) readJournal(p *process, upTo int64) error {
 	return nil
 }
 
-// exit translates the record of the next task to end, and stores its long outputs.
+// exit translates the record of the next task to end, and stores its long outputs and files.
 func (t *tally) exit(rec *cell.Record) job.Exit {
 	exit := job.Exit{Started: rec.Started, Elapsed: rec.Elapsed, CPU: rec.CPU}
 	switch rec.End {
@@ -148,12 +163,19 @@ func (t *tally) exit(rec *cell.Record) job.Exit {
 		exit.Outcome, exit.Code = job.Signalled, rec.Code
 	case cell.TimedOut:
 		exit.Outcome = job.TimedOut
+	case cell.OutOfMemory:
+		exit.Outcome = job.OutOfMemory
+		exit.Reason = fmt.Sprintf("it used more than its memory limit of %s; raise --memory", humanize.IBytes(uint64(t.Job.Needs.Memory)))
 	case cell.Overflowed:
 		exit.Outcome = job.TooMuchOutput
 		exit.Reason = fmt.Sprintf("it wrote more than %s to %s", humanize.IBytes(uint64(t.cfg.MaxOutput)), streamName(rec.Code))
 	default:
 		exit.Outcome, exit.Reason = job.NotStarted, rec.Reason
 	}
+	if t.rank != nil {
+		t.rank.judge(&exit)
+	}
+	t.addFiles(&exit)
 	for stream, into := range []*job.Output{&exit.Stdout, &exit.Stderr} {
 		var err error
 		if *into, err = t.finishOutput(stream, rec.Inline[stream]); err != nil {

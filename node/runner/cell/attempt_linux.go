@@ -22,6 +22,7 @@ type verdict uint8
 const (
 	finished verdict = iota
 	outOfTime
+	outOfMemory
 	cutShort // by the node, or by too much output
 )
 
@@ -61,6 +62,8 @@ func (s *server) attempt(sh *shift) (Record, bool) {
 		return rec, false
 	case v == outOfTime:
 		rec.End = TimedOut
+	case v == outOfMemory:
+		rec.End = OutOfMemory
 	case f.status.Signaled():
 		rec.End, rec.Code = Signalled, int(f.status.Signal())
 	default:
@@ -85,10 +88,20 @@ func (s *server) watch(sh *shift, f *family, exit int, began time.Time) verdict 
 		{Fd: socketFD, Events: unix.POLLIN},
 		{Fd: int32(exit), Events: unix.POLLIN},
 	}
+	weighAt := began.Add(timeToFill(sh.Memory))
 	for {
 		wait := reapEvery
 		if exit < 0 {
 			wait = lookEvery
+		}
+		if sh.Memory > 0 {
+			if !time.Now().Before(weighAt) {
+				var within bool
+				if weighAt, within = s.weigh(sh.Memory); !within {
+					return outOfMemory
+				}
+			}
+			wait = min(wait, max(time.Until(weighAt), 0))
 		}
 		if sh.TimeLimit > 0 {
 			left := sh.TimeLimit - time.Since(began)
@@ -97,17 +110,8 @@ func (s *server) watch(sh *shift, f *family, exit int, began time.Time) verdict 
 			}
 			wait = min(wait, left)
 		}
-		if !sh.late && len(sh.Tasks) > 1 {
-			if left := time.Until(sh.budgetEnds); left > 0 {
-				wait = min(wait, left)
-			} else {
-				sh.late = true
-				sh.fail(s.conn.Send(KindProgress, &sh.Progress))
-			}
-		}
-		timeout := unix.NsecToTimespec(int64(wait))
-		if _, err := unix.Ppoll(fds[:], &timeout, nil); err != nil {
-			continue // interrupted
+		if !s.poll(sh, fds[:], wait) {
+			continue
 		}
 		for i := range s.streams {
 			if fds[i].Revents != 0 {
@@ -126,6 +130,22 @@ func (s *server) watch(sh *shift, f *family, exit int, began time.Time) verdict 
 			return cutShort
 		}
 	}
+}
+
+// poll waits for some descriptors, and tells the node when the budget has passed.
+// It returns false if it was interrupted.
+func (s *server) poll(sh *shift, fds []unix.PollFd, wait time.Duration) bool {
+	if !sh.late && len(sh.Tasks) > 1 {
+		if left := time.Until(sh.budgetEnds); left > 0 {
+			wait = min(wait, left)
+		} else {
+			sh.late = true
+			sh.fail(s.conn.Send(KindProgress, &sh.Progress))
+		}
+	}
+	timeout := unix.NsecToTimespec(int64(wait))
+	_, err := unix.Ppoll(fds, &timeout, nil)
+	return err == nil
 }
 
 func (s *server) killTasks() {

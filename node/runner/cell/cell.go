@@ -25,8 +25,20 @@ const (
 const (
 	socketFD  = 3
 	journalFD = 4
-	idmapFD   = 5 // only with Setup.MapRoot
+	managerFD = 5 // only with Setup.Managed
+	idmapFD   = 6 // only with Setup.MapRoot
 )
+
+// ManagerFD is the descriptor on which a task of a Managed cell finds its process manager.
+const ManagerFD = 3
+
+// SystemPaths returns all that every guest job may read, where it exists.
+func SystemPaths() []string {
+	return []string{
+		"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/nix/store", "/gnu/store",
+		"/sys/devices/system/cpu", "/sys/devices/system/node", "/sys/kernel/mm/transparent_hugepage",
+	}
+}
 
 // Nobody is the user and group of tasks on a node that runs as root.
 const Nobody = 65534
@@ -45,6 +57,16 @@ func (m Mode) String() string {
 	return [...]string{"none", "Landlock and seccomp", "namespaces, Landlock and seccomp"}[m]
 }
 
+// Grants is what a cell's tasks get beyond what all do. No path passes through a
+// symbolic link, though it may be one.
+type Grants struct {
+	System   []string // read like system folders
+	Shares   []string // read as the node's user
+	SharesRW []string // none lies in another, and nothing above lies in one
+	Devices  []string // a GPU's
+	Net      bool     // the host's network
+}
+
 // Setup is what a cell is told once, before it confines itself.
 type Setup struct {
 	Mode   Mode
@@ -59,6 +81,9 @@ type Setup struct {
 	MapRoot bool
 	// MaxLandlock, unless 0, is the newest version of Landlock to use.
 	MaxLandlock int
+	// Managed says that the cell inherits a socket to pass to its tasks.
+	Managed bool
+	Grants
 
 	Budget    time.Duration // after which a Run starts no more tasks
 	MaxInline int64         // longer output is sent as Chunk frames
@@ -73,10 +98,11 @@ func (s *Setup) Places() Places {
 	if s.Mode == Namespaced {
 		return Places{Work: "/.cell/work", Home: "/.cell/home", Temp: "/tmp"}
 	}
-	return s.placesOnHost()
+	return s.PlacesOnHost()
 }
 
-func (s *Setup) placesOnHost() Places {
+// PlacesOnHost returns the same folders as the node sees them.
+func (s *Setup) PlacesOnHost() Places {
 	return Places{Work: s.Dir + "/work", Home: s.Dir + "/home", Temp: s.Dir + "/tmp"}
 }
 
@@ -88,7 +114,11 @@ type Run struct {
 	Path      string
 	Env       []string
 	TimeLimit time.Duration
-	Tasks     []Task
+	Memory    int64 // the most that a task's processes may hold; 0 means no limit
+	// Stocked says that the node fills and clears the working directory, and
+	// Restocked that what it put there for the last Run should stay.
+	Stocked, Restocked bool
+	Tasks              []Task
 }
 
 // Task is one command of a Run.
@@ -107,6 +137,7 @@ const (
 	TimedOut
 	Overflowed // Code is the stream
 	NotStarted
+	OutOfMemory
 )
 
 // Record is what a cell saw of one task. The cell appends each to its journal,
@@ -128,6 +159,21 @@ type Progress struct {
 	Started int   // no task after this many will start
 	Done    bool
 	Spent   bool // the cell could not be made as new, and exits
+}
+
+// Chore asks the node to see to the working directory, while no process of a
+// task is alive: before each task of a stocked Run, and after a task of any Run
+// that may have left files.
+type Chore struct {
+	Task  int // position in the Run
+	After bool
+}
+
+// Done answers a Chore.
+type Done struct {
+	Failure string // why the task cannot start
+	Stopped bool   // the chore was given up, and the task with it
+	Spent   bool   // the directory is of no further use
 }
 
 // Chunk is part of a long output.

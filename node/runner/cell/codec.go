@@ -20,6 +20,8 @@ const (
 	KindReady                    // from the cell, first
 	KindChunk                    // from the cell
 	KindProgress                 // from the cell
+	KindChore                    // from the cell, which then waits
+	KindDone                     // to the cell
 )
 
 const (
@@ -158,7 +160,10 @@ func (s *Setup) fields(c *codec) {
 	number(c, &s.Mode)
 	text(c, &s.Dir)
 	list(c, &s.Hidden, text)
-	c.flags(&s.Own, &s.Idle, &s.AsNobody, &s.MapRoot)
+	c.flags(&s.Own, &s.Idle, &s.AsNobody, &s.MapRoot, &s.Managed, &s.Net)
+	for _, paths := range []*[]string{&s.System, &s.Shares, &s.SharesRW, &s.Devices} {
+		list(c, paths, text)
+	}
 	number(c, &s.MaxLandlock)
 	c.durations(&s.Budget)
 	number(c, &s.MaxInline)
@@ -175,6 +180,8 @@ func (r *Run) fields(c *codec) {
 	text(c, &r.Path)
 	list(c, &r.Env, text)
 	c.durations(&r.TimeLimit)
+	number(c, &r.Memory)
+	c.flags(&r.Stocked, &r.Restocked)
 	list(c, &r.Tasks, func(c *codec, t *Task) {
 		list(c, &t.Argv, text)
 		list(c, &t.Env, text)
@@ -195,6 +202,16 @@ func (p *Progress) fields(c *codec) {
 	number(c, &p.Journal)
 	number(c, &p.Started)
 	c.flags(&p.Done, &p.Spent)
+}
+
+func (k *Chore) fields(c *codec) {
+	number(c, &k.Task)
+	c.flags(&k.After)
+}
+
+func (d *Done) fields(c *codec) {
+	text(c, &d.Failure)
+	c.flags(&d.Stopped, &d.Spent)
 }
 
 func (k *Chunk) fields(c *codec) {

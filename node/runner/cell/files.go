@@ -2,6 +2,7 @@ package cell
 
 import (
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -40,4 +41,9 @@ func names(dir string) ([]string, error) {
 // Within reports whether the clean, absolute path is dir or lies below it.
 func Within(path, dir string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// WithinAny reports whether path is Within one of dirs.
+func WithinAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(path, dir) })
 }

@@ -17,8 +17,8 @@ import (
 // what they name: calls aimed at a process, and changes to a file's mode or
 // times, which Landlock does not see. It runs on threads that are not confined.
 type guard struct {
+	*Setup
 	questions int
-	places    []string
 }
 
 // question is the kernel's seccomp_notif.
@@ -114,7 +114,7 @@ func checkGroup(group int) error {
 }
 
 // change finds the file that the caller means, and applies do to a name that
-// can mean no other, if the file is in the task's own folders.
+// can mean no other, if the task may write there.
 func (g *guard) change(q *question, dir int32, pathAt, flags uint64, do func(file string) error) error {
 	path, err := q.readPath(pathAt)
 	if err != nil {
@@ -134,7 +134,8 @@ func (g *guard) change(q *question, dir int32, pathAt, flags uint64, do func(fil
 	defer func() { _ = unix.Close(fd) }()
 	file := "/proc/self/fd/" + strconv.Itoa(fd)
 	found := linkTarget(file)
-	if !slices.ContainsFunc(g.places, func(place string) bool { return Within(found, place) }) {
+	shared := WithinAny(found, g.SharesRW) && !WithinAny(found, g.Hidden)
+	if !shared && !WithinAny(found, g.Places().list()) {
 		return unix.EPERM
 	}
 	return do(file)

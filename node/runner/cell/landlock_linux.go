@@ -82,25 +82,36 @@ func (s *Setup) landlockRules(version int, writable []string) (*ruleset, error) 
 			return nil, err
 		}
 	}
-	for _, path := range devices {
+	for _, path := range slices.Concat(devices, s.Devices) {
 		if err := r.allow(path, accessFile); err != nil {
 			return nil, err
 		}
 	}
+	if s.servesGPU() { // CUDA names its threads there
+		if err := r.allow("/proc", accessFile); err != nil {
+			return nil, err
+		}
+	}
 	if s.Mode == Namespaced {
+		for _, path := range s.shared(s.SharesRW) {
+			r.allowAround(path, nil, accessAll)
+		}
 		return r, r.allow("/", accessRead)
 	}
-	for _, path := range s.readable() {
-		r.allowAround(path, s.Hidden)
+	for _, path := range append(s.readable(), s.shared(s.Shares)...) {
+		r.allowAround(path, s.Hidden, accessRead)
+	}
+	for _, path := range s.shared(s.SharesRW) {
+		r.allowAround(path, s.Hidden, accessAll)
 	}
 	return r, nil
 }
 
-// allowAround lets tasks read a path except for the hidden folders in it.
+// allowAround lets tasks use a path except for the hidden folders in it.
 // Landlock has no exceptions, so that means allowing everything beside them.
-func (r *ruleset) allowAround(path string, hidden []string) {
+func (r *ruleset) allowAround(path string, hidden []string, access uint64) {
 	switch {
-	case slices.ContainsFunc(hidden, func(h string) bool { return Within(path, h) }):
+	case WithinAny(path, hidden):
 	case slices.ContainsFunc(hidden, func(h string) bool { return Within(h, path) }):
 		inside := children(path)
 		for _, h := range hidden { // a folder may be closed to listing and open to passing
@@ -111,10 +122,10 @@ func (r *ruleset) allowAround(path string, hidden []string) {
 			}
 		}
 		for _, child := range inside {
-			r.allowAround(child, hidden)
+			r.allowAround(child, hidden, access)
 		}
 	default:
-		_ = r.allow(path, accessRead) // what is missing or closed stays unreadable
+		_ = r.allow(path, access) // what is missing or closed stays unreadable
 	}
 }
 

@@ -69,7 +69,10 @@ func (s *server) confine() error {
 		// priority too. Elsewhere the file is missing or has no effect.
 		_ = os.WriteFile("/proc/self/autogroup", []byte("19"), 0)
 	}
-	for _, dir := range s.placesOnHost().list() {
+	if !s.Own { // the kernel then kills tasks before the owner's programs when memory runs out
+		_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
+	}
+	for _, dir := range s.PlacesOnHost().list() {
 		if err := s.makePrivate(dir); err != nil {
 			return err
 		}
@@ -131,11 +134,23 @@ func (s *Setup) restrict(writable []string) error {
 	if err := rules.enforce(); err != nil {
 		return fmt.Errorf("enforce Landlock rules: %w", err)
 	}
-	if err := s.filterCalls(version >= landlockSockets); err != nil {
+	if err := s.filterCalls(s.localSockets(version)); err != nil {
 		return fmt.Errorf("install the seccomp filter: %w", err)
 	}
 	return nil
 }
+
+// localSockets reports whether tasks may make Unix sockets. Landlock keeps them
+// inside the cell only from its version 9, but CUDA does not start without one.
+// So before that, a GPU's cell needs only to be closed to abstract sockets, and
+// its mounts hide the node's own.
+func (s *Setup) localSockets(landlock int) bool {
+	return landlock >= landlockSockets || s.servesGPU() && (!s.Net || landlock >= landlockScopes)
+}
+
+// servesGPU reports whether the cell makes the allowances that CUDA needs, which
+// only namespaces make safe.
+func (s *Setup) servesGPU() bool { return s.Mode == Namespaced && len(s.Devices) > 0 }
 
 func (s *Setup) dropPowers() error {
 	if s.AsNobody {
@@ -177,7 +192,8 @@ func keepDescriptorsFromTasks() error {
 }
 
 // ward is the life of a warden. It holds the cell's socket open, so the node
-// learns of the cell's death only once its tasks are gone too.
+// learns of the cell's death only once its tasks are gone too. The cell inherits
+// managerFD, if that is open, without being given it.
 func ward() int {
 	if unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != nil {
 		return 1

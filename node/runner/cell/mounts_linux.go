@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,6 +20,8 @@ const (
 type newRoot struct {
 	*Setup
 	at string
+	// sealed are the mounts that the cell furnishes, and then makes read-only.
+	sealed []string
 }
 
 // enterNamespaces furnishes the namespaces that the node started the cell in.
@@ -25,7 +29,7 @@ func (s *Setup) enterNamespaces() error {
 	if os.Getpid() != 1 {
 		return errors.New("the cell was not given namespaces of its own")
 	}
-	r := newRoot{Setup: s, at: s.Dir + "/root"}
+	r := &newRoot{Setup: s, at: s.Dir + "/root", sealed: []string{""}}
 	for _, step := range []struct {
 		what string
 		do   func() error
@@ -33,11 +37,12 @@ func (s *Setup) enterNamespaces() error {
 		{"make the cell's root", r.create},
 		{"mount the task's folders", r.addPlaces},
 		{"mount /dev", r.addDevices},
-		{"mount /proc", func() error { return r.mountNew("proc", "/proc", unix.MS_RDONLY|unix.MS_NOEXEC, "") }},
+		{"mount /proc", r.addProc},
 		{"mount the readable folders", r.addReadable},
+		{"mount the shares", r.addShares},
 		{"hide the node's folders", r.hide},
 		{"enter the cell's root", r.enter},
-		{"bring up the cell's loopback", raiseLoopback},
+		{"bring up the cell's loopback", r.raiseLoopback},
 	} {
 		if err := step.do(); err != nil {
 			return fmt.Errorf("%s: %w", step.what, err)
@@ -46,7 +51,7 @@ func (s *Setup) enterNamespaces() error {
 	return nil
 }
 
-func (r newRoot) create() error {
+func (r *newRoot) create() error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
 	}
@@ -57,26 +62,26 @@ func (r newRoot) create() error {
 	return unix.Mount("", r.at, "", unix.MS_UNBINDABLE, "")
 }
 
-func (r newRoot) mountNew(kind, path string, flags uintptr, options string) error {
+func (r *newRoot) mountNew(kind, path string, flags uintptr, options string) error {
 	if err := os.MkdirAll(r.at+path, 0o755); err != nil {
 		return err
 	}
 	return unix.Mount(kind, r.at+path, kind, flags|unix.MS_NOSUID|unix.MS_NODEV, options)
 }
 
-func (r newRoot) addPlaces() error {
+func (r *newRoot) addPlaces() error {
 	inside := r.Places().list()
-	for i, dir := range r.placesOnHost().list() {
-		if err := r.bind(dir, inside[i], writableMount); err != nil {
+	for i, dir := range r.PlacesOnHost().list() {
+		if err := r.bind(dir, inside[i], writableMount, false); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r newRoot) addDevices() error {
-	for _, path := range devices {
-		if err := r.bind(path, path, deviceMount); err != nil {
+func (r *newRoot) addDevices() error {
+	for _, path := range slices.Concat(devices, r.Devices) {
+		if err := r.bind(path, path, deviceMount, false); err != nil {
 			return err
 		}
 	}
@@ -92,9 +97,17 @@ func (r newRoot) addDevices() error {
 	return r.mountNew("tmpfs", "/dev/shm", 0, options)
 }
 
-func (r newRoot) addReadable() error {
+func (r *newRoot) addProc() error {
+	var flags uintptr = unix.MS_NOEXEC
+	if !r.servesGPU() {
+		flags |= unix.MS_RDONLY
+	}
+	return r.mountNew("proc", "/proc", flags, "")
+}
+
+func (r *newRoot) addReadable() error {
 	for _, path := range r.readable() {
-		err := r.bind(path, path, readOnlyMount)
+		err := r.bind(path, path, readOnlyMount, r.Own)
 		// Paths come and go, and some are closed even to the node's user. Only
 		// one that every program needs is worth refusing all tasks for.
 		if err != nil && path == "/usr" && !errors.Is(err, os.ErrNotExist) {
@@ -104,11 +117,61 @@ func (r newRoot) addReadable() error {
 	return nil
 }
 
+func (r *newRoot) addShares() error {
+	for _, path := range r.shared(r.Shares) {
+		_ = r.bind(path, path, readOnlyMount, true) // like any readable path, it may be gone
+	}
+	for _, path := range r.shared(r.SharesRW) {
+		if err := r.bind(path, path, writableMount, true); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+		for _, hidden := range r.Hidden {
+			if err := r.pin(path, parent(hidden)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// pin makes a mount point of each folder from a share down to dir. A task then
+// cannot rename one, and so move a hidden folder to where the next cell shows it.
+func (r *newRoot) pin(share, dir string) error {
+	if dir == share || !Within(dir, share) {
+		return nil
+	}
+	if err := r.pin(share, parent(dir)); err != nil {
+		return err
+	}
+	return r.bind(dir, dir, writableMount, true)
+}
+
+// shelter mounts a folder that is about to be made in a private one on the way to
+// path. A task could rename a plain folder, and then the cell would take it for
+// the task's and empty it, with the mounts in it.
+func (r *newRoot) shelter(path string) error {
+	for _, private := range privateFolders {
+		rest, inside := strings.CutPrefix(path, private+"/")
+		if name, _, deeper := strings.Cut(rest, "/"); inside && deeper {
+			top := private + "/" + name
+			if _, err := os.Lstat(r.at + top); err != nil {
+				r.sealed = append(r.sealed, top)
+				return r.mountNew("tmpfs", top, 0, "mode=755")
+			}
+		}
+	}
+	return nil
+}
+
 // bind shows a file or folder of the host at a path in the cell. It copies a
-// symbolic link, and leaves out sockets and named pipes.
-func (r newRoot) bind(source, path string, attributes uint64) error {
+// symbolic link, and leaves out sockets and named pipes. With asOwner, the task
+// has the rights of the node's user there, even if that is root.
+func (r *newRoot) bind(source, path string, attributes uint64, asOwner bool) error {
 	info, err := os.Lstat(source)
 	if err != nil {
+		return err
+	}
+	if err := r.shelter(path); err != nil {
 		return err
 	}
 	target := r.at + path
@@ -121,12 +184,15 @@ func (r newRoot) bind(source, path string, attributes uint64) error {
 	case info.Mode().IsRegular() || attributes == deviceMount:
 		err = unix.Mknod(target, unix.S_IFREG|0o644, 0)
 	case info.Mode()&os.ModeSymlink != 0:
-		return os.Symlink(linkTarget(source), target)
+		if err = os.Symlink(linkTarget(source), target); errors.Is(err, os.ErrExist) {
+			return nil
+		}
+		return err
 	default:
 		return nil
 	}
-	if err == nil {
-		if err = r.attach(source, target, attributes); err != nil {
+	if made := err == nil; made || err == unix.EEXIST {
+		if err = r.attach(source, target, attributes, asOwner); err != nil && made {
 			_ = os.Remove(target)
 		}
 	}
@@ -137,7 +203,7 @@ func (r newRoot) bind(source, path string, attributes uint64) error {
 }
 
 // attach sets the attributes before it mounts, so a failure exposes nothing.
-func (r newRoot) attach(source, target string, attributes uint64) error {
+func (r *newRoot) attach(source, target string, attributes uint64, asOwner bool) error {
 	tree, err := unix.OpenTree(unix.AT_FDCWD, source,
 		unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT)
 	if err != nil {
@@ -148,7 +214,7 @@ func (r newRoot) attach(source, target string, attributes uint64) error {
 	if err := unix.MountSetattr(tree, "", all, &unix.MountAttr{Attr_set: attributes}); err != nil {
 		return err
 	}
-	if r.MapRoot && attributes == readOnlyMount {
+	if r.MapRoot && asOwner {
 		// Where a file system cannot do this, tasks read what Nobody can.
 		idmap := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: idmapFD}
 		if unix.MountSetattr(tree, "", all, idmap) != nil {
@@ -158,7 +224,7 @@ func (r newRoot) attach(source, target string, attributes uint64) error {
 	return unix.MoveMount(tree, "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH)
 }
 
-func (r newRoot) hide() error {
+func (r *newRoot) hide() error {
 	for _, path := range r.Hidden {
 		if _, err := os.Lstat(r.at + path); errors.Is(err, os.ErrNotExist) {
 			continue
@@ -170,9 +236,11 @@ func (r newRoot) hide() error {
 	return nil
 }
 
-func (r newRoot) enter() error {
-	if err := unix.MountSetattr(unix.AT_FDCWD, r.at, 0, &unix.MountAttr{Attr_set: readOnlyMount}); err != nil {
-		return err
+func (r *newRoot) enter() error {
+	for _, path := range r.sealed {
+		if err := unix.MountSetattr(unix.AT_FDCWD, r.at+path, 0, &unix.MountAttr{Attr_set: readOnlyMount}); err != nil {
+			return err
+		}
 	}
 	if err := os.Chdir(r.at); err != nil {
 		return err
@@ -184,7 +252,10 @@ func (r newRoot) enter() error {
 }
 
 // raiseLoopback lets the processes of a task talk to each other over localhost.
-func raiseLoopback() error {
+func (s *Setup) raiseLoopback() error {
+	if s.Net {
+		return nil
+	}
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err

@@ -8,7 +8,7 @@ import "time"
 func CPU([]int) time.Duration { return 0 }
 
 // Measure finds no task: there are no cells on this system.
-func Measure(int, Mode) (Usage, bool) { return Usage{}, false }
+func (s *Setup) Measure(int) (Usage, bool) { return Usage{}, false }
 
 // Listed returns nothing: there are no cells on this system.
 func (s *Setup) Listed() []string { return nil }

@@ -38,26 +38,30 @@ func newScratch(path string) (*scratch, error) {
 
 // restore makes the folder as new. No task may be running.
 func (d *scratch) restore() (err error) {
-	var st unix.Stat_t
-	if err := unix.Lstat(d.path, &st); err != nil {
-		return err
+	if !d.asNew() {
+		aside(func() { err = d.empty() })
 	}
-	if st.Ino != d.inode {
-		return errors.New(d.path + " was replaced")
+	return err
+}
+
+// asNew takes one system call while the folder stays so.
+func (d *scratch) asNew() bool {
+	var st unix.Stat_t
+	if unix.Lstat(d.path, &st) != nil || st.Ino != d.inode {
+		return false
 	}
 	if st.Ctim == d.clean {
-		return nil
+		return true
 	}
 	d.clean = unix.Timespec{}
 	if !d.untouched(&st) {
-		aside(func() { err = d.empty() })
-		return err
+		return false
 	}
 	// A file system that keeps whole seconds is checked in full every time.
 	if st.Ctim.Nsec != 0 && time.Since(time.Unix(st.Ctim.Unix())) > settle {
 		d.clean = st.Ctim
 	}
-	return nil
+	return true
 }
 
 func (d *scratch) untouched(st *unix.Stat_t) bool {
@@ -82,7 +86,12 @@ func (d *scratch) isFixture(name string) bool {
 	return ok && (target == "" || target == linkTarget(d.path+"/"+name))
 }
 
-func (d *scratch) empty() error {
+// reset undoes changes to the folder itself.
+func (d *scratch) reset() error {
+	var st unix.Stat_t
+	if unix.Lstat(d.path, &st) != nil || st.Ino != d.inode {
+		return errors.New(d.path + " was replaced")
+	}
 	if err := unix.Chmod(d.path, privateMode); err != nil {
 		return err
 	}
@@ -90,6 +99,13 @@ func (d *scratch) empty() error {
 		if err := unix.Removexattr(d.path, name); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (d *scratch) empty() error {
+	if err := d.reset(); err != nil {
+		return err
 	}
 	entries, err := names(d.path)
 	kept := 0

@@ -30,11 +30,14 @@ var processCalls = []uint32{
 }
 
 // filterCalls closes what Landlock and namespaces leave open. With localSockets,
-// Landlock keeps Unix sockets from reaching outside the cell.
+// tasks may make Unix sockets.
 func (s *Setup) filterCalls(localSockets bool) error {
 	f := newFilter()
 	f.forbidKernelServices()
-	f.limitSockets(s.Mode == Namespaced, localSockets)
+	f.limitSockets(s.Mode == Namespaced || s.Net, s.Net, localSockets)
+	if len(s.SharesRW) > 0 {
+		f.forbidSetID(s.Mode == Namespaced)
+	}
 	// Joining the cell's process group would put the cell within reach of "kill 0".
 	f.rule(unix.SYS_SETPGID, allow, ifIs(1, deny, uint32(unix.Getpgrp())))
 	ioctls := []uint32{unix.TIOCSTI, unix.FS_IOC_SETFLAGS, ioctlSetAttributes, unix.FS_IOC_SET_ENCRYPTION_POLICY, unix.FS_IOC_ENABLE_VERITY}
@@ -49,7 +52,7 @@ func (s *Setup) filterCalls(localSockets bool) error {
 	f.protectHost()
 	questions, err := f.install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
 	if err == nil {
-		go (&guard{questions: questions, places: s.Places().list()}).serve()
+		go (&guard{questions: questions, Setup: s}).serve()
 	}
 	return err
 }
@@ -65,10 +68,29 @@ func (f *filter) forbidKernelServices() {
 	f.rule(unix.SYS_UNSHARE, allow, ifHasAny(0, deny, newNamespaces|unix.CLONE_NEWTIME))
 }
 
-func (f *filter) limitSockets(ownNetwork, localSockets bool) {
+// forbidSetID keeps a task from leaving, in a share, a program that would run as
+// the node's user. Without changes, the guard sees to chmod.
+func (f *filter) forbidSetID(changes bool) {
+	f.always(absent, unix.SYS_OPENAT2) // its mode is out of the filter's sight
+	calls := append([]modeCall{{unix.SYS_OPENAT, 3}, {unix.SYS_MKNODAT, 2}}, oldCreatingCalls...)
+	if changes {
+		calls = append(calls, modeCall{sysChmod, 1}, modeCall{unix.SYS_FCHMOD, 1}, modeCall{unix.SYS_FCHMODAT, 2}, modeCall{unix.SYS_FCHMODAT2, 2})
+	}
+	for _, c := range calls {
+		f.rule(c.call, allow, ifHasAny(c.mode, deny, unix.S_ISUID|unix.S_ISGID))
+	}
+}
+
+// modeCall is a system call, and which of its arguments is a file's mode.
+type modeCall struct{ call, mode uint32 }
+
+func (f *filter) limitSockets(network, hosts, localSockets bool) {
 	var families []uint32
-	if ownNetwork {
-		families = append(families, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)
+	if network {
+		families = append(families, unix.AF_INET, unix.AF_INET6)
+	}
+	if network && !hosts {
+		families = append(families, unix.AF_NETLINK)
 	}
 	if localSockets {
 		families = append(families, unix.AF_UNIX)
@@ -79,7 +101,11 @@ func (f *filter) limitSockets(ownNetwork, localSockets bool) {
 		f.rule(unix.SYS_SOCKETPAIR, deny, ifIsNot(0, deny, unix.AF_UNIX),
 			ifMaskedIs(1, allow, typeMask, unix.SOCK_STREAM), ifMaskedIs(1, allow, typeMask, unix.SOCK_SEQPACKET))
 	}
-	f.rule(unix.SYS_SOCKET, deny, ifIs(0, allow, families...))
+	clauses := []clause{ifIs(0, allow, families...)}
+	if hosts { // of the host's netlink, only what lists addresses
+		clauses = append(clauses, ifIsNot(0, deny, unix.AF_NETLINK), ifIs(2, allow, unix.NETLINK_ROUTE))
+	}
+	f.rule(unix.SYS_SOCKET, deny, clauses...)
 }
 
 // protectCell keeps a task from signalling the cell, or changing the limits and

@@ -8,3 +8,5 @@ const (
 )
 
 var oldMetadataCalls []uint32
+
+var oldCreatingCalls []modeCall

@@ -15,7 +15,8 @@ type server struct {
 	conn    *Conn
 	journal *os.File
 	stdin   *os.File
-	scratch []*scratch
+	scratch []*scratch // the working directory first
+	stocked bool       // which may hold what the node put there
 
 	streams [2]stream
 	buffer  [64 << 10]byte
@@ -59,15 +60,19 @@ func (s *server) serve() error {
 }
 
 func (s *server) work(sh *shift) {
+	if s.stocked && !sh.Restocked {
+		sh.Spent = s.scratch[0].restore() != nil
+	}
+	s.stocked = sh.Stocked
 	for sh.Started < len(sh.Tasks) && !sh.late && !sh.stopped && !sh.Spent {
 		sh.Started++
-		if record, ended := s.attempt(sh); ended {
+		if record, ended := s.attemptWithFiles(sh); ended {
 			s.record = Append(s.record[:0], &record)
 			n, err := s.journal.WriteAt(s.record, sh.Journal)
 			sh.Journal += int64(n)
 			sh.fail(err)
 		}
-		for _, dir := range s.scratch {
+		for _, dir := range s.scratch[1:] {
 			sh.Spent = dir.restore() != nil || sh.Spent
 		}
 		sh.late = sh.late || time.Now().After(sh.budgetEnds)
@@ -77,6 +82,46 @@ func (s *server) work(sh *shift) {
 	if sh.err == nil {
 		sh.fail(s.conn.Send(KindProgress, &sh.Progress))
 	}
+}
+
+// attemptWithFiles has the node put a task's files in place, and take those that it leaves.
+func (s *server) attemptWithFiles(sh *shift) (Record, bool) {
+	if sh.Stocked {
+		if done := s.ask(sh, false); done.Failure != "" || sh.stopped {
+			return Record{End: NotStarted, Reason: done.Failure, Started: time.Now().UnixMicro()}, !sh.stopped
+		}
+	}
+	rec, ended := s.attempt(sh)
+	work := s.scratch[0]
+	if !sh.Stocked && work.asNew() {
+		return rec, ended
+	}
+	aside(func() { sh.Spent = work.reset() != nil || sh.Spent })
+	ended = ended && !s.ask(sh, true).Stopped
+	if !sh.Stocked {
+		sh.Spent = work.restore() != nil || sh.Spent
+	}
+	return rec, ended
+}
+
+// ask gives the node a Chore for the latest task, and waits until it is done.
+func (s *server) ask(sh *shift, after bool) (done Done) {
+	sh.fail(s.conn.Send(KindChore, &Chore{Task: sh.Started - 1, After: after}))
+	for node := []unix.PollFd{{Fd: socketFD, Events: unix.POLLIN}}; sh.err == nil; {
+		if !s.poll(sh, node, time.Hour) || node[0].Revents == 0 {
+			continue
+		}
+		kind, body, err := s.conn.Receive()
+		if err == nil && kind == KindDone {
+			if _, err = Decode(body, &done); err == nil {
+				sh.stopped, sh.Spent = sh.stopped || done.Stopped, sh.Spent || done.Spent
+				return done
+			}
+		}
+		sh.stopped = true
+		sh.fail(err)
+	}
+	return Done{Stopped: true}
 }
 
 // holdsIPC reports whether a task left System V objects, which outlive

@@ -55,6 +55,9 @@ func (s *server) exec(path string, argv, env []string) (c child, err error) {
 		// A group of its own keeps a script's "kill 0" from the cell.
 		Sys: &syscall.SysProcAttr{Setpgid: true, PidFD: &c.exit},
 	}
+	if s.Managed {
+		attr.Files = append(attr.Files, managerFD)
+	}
 	c.pid, err = syscall.ForkExec(path, argv, attr)
 	if err == syscall.ENOEXEC { // a script without "#!"
 		c.pid, err = syscall.ForkExec("/bin/sh", append([]string{"/bin/sh", path}, argv[1:]...), attr)
@@ -71,9 +74,11 @@ func (s *server) explain(path string, err error) error {
 	case err == syscall.ENOENT && syscall.Access(path, syscall.F_OK) == nil:
 		hint = ` (its interpreter is missing; check the "#!" line)`
 	case err != syscall.ENOENT && err != syscall.EACCES:
-	case !s.Own:
-		hint = " (tasks from other nodes see only system folders; install the program there)"
-	case err == syscall.EACCES && s.AsNobody && !s.MapRoot:
+	case path[0] != '/' && err == syscall.ENOENT:
+		hint = " (it is not among the task's files; add it with -i)"
+	case !s.Own && path[0] == '/':
+		hint = " (tasks from other nodes see only system folders and shares; install the program there, or start the node with --share)"
+	case err == syscall.EACCES && s.AsNobody && !s.MapRoot && path[0] == '/':
 		hint = " (is it executable, and open to all users? root's tasks run as nobody)"
 	case err == syscall.EACCES:
 		hint = " (is it executable?)"

@@ -26,10 +26,10 @@ func CPU(pids []int) (total time.Duration) {
 
 // Measure reads the counters of the task in the cell that was started as pid,
 // and reports whether there is one. A counter that may not be read stays 0.
-func Measure(pid int, mode Mode) (u Usage, running bool) {
+func (s *Setup) Measure(pid int) (u Usage, running bool) {
 	var resident int64
 	for _, p := range descendants([]int{pid}) {
-		if mode != Namespaced && p.parent == pid {
+		if s.Mode != Namespaced && p.parent == pid {
 			continue // the cell itself, below its warden
 		}
 		running = true
@@ -43,7 +43,7 @@ func Measure(pid int, mode Mode) (u Usage, running bool) {
 		u.Memory = max(u.Memory, resident, counter(status, "VmHWM:")<<10)
 		u.OnDisk = u.OnDisk || onDisk(p.pid)
 	}
-	if mode == Namespaced {
+	if s.Mode == Namespaced && !s.Net {
 		devices, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/net/dev")
 		u.Network = counter(devices, "lo:")
 	}

@@ -7,11 +7,8 @@ import (
 	"strings"
 )
 
-// systemPaths is all that a guest job may read, where it exists.
-var systemPaths = []string{
-	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/nix/store", "/gnu/store",
-	"/sys/devices/system/cpu", "/sys/devices/system/node", "/sys/kernel/mm/transparent_hugepage",
-}
+// hardwareFacts is where programs look for network cards and GPUs.
+var hardwareFacts = []string{"/sys/bus", "/sys/class", "/sys/dev", "/sys/devices", "/sys/module"}
 
 // machineFacts is what a guest job may read of a /proc that also shows the owner's processes.
 var machineFacts = []string{
@@ -21,16 +18,42 @@ var machineFacts = []string{
 
 var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
 
+// privateFolders are writable in a namespaced cell, and may yet show entries of the host's.
+var privateFolders = []string{"/tmp", "/dev/shm"}
+
 // maxTempEntries bounds the mounts that show the host's /tmp inside the private one.
 const maxTempEntries = 1000
 
-// readable lists the host's paths that tasks may read, Hidden aside.
+// readable lists the host's paths that tasks may read, Hidden and shares aside.
 func (s *Setup) readable() []string {
 	if !s.Own {
-		if s.Mode == Filtered {
-			return slices.Concat(systemPaths, machineFacts)
+		paths := append(SystemPaths(), s.System...)
+		if s.Net || len(s.Devices) > 0 {
+			paths = append(paths, hardwareFacts...)
 		}
-		return systemPaths
+		if s.Mode == Filtered {
+			paths = append(paths, machineFacts...)
+		}
+		return paths
+	}
+	return s.spread("/")
+}
+
+// shared lists the paths to show for some shares.
+func (s *Setup) shared(shares []string) (paths []string) {
+	for _, share := range shares {
+		paths = append(paths, s.spread(share)...)
+	}
+	return paths
+}
+
+// spread returns a path or, where the cell has a folder of its own, what is in it.
+func (s *Setup) spread(path string) []string {
+	if s.Mode == Namespaced && slices.Contains(privateFolders, path) {
+		return newest(children(path), maxTempEntries)
+	}
+	if path != "/" {
+		return []string{path}
 	}
 	replaced := []string{"/dev"}
 	if s.Mode == Namespaced {
@@ -38,7 +61,7 @@ func (s *Setup) readable() []string {
 	}
 	paths := slices.DeleteFunc(children("/"), func(p string) bool { return slices.Contains(replaced, p) })
 	if s.Mode == Namespaced {
-		paths = append(paths, newest(children("/tmp"), maxTempEntries)...)
+		paths = append(paths, s.spread("/tmp")...)
 	}
 	return paths
 }

@@ -1,0 +1,74 @@
+// Package workdir puts a task's inputs in its working directory, and packs what
+// the task made there. Copies that a task left alone stay for the next one. It
+// may import node/job and node/pack.
+//
+// No process of a task may be alive while a method runs. All access is through
+// an os.Root and follows no link, so what a task left cannot lead elsewhere.
+package workdir
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/pack"
+)
+
+const (
+	folderMode = 0o755
+	// age puts a copy's modification time before any that a write could give it,
+	// even where times are kept in steps of two seconds.
+	age = 4 * time.Second
+)
+
+// Input is a file, folder or link that a task finds in its working directory.
+type Input struct {
+	pack.Entry
+	Hash job.Hash // of a file
+}
+
+// Dir is one cell's working directory, for the tasks of one job.
+type Dir struct {
+	path  string
+	owner int
+	open  func(Input) (io.ReadCloser, error)
+	dated time.Time // the modification time of every copy
+
+	held map[string]*held
+	pass int  // counts the marking of held
+	used bool // a task may have changed it since the last survey
+}
+
+// held is something that was put in the directory.
+type held struct {
+	Input
+	info fs.FileInfo
+	pass int
+}
+
+// New takes over an empty directory. Unless owner is -1, copies are given to that user and group.
+func New(path string, owner int, open func(Input) (io.ReadCloser, error)) *Dir {
+	return &Dir{path: path, owner: owner, open: open, dated: time.Now().Add(-age).Truncate(2 * time.Second), held: map[string]*held{}}
+}
+
+// sweep forgets what the latest pass did not mark, and returns its paths.
+func (d *Dir) sweep() (paths []string) {
+	for path, h := range d.held {
+		if h.pass != d.pass {
+			delete(d.held, path)
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func removeAll(root *os.Root, paths []string) error {
+	for _, path := range paths {
+		if err := root.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
