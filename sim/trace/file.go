@@ -1,19 +1,18 @@
 // Package trace reads measurements of real systems: job logs in Standard Workload
 // Format, delay matrices, delay and CPU series, and session logs. Any of them may be
-// gzipped. An error names the file and the line. It imports nothing else of Grove's.
+// gzipped. An error names the file and the line. It may import sim/sheet.
 package trace
 
 import (
 	"bufio"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	table "github.com/grovegrid/grove/sim/sheet"
 )
 
 // The limits of a trace.
@@ -37,8 +36,6 @@ func read[T any](path string, parse func(text string) (T, error)) (T, error) {
 	return parsed, nil
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
 func readText(path string) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -52,15 +49,11 @@ func readText(path string) (string, error) {
 			return "", err
 		}
 	}
-	var text strings.Builder
-	r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	if _, err := io.Copy(&text, io.LimitReader(r, MaxBytes+1)); err != nil {
-		return "", err
-	}
-	if text.Len() > MaxBytes {
+	text, err := table.Text(r, MaxBytes)
+	if errors.Is(err, table.ErrTooLong) {
 		return "", fmt.Errorf("it holds over %d MiB of text: cut out the part that you need", MaxBytes>>20)
 	}
-	return lineEnds.Replace(text.String()), nil
+	return text, err
 }
 
 func errorAt(line int, format string, args ...any) error {

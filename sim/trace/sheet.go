@@ -1,18 +1,17 @@
 package trace
 
 import (
-	"encoding/csv"
-	"errors"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	table "github.com/grovegrid/grove/sim/sheet"
 )
 
 // A sheet walks the rows of a CSV file. After the first mistake it yields no more.
 type sheet struct {
-	csv     *csv.Reader
+	rows    *table.Rows
 	cells   []string // of the current row: trimmed, and without empty ones at the end
 	line    int
 	width   int    // of the header
@@ -20,30 +19,7 @@ type sheet struct {
 	err     error
 }
 
-func newSheet(text string) *sheet {
-	r := csv.NewReader(strings.NewReader(text))
-	r.Comma, r.FieldsPerRecord, r.LazyQuotes = separator(text), -1, true
-	return &sheet{csv: r, line: 1}
-}
-
-// separator goes by most lines, as a title may hold any sign. Commas count last,
-// because they also mark decimals.
-func separator(text string) rune {
-	for _, sign := range ";\t" {
-		votes := 0
-		for line := range strings.Lines(text[:min(len(text), 1<<20)]) {
-			if strings.ContainsRune(strings.TrimSpace(line), sign) {
-				votes++
-			} else if strings.Contains(line, ",") {
-				votes--
-			}
-		}
-		if votes > 0 {
-			return sign
-		}
-	}
-	return ','
-}
+func newSheet(text string) *sheet { return &sheet{rows: table.NewRows(text), line: 1} }
 
 func (s *sheet) fail(format string, args ...any) {
 	if s.err == nil {
@@ -54,29 +30,22 @@ func (s *sheet) fail(format string, args ...any) {
 // next moves to the next row that is neither empty nor a comment. A comment needs a
 // space after its "#", which a spreadsheet's "#N/A" lacks.
 func (s *sheet) next() bool {
-	for s.err == nil {
-		cells, err := s.csv.Read()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			s.fail("%w", err)
-			break
+	for s.err == nil && s.rows.Next() {
+		s.line, s.cells = s.rows.Line, slices.Clone(s.rows.Cells)
+		for i := range s.cells {
+			s.cells[i] = strings.TrimSpace(s.cells[i])
 		}
-		s.line, _ = s.csv.FieldPos(0)
-		filled := 0
-		for i := range cells {
-			if cells[i] = strings.TrimSpace(cells[i]); cells[i] != "" {
-				filled = i + 1
-			}
-		}
-		if s.cells = cells[:filled]; filled == 0 || strings.HasPrefix(cells[0]+" ", "# ") {
+		if strings.HasPrefix(s.cells[0]+" ", "# ") {
 			continue
 		}
-		if s.width > 0 && filled > s.width {
-			s.fail("%d cells, but the header has %d", filled, s.width)
-			break
+		if s.width > 0 && len(s.cells) > s.width {
+			s.fail("%d cells, but the header has %d", len(s.cells), s.width)
 		}
-		return true
+		return s.err == nil
+	}
+	if s.rows.Err != nil {
+		s.line = s.rows.Line
+		s.fail("%w", s.rows.Err)
 	}
 	return false
 }
@@ -127,7 +96,7 @@ func (s *sheet) text(c column) string {
 func (s *sheet) number(c column, most float64) float64 {
 	cell := s.text(c)
 	digits := cell
-	if s.csv.Comma != ',' {
+	if s.rows.Separator != ',' {
 		digits = strings.Replace(cell, ",", ".", 1)
 	}
 	n, err := strconv.ParseFloat(digits, 64)
