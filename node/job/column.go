@@ -40,8 +40,7 @@ func (c *columns) add(name string, value int) {
 	claim(c.folded, fold(name))
 }
 
-// fold makes "Learning Rate" and "learning_rate" one name. It keeps a space at either
-// end apart, as in the shell's and awk's { name }.
+// fold makes "Learning Rate" and "learning_rate" one name.
 func fold(name string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '-' || unicode.IsSpace(r) {
@@ -92,10 +91,31 @@ func (c *columns) checkStray(word string) error {
 	for _, col := range c.list {
 		withoutUnit, _, _ := strings.Cut(col.name, "(")
 		if nearly(typed, letters(col.name)) || slices.Equal(typed, letters(withoutUnit)) {
-			return fmt.Errorf("{%s} is not a column of the table: did you mean {%s}? Or, %s", word, col.name, ownBraces)
+			return fmt.Errorf("{%s} is not a column of the table: did you mean {%s}? Or %s", word, col.name, ownBraces)
 		}
 	}
 	return nil
+}
+
+// checkUnusedTable refuses a name in braces where nothing else takes a value from a
+// table: the name is wrong, or the table's header was not where it seemed to be.
+func (t *Template) checkUnusedTable(patterns []pattern) error {
+	k := slices.IndexFunc(t.strays, namePattern.MatchString)
+	if k < 0 || t.columns.list == nil {
+		return nil
+	}
+	for _, p := range patterns {
+		for _, h := range p.holes {
+			if h.edit != "#" && (h.value == 0 || h.value > len(t.cells) || len(t.cells[h.value-1].axis.Columns) > 0) {
+				return nil
+			}
+		}
+	}
+	names := make([]string, len(t.columns.list))
+	for n, col := range t.columns.list {
+		names[n] = "{" + col.name + "}"
+	}
+	return fmt.Errorf("{%.80s} is not a column of the table, whose columns are %.200q; %s", t.strays[k], strings.Join(names, " "), ownBraces)
 }
 
 func letters(name string) []rune {

@@ -1,7 +1,6 @@
 package job
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -77,42 +76,12 @@ func (t *Template) Words() []Pattern {
 // Varies reports whether p holds a placeholder. If not, it is the same for every task.
 func (p Pattern) Varies() bool { return len(p.holes) > 0 }
 
-// Prefix returns the text before p's first placeholder.
-func (p Pattern) Prefix() string { return p.text[0] }
-
-// Axes returns the axes that p takes values from, from 0 and in order, and whether it holds {#}.
-func (p Pattern) Axes() (axes []int, index bool) {
-	for _, h := range p.holes {
-		if h.edit == "#" {
-			index = true
-			continue
-		}
-		for _, c := range p.template.cellsOf(h.placeholder) {
-			axes = append(axes, c.group)
-		}
-	}
-	slices.Sort(axes)
-	return slices.Compact(axes), index
-}
-
 // Wild reports whether p is a word that the shell expands as a glob.
 func (p Pattern) Wild() bool { return p.wild }
 
 // Fill appends what p is in task i: one word, but one for each value if p is just {}.
 func (p Pattern) Fill(dst []string, i Index) []string {
 	return p.template.fill(dst, p.pattern, i, nil)
-}
-
-// Names appends what Fill does, and also the PATH of a word like --flag=PATH.
-func (p Pattern) Names(dst []string, i Index) []string {
-	first := len(dst)
-	dst = p.Fill(dst, i)
-	for _, word := range dst[first:] {
-		if _, rest, _ := strings.Cut(word, "="); rest != "" {
-			dst = append(dst, rest)
-		}
-	}
-	return dst
 }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)

@@ -22,7 +22,6 @@ type Template struct {
 // A cell is the source of one of each task's values: an axis, or a column of one.
 type cell struct {
 	axis   *Axis
-	group  int // the axis's place in the Spec
 	column int
 	stride int // how many consecutive tasks have the same value
 }
@@ -46,7 +45,7 @@ func NewTemplate(s *Spec) *Template {
 		axis := &s.Axes[k]
 		stride /= axis.Len()
 		for column := range axis.width() {
-			t.cells = append(t.cells, cell{axis, k, column, stride})
+			t.cells = append(t.cells, cell{axis, column, stride})
 			if column < len(axis.Columns) {
 				t.columns.add(axis.Columns[column], len(t.cells))
 			}

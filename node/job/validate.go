@@ -184,6 +184,9 @@ func (s *Spec) validateCommand(longest []int) error {
 			return err
 		}
 	}
+	if err := t.checkUnusedTable(patterns); err != nil {
+		return err
+	}
 	for _, p := range patterns {
 		for _, h := range p.holes {
 			switch {
