@@ -13,6 +13,7 @@ import (
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
+	"github.com/grovegrid/grove/sim/scenario"
 )
 
 // Model is the world in which a Grid runs. Hosts are named by their index.
@@ -69,6 +70,9 @@ type Grid struct {
 	byID   map[overlay.ID]*Host
 	pipes  map[int]*pipe
 	flood  uint64 // counts the gossip messages so far
+	// talk, if set, returns how the ranks of a job communicate. Without it they do not.
+	talk  func(*job.Manifest) *scenario.Talk
+	teams []*team
 }
 
 // NewGrid returns a grid without hosts.

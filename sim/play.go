@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -43,6 +44,8 @@ const (
 	WarmUp = 10 * time.Second
 	// stallLimit is how long a run may go without any task running.
 	stallLimit = 24 * time.Hour
+	// plenty is the memory of a node whose scenario sets no limit.
+	plenty balancer.Bytes = 1 << 60
 )
 
 // play is one run of a scenario.
@@ -57,6 +60,7 @@ type play struct {
 func Play(ctx context.Context, w *scenario.World, opts Options) (*Outcome, error) {
 	p := &play{world: w, instant: opts.Policy.Instant}
 	p.Grid = NewGrid(p, opts.Seed)
+	p.talk = func(m *job.Manifest) *scenario.Talk { return w.Jobs[JobOf(m)].Talk }
 	p.build(opts)
 	p.Run(WarmUp - p.now)
 	p.tally.watch(p)
@@ -104,7 +108,7 @@ func (p *play) build(opts Options) {
 		cfg := core.Config{
 			Self: overlay.Contact{ID: overlay.ID(strconv.Itoa(i))}, Name: n.Name, Role: overlay.RoleMember, Path: path,
 			Slots: n.Slots, Cores: n.Slots, Speed: n.Speed, Dedicated: n.Dedicated, Confined: true,
-			Traits: job.Traits{CPUs: n.Slots},
+			Traits: job.Traits{CPUs: n.Slots, Memory: cmp.Or(n.Memory, plenty)},
 		}
 		if opts.Configure != nil {
 			opts.Configure(&cfg)
@@ -131,7 +135,12 @@ func (p *play) schedule() {
 		origin := p.Hosts[j.Origin]
 		m := &job.Manifest{
 			ID: job.ID(strconv.Itoa(i)), Origin: origin.Config.Self, Submitter: origin.Config.Name, Submitted: (WarmUp + j.At).Milliseconds(),
-			Spec: job.Spec{Name: j.Name, Args: command(j), Axes: []job.Axis{{First: 1, Step: 1, Count: uint32(j.Tasks)}}},
+			Spec: job.Spec{Name: j.Name, Args: command(j), Needs: job.Needs{CPUs: uint32(j.CPUs), Memory: j.Memory}},
+		}
+		if j.Talk != nil {
+			m.Ranks = uint32(j.Tasks)
+		} else {
+			m.Axes = []job.Axis{{First: 1, Step: 1, Count: uint32(j.Tasks)}}
 		}
 		if j.SharedInput+j.TaskInput > 0 {
 			m.Inputs = job.Inputs{Parts: []job.Part{{Hash: sha256.Sum256([]byte(m.ID)), Size: j.SharedInput}}, Own: j.TaskInput}
@@ -179,6 +188,9 @@ func (p *play) strike(f scenario.Fault) {
 		p.Cut(hosts...)
 	case scenario.Heal:
 		p.Cut()
+	}
+	for _, t := range p.teams {
+		t.disturb()
 	}
 }
 

@@ -21,6 +21,7 @@ type run struct {
 	asOf       time.Duration
 	speed      balancer.Speed
 	plan       uint32 // outdates the end that was last scheduled
+	team       *team  // if set, it decides when the task ends
 	starts     uint32 // outdates the budget of an earlier Start
 }
 
@@ -29,6 +30,9 @@ func (h *Host) start(s core.Start) {
 	r.Start = s
 	r.starts++
 	h.begin(r)
+	if g := h.grid; s.Gang != nil && g.talk != nil {
+		g.enrol(h, r, g.talk(s.Job))
+	}
 	h.pace()
 	if starts := r.starts; len(s.Tasks) > 1 {
 		h.after(core.RunBudget, func() {
@@ -55,7 +59,9 @@ func (h *Host) pace() {
 	if h.load > 0 {
 		running := 0
 		for i := range h.slots {
-			running += min(len(h.slots[i].Tasks), 1)
+			if r := &h.slots[i]; len(r.Tasks) > 0 {
+				running += r.Job.Needs.Width()
+			}
 		}
 		share = min(max(float64(h.Config.Cores)*(1-h.load/100)/float64(max(running, 1)), leastShare), 1)
 	}
@@ -66,6 +72,10 @@ func (h *Host) pace() {
 			continue
 		}
 		r.left, r.asOf, r.speed = max(r.left-r.speed.In(now-r.asOf), 0), now, speed
+		if r.team != nil {
+			r.team.disturb()
+			continue
+		}
 		r.plan++
 		plan := r.plan
 		h.after(r.left.At(speed), func() {
@@ -78,6 +88,7 @@ func (h *Host) pace() {
 
 func (h *Host) end(r *run) {
 	g := h.grid
+	r.leave()
 	r.exit.Started, r.exit.Elapsed = r.began.Microseconds(), g.now-r.began
 	r.ended = append(r.ended, core.Ended{Index: r.Tasks[0].Index, Exit: r.exit})
 	if g.Observer.Stopped != nil {
@@ -112,6 +123,7 @@ func (h *Host) stop(slot int) {
 }
 
 func (h *Host) abandon(r *run) {
+	r.leave()
 	if r.plan++; len(r.Tasks) > 0 && h.grid.Observer.Stopped != nil {
 		h.grid.Observer.Stopped(h, r.Job, r.Tasks[0], r.began, false)
 	}

@@ -18,6 +18,7 @@ var methods = []struct {
 	place func(*setting) Plan
 }{
 	{Default, (*setting).search},
+	{"unlearned", (*setting).unlearned},
 	{"gas", (*setting).gas},
 	{"greedy-comm", (*setting).greedyComm},
 	{"random", (*setting).random},

@@ -141,7 +141,7 @@ func TestBadInputIsNamed(t *testing.T) {
 			t.Errorf("plan %v was accepted", plan)
 		}
 	}
-	if _, err := Named("best"); err == nil || !strings.Contains(err.Error(), "use one of grove, gas") {
+	if _, err := Named("best"); err == nil || !strings.Contains(err.Error(), "use one of grove, unlearned, gas") {
 		t.Errorf("an unknown method gave %v", err)
 	}
 	if _, err := PatternNamed("torus"); err == nil || !strings.Contains(err.Error(), "use one of all-to-all, ring") {

@@ -47,6 +47,14 @@ func (s *setting) search() Plan {
 	return x.best
 }
 
+// unlearned is the default without what was learned of the job's behaviour.
+func (s *setting) unlearned() Plan {
+	j := s.job
+	j.Compute, j.Communication, j.Sent = 0, 0, 0
+	s.demand = j.demand()
+	return s.search()
+}
+
 // build tries each cluster's smallest neighbourhood that holds the job, and then
 // wider ones, so that a search that is cut short has seen the likeliest.
 func (x *searcher) build() {
@@ -244,14 +252,36 @@ func (x *searcher) offerOrders() {
 	}
 }
 
-// pour gives each seat an average rank's work, in place of one rank.
+// pour gives each seat an average rank's work, in place of one rank. Each host
+// takes a stretch of the order, which overfills its seats as little as can be.
 func (x *searcher) pour(order []int32) {
-	poured := 0.0
-	for _, rank := range order {
-		work := x.work(int(rank)) / x.mean
-		x.plan[rank] = x.seats[min(int(poured+work/2), x.ranks-1)]
-		poured += work
+	works := make([]float64, len(order))
+	for i, rank := range order {
+		works[i] = x.work(int(rank)) / x.mean
 	}
+	fill := func(excess float64) bool {
+		next := 0
+		for seat := 0; seat < len(x.seats); {
+			host, room := x.seats[seat], excess
+			for ; seat < len(x.seats) && x.seats[seat] == host; seat++ {
+				room++
+			}
+			for ; next < len(order) && works[next] <= room; next++ {
+				x.plan[order[next]], room = host, room-works[next]
+			}
+		}
+		return next == len(order)
+	}
+	// With room for the heaviest rank to spare, no host leaves a seat unfilled.
+	low, high := 0.0, slices.Max(works)+1
+	for range 10 {
+		if middle := (low + high) / 2; fill(middle) {
+			high = middle
+		} else {
+			low = middle
+		}
+	}
+	fill(high)
 	x.keepBetter()
 }
 

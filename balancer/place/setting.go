@@ -7,6 +7,7 @@ import (
 // setting is a checked Problem, with its hosts arranged as a tree.
 type setting struct {
 	demand
+	job           Job
 	hosts         []Host
 	network       Network
 	oversubscribe bool
@@ -34,7 +35,7 @@ func (p *Problem) setting() (*setting, error) {
 	}
 	n := p.Network
 	s := &setting{
-		demand: p.Job.demand(), hosts: p.Hosts, oversubscribe: p.Oversubscribe, origin: p.Origin, rand: rand.New(rand.NewPCG(p.Seed, 0)),
+		demand: p.Job.demand(), job: p.Job, hosts: p.Hosts, oversubscribe: p.Oversubscribe, origin: p.Origin, rand: rand.New(rand.NewPCG(p.Seed, 0)),
 		network: Network{n.Cluster.or(typical.Cluster), n.Site.or(typical.Site), n.Grid.or(typical.Grid), n.Between},
 		room:    make([]int, len(p.Hosts)), cluster: make([]int, len(p.Hosts)),
 	}

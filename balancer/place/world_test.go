@@ -113,61 +113,22 @@ func (d dice) forecast(truth *Problem, declared bool) *Problem {
 	return &p
 }
 
-// replay returns a declared job's run time in seconds, by a method that shares no
-// formula with the model. Every message queues at its sender's port and then at its
-// pipe, and a rank waits only for its own peers, so ranks drift apart.
+// replay returns a declared job's run time in seconds.
 func replay(p *Problem, plan Plan) float64 {
-	const steps = 6 // from which the rest are extrapolated
-	type message struct {
-		at       float64
-		from, to int
-	}
-	j, graph := &p.Job, p.Job.Pattern.Among(p.Job.Ranks)
-	computes, ready := stepTimes(p, plan), make([]float64, j.Ranks)
-	ports, pipes := make([]float64, len(p.Hosts)), map[[4]string]float64{}
-	portRate := make([]float64, len(p.Hosts))
-	for _, h := range plan {
-		portRate[h] = p.Network.Between(h, h).Bandwidth
-	}
-	var messages []message
-	var early float64
-	for step := range steps {
-		messages = messages[:0]
-		for rank := range plan {
-			ready[rank] += computes[rank]
-			for _, peer := range graph.AppendPeers(nil, rank) {
-				messages = append(messages, message{ready[rank], rank, peer})
-			}
+	s, _ := p.setting()
+	r := Replay{p.Job.Pattern, p.Job.Message, plan, func(from, to int) Way {
+		link := p.Network.Between(from, to)
+		way := Way{Port: p.Network.Between(from, from).Bandwidth, Delay: link.Delay}
+		a, b := s.cluster[from], s.cluster[to]
+		if x, y := s.clusters[a].site, s.clusters[b].site; x != y {
+			a, b = s.sites[x].children[0], s.sites[y].children[0]
 		}
-		// Each rank starts with the peer after itself, as MPI libraries do.
-		turn := func(m message) int { return (m.to - m.from + j.Ranks) % j.Ranks }
-		slices.SortFunc(messages, func(a, b message) int { return cmp.Or(cmp.Compare(a.at, b.at), turn(a)-turn(b), a.from-b.from) })
-		for i, m := range messages {
-			if h := plan[m.from]; h != plan[m.to] {
-				ports[h] = max(ports[h], m.at) + float64(j.Message)/portRate[h]
-				messages[i].at = ports[h]
-			}
+		if a != b {
+			way.Pipe, way.Rate = a*len(s.clusters)+b, link.Bandwidth
 		}
-		slices.SortStableFunc(messages, func(a, b message) int { return cmp.Compare(a.at, b.at) })
-		for _, m := range messages {
-			if from, to := plan[m.from], plan[m.to]; from != to {
-				a, b, link := &p.Hosts[from], &p.Hosts[to], p.Network.Between(from, to)
-				if pipe := [4]string{a.Site, b.Site, a.Cluster, b.Cluster}; a.Site != b.Site || a.Cluster != b.Cluster {
-					if a.Site != b.Site {
-						pipe[2], pipe[3] = "", ""
-					}
-					m.at = max(pipes[pipe], m.at) + float64(j.Message)/link.Bandwidth
-					pipes[pipe] = m.at
-				}
-				m.at += link.Delay.Seconds() / 2
-			}
-			ready[m.to] = max(ready[m.to], m.at)
-		}
-		if step == 1 {
-			early = slices.Max(ready)
-		}
-	}
-	return (slices.Max(ready) - early) / (steps - 2) * float64(j.Steps)
+		return way
+	}}
+	return r.Step(stepTimes(p, plan)) * float64(p.Job.Steps)
 }
 
 // stepTimes returns how long each rank computes in a step. All that runs on a host shares

@@ -34,10 +34,13 @@ type cluster struct {
 	machines
 }
 
-type machines struct{ speed, slots, capacity distribution }
+type machines struct{ speed, slots, memory, capacity distribution }
 
 func (m machines) with(t *value) machines {
-	return machines{t.distribution("speed", m.speed, speeds), t.distribution("slots", m.slots, slotCounts), t.distribution("capacity", m.capacity, works)}
+	return machines{
+		t.distribution("speed", m.speed, speeds), t.distribution("slots", m.slots, slotCounts),
+		t.distribution("memory", m.memory, memories), t.distribution("capacity", m.capacity, works),
+	}
 }
 
 // nodePrefix ends in a slash in layout.places, where no path does.
@@ -46,15 +49,15 @@ func nodePrefix(site, cluster string) string { return site + "-" + cluster + "-"
 // readLayout reads the tree up to its first keep nodes.
 func readLayout(root *value, matrix *trace.Matrix, keep int) layout {
 	defaults := root.table("nodes")
-	defaults.allow("speed", "slots", "capacity")
-	usual := machines{constant(1), constant(1), constant(0)}.with(defaults)
+	defaults.allow("speed", "slots", "memory", "capacity")
+	usual := machines{constant(1), constant(1), constant(0), constant(0)}.with(defaults)
 	if !root.has("site") {
 		root.fail("site", "missing: add a [[site]] section, and a [[site.cluster]] with its nodes")
 	}
 	l := layout{places: map[string]extent{}}
 	total, sites, clusters := 0, 0, 0
 	for _, t := range root.tables("site") {
-		t.allow("name", "count", "speed", "slots", "capacity", "cluster")
+		t.allow("name", "count", "speed", "slots", "memory", "capacity", "cluster")
 		if !t.has("cluster") {
 			t.fail("cluster", "missing: add a [[site.cluster]] section below this site")
 		}
@@ -81,7 +84,7 @@ func readLayout(root *value, matrix *trace.Matrix, keep int) layout {
 
 func readClusters(site *value, usual machines) (plan []cluster, nodes int) {
 	for _, t := range site.tables("cluster") {
-		t.allow("name", "count", "nodes", "speed", "slots", "capacity")
+		t.allow("name", "count", "nodes", "speed", "slots", "memory", "capacity")
 		t.require("nodes", "8")
 		c := cluster{extent: extent{count: t.whole("nodes", 1, 1, MaxNodes)}, machines: usual.with(t)}
 		for _, c.name = range readNames(t, "cluster", len(plan), MaxClusters) {
@@ -178,7 +181,7 @@ func (l *layout) selection(t *value, key string) []int {
 
 func (l *layout) build(d dice) []Node {
 	nodes := make([]Node, 0, l.nodes)
-	speed, slots, capacity := d.named("speed"), d.named("slots"), d.named("capacity")
+	speed, slots, memory, capacity := d.named("speed"), d.named("slots"), d.named("memory"), d.named("capacity")
 	for _, s := range l.sites {
 		for _, c := range s.clusters {
 			for i := range c.count {
@@ -186,7 +189,7 @@ func (l *layout) build(d dice) []Node {
 				nodes = append(nodes, Node{
 					Name: nodePrefix(s.name, c.name) + strconv.Itoa(i+1), Site: s.name, Cluster: c.name, Dedicated: true,
 					Slots: int(c.slots.draw(slots.at(n))), Speed: balancer.Speed(c.speed.draw(speed.at(n))),
-					Capacity: balancer.Work(c.capacity.draw(capacity.at(n))),
+					Memory: balancer.Bytes(c.memory.draw(memory.at(n))), Capacity: balancer.Work(c.capacity.draw(capacity.at(n))),
 				})
 			}
 		}

@@ -45,6 +45,8 @@ var (
 	works      = quantity{units: timeUnits, least: 1e3, most: float64(365 * day)}
 	roundTrips = quantity{units: timeUnits, most: float64(time.Hour)}
 	sizes      = quantity{units: sizeUnits, most: 1e12}
+	memories   = quantity{units: sizeUnits, least: 1 << 20, most: 1e14}
+	messages   = quantity{units: sizeUnits, most: 1e9}
 	rates      = quantity{units: rateUnits, least: 125, most: 125e9}
 	shares     = quantity{units: percentUnit, most: 1}
 	losses     = quantity{units: percentUnit, most: 0.9}

@@ -15,6 +15,7 @@ type stream struct {
 	name    string
 	span    // in which its jobs arrive
 	command []string
+	needs   needs
 
 	origins     []int // those named
 	originCount int   // or how many to pick; with neither, any steady node
@@ -41,9 +42,10 @@ type arrival struct {
 
 func readStream(t *value, l *layout) *stream {
 	t.allow("name", "jobs", "start", "over", "arrivals", "burst", "burst_gap", "origins", "tasks", "work", "spread",
-		"min_work", "max_work", "shared_input", "task_input", "command", "swf", "from", "window", "time_scale", "origin_by")
+		"min_work", "max_work", "shared_input", "task_input", "command", "swf", "from", "window", "time_scale", "origin_by",
+		"cpus", "memory", "ranks", "pattern", "steps", "message")
 	s := &stream{
-		name: t.text("name", "job"), command: t.texts("command"), span: span{start: t.duration("start", 0)},
+		name: t.text("name", "job"), command: t.texts("command"), needs: readNeeds(t), span: span{start: t.duration("start", 0)},
 		spread:  t.distribution("spread", constant(1), factors),
 		minWork: t.amount("min_work", works.least, works), maxWork: t.amount("max_work", works.most, works),
 		sharedInput: t.distribution("shared_input", constant(0), sizes), taskInput: t.distribution("task_input", constant(0), sizes),
@@ -123,7 +125,7 @@ func (s *stream) build(origins, steady []int, d dice) []Job {
 		arrivals = s.generate(d)
 	}
 	jobs := make([]Job, len(arrivals))
-	where, shared, own, tasks := d.named("origin"), d.named("shared"), d.named("own"), d.named("spread")
+	where, shared, own, tasks, needs := d.named("origin"), d.named("shared"), d.named("own"), d.named("spread"), d.named("needs")
 	for i, a := range arrivals {
 		origin := steady[where.at(a.source).below(len(steady))]
 		if origins != nil {
@@ -133,6 +135,7 @@ func (s *stream) build(origins, steady []int, d dice) []Job {
 			At: a.at, Origin: origin, Command: s.command, stream: s, mean: a.work, size: a.tasks, dice: tasks.at(i),
 			SharedInput: balancer.Bytes(s.sharedInput.draw(shared.at(i))), TaskInput: balancer.Bytes(s.taskInput.draw(own.at(i))),
 		}
+		s.needs.draw(&jobs[i], needs.at(i))
 	}
 	return jobs
 }

@@ -71,19 +71,22 @@ func (p *workload) build(w *World, origins [][]int, steady []int, d dice) error 
 		w.Jobs[i].Name = w.Jobs[i].stream.name + "-" + strconv.Itoa(i+1)
 	}
 	w.arrivals = p.arrivals
-	if err := p.size(w, 1); err != nil || p.utilization == 0 {
+	if err := cmp.Or(p.size(w, 1), checkRoom(w)); err != nil || p.utilization == 0 {
 		return err
 	}
 	return p.fit(w)
 }
 
-// size gives each job factor times its tasks. Rounding is random, so that many small
-// jobs grow smoothly with the factor.
+// size gives each job but a gang factor times its tasks. Rounding is random, so that many
+// small jobs grow smoothly with the factor.
 func (p *workload) size(w *World, factor float64) error {
 	total := 0.0
 	for i := range w.Jobs {
 		j := &w.Jobs[i]
 		tasks := max(1, math.Floor(j.size*factor+0.001+0.998*j.dice.at(0).unit()))
+		if j.Talk != nil {
+			tasks = float64(j.Tasks)
+		}
 		if total += tasks; total > MaxTasks {
 			return p.at.errorf("the jobs have over %d tasks in all: use fewer or longer ones", MaxTasks)
 		}

@@ -26,8 +26,9 @@ type Node struct {
 	Site, Cluster string
 	Slots         int
 	Speed         balancer.Speed
-	Dedicated     bool          // false if it has an owner
-	Capacity      balancer.Work // the queued work that saturates it, for the published policies; 0 if unset
+	Memory        balancer.Bytes // 0 if unlimited
+	Dedicated     bool           // false if it has an owner
+	Capacity      balancer.Work  // the queued work that saturates it, for the published policies; 0 if unset
 }
 
 // A Job is submitted to its origin at a time.
@@ -36,6 +37,9 @@ type Job struct {
 	Origin      int
 	Name        string
 	Tasks       int
+	Talk        *Talk          // if set, the tasks are the ranks of one gang
+	CPUs        int            // the slots that each task takes
+	Memory      balancer.Bytes // and the memory
 	SharedInput balancer.Bytes // one input for all tasks
 	TaskInput   balancer.Bytes // each task's own
 	Command     []string       // what the testbed runs in place of a sleep, if set
@@ -62,7 +66,7 @@ func (w *World) Utilization() float64 {
 	var offered, capacity float64
 	for j := range w.Jobs {
 		for i := range w.Jobs[j].Tasks {
-			offered += float64(w.Work(j, job.Index(i+1)))
+			offered += float64(w.Work(j, job.Index(i+1))) * float64(w.Jobs[j].CPUs)
 		}
 	}
 	for i, n := range w.Nodes {

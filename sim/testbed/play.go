@@ -17,10 +17,13 @@ import (
 // Workload is a world's jobs, checked and ready to submit.
 type Workload struct{ specs []*job.Spec }
 
-// NewWorkload fails if a job is one that a node would refuse.
+// NewWorkload fails if a job is one that a node would refuse, or that only the simulator plays.
 func NewWorkload(w *scenario.World) (Workload, error) {
 	specs := make([]*job.Spec, len(w.Jobs))
 	for j := range specs {
+		if j := &w.Jobs[j]; j.Talk != nil || j.CPUs > 1 || j.Memory > 0 {
+			return Workload{}, fmt.Errorf("job %s: a testbed does not play ranks, cpus or memory: remove them from the stream, or use `grove sim`", j.Name)
+		}
 		var err error
 		if specs[j], err = specOf(w, j); err != nil {
 			return Workload{}, fmt.Errorf("job %s: %w", w.Jobs[j].Name, err)
