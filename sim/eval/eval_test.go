@@ -152,6 +152,8 @@ func TestExtremeTracesGiveValidOutput(t *testing.T) {
 		evaluate(t, Delay(), "gnn", series("rtt_ms", 0, 0, 0), series("rtt_ms", 4, 4, 4), series("rtt_ms", 3.6e6, 1e-320, 0, 3.6e6, 1e-5)),
 		evaluate(t, Idleness(), "grove", series("cpu_percent", 100)),
 		evaluate(t, Runtime(), "grove", "1 4e9 4e9 4e9 4e9 -1 -1 1 4e9 -1 1 1 1 1 1 1 -1 -1\n"+swf(2, 0, 0, 1, 1)),
+		evaluate(t, Backfill(), "grove", "; MaxProcs: 1\n"+swf(1, 0, 0, 1, 1),
+			"; MaxProcs: 999999999\n"+request(1, 0, 4e9, 9e8, 1, 1)+request(2, 1, 4e9, 9e8, 4e9, 1)+request(3, 4e9-1, 1, 1, 1, 1)),
 	} {
 		var out strings.Builder
 		for _, err := range []error{json.NewEncoder(&out).Encode(r), r.WriteRows(&out), r.WritePlot(&out)} {

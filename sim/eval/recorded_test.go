@@ -1,20 +1,28 @@
 package eval
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/grovegrid/grove/balancer/backfill"
 )
 
 // recorded scores the default model on the files that match in $GROVE_TRACES.
 func recorded(t *testing.T, k Kind, pattern string) []float64 {
+	t.Helper()
+	return recordedBy(t, k, k.Models[0], pattern)
+}
+
+func recordedBy(t *testing.T, k Kind, model, pattern string) []float64 {
 	t.Helper()
 	dir := os.Getenv("GROVE_TRACES")
 	paths, err := filepath.Glob(filepath.Join(dir, pattern))
 	if dir == "" || err != nil || len(paths) == 0 {
 		t.Skipf("GROVE_TRACES names no folder that holds %s", pattern)
 	}
-	r, err := k.Evaluate(k.Models[0], paths)
+	r, err := k.Evaluate(model, paths)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,5 +49,14 @@ func TestRecordedJobs(t *testing.T) {
 				t.Errorf("want an error of at most %v%%, and 85%% within the upper estimate", most)
 			}
 		})
+	}
+}
+
+func TestRecordedSchedules(t *testing.T) {
+	if got := recorded(t, Backfill(), "swf/*-cln.swf*"); got[overEASYPlusPlus] > 0.7 || got[waitOverEASY] > 2 {
+		t.Error("want at most 0.7 of easy++'s slowdown, and at most twice easy's longest wait")
+	}
+	if got := recordedBy(t, Backfill(), backfill.EASY, "swf/KTH*")[boundedSlowdown]; math.Abs(got/92.6-1) > 0.03 {
+		t.Error("want easy within 3% of the published 92.6")
 	}
 }
