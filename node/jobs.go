@@ -38,6 +38,9 @@ func (n *node) admits() error {
 	if err := n.ledger.Failure(); err != nil {
 		return api.Errorf(api.Failed, "the node takes no job while it cannot write to its disk: %v", err)
 	}
+	if err := n.content.MakeRoom(0); err != nil {
+		return api.Errorf(api.Refused, "the node takes no job: %v", err)
+	}
 	return nil
 }
 
@@ -55,20 +58,41 @@ func (n *node) submit(r *http.Request) (api.Submitted, error) {
 		return none, api.Errorf(api.Invalid, "%v", err)
 	}
 	m := &job.Manifest{Spec: *spec, Submitted: time.Now().UnixMilli()}
+	if len(m.After) > 0 {
+		n.editing.Lock()
+		defer n.editing.Unlock()
+	}
 	if m.ID, err = n.newID(); err != nil {
 		return none, err
 	}
-	if err := n.sign(m); err != nil {
-		return none, err
-	}
-	if err := n.do(r.Context(), func() { n.step(core.Submit{Manifest: m}) }); err != nil {
+	if err := n.accept(r.Context(), m); err != nil {
+		n.content.Keep(keepName(m.ID)).Release()
 		return none, err
 	}
 	if err := n.ledger.Sync(r.Context()); err != nil {
 		// Nobody will learn the job's ID, so it must not go on running.
 		return none, errors.Join(err, n.halt(n.ctx, m.ID))
 	}
+	if m.Held {
+		n.chain.add(m.ID, m.After)
+	}
 	return api.Submitted{ID: m.ID}, nil
+}
+
+// accept completes a new job's manifest, and gives it to the core once its inputs are safe.
+func (n *node) accept(ctx context.Context, m *job.Manifest) error {
+	if len(m.Inputs.Parts) > 0 {
+		if err := n.adoptUpload(m, m.Inputs.Parts[0].Hash); err != nil {
+			return err
+		}
+	}
+	if err := n.resolveAfter(m); err != nil {
+		return err
+	}
+	if err := n.sign(m); err != nil {
+		return err
+	}
+	return n.do(ctx, func() { n.step(core.Submit{Manifest: m}) })
 }
 
 // newID returns 40 random bits as text. IDs start with a letter, so that none
@@ -144,18 +168,46 @@ func (n *node) retry(r *http.Request) (api.Retried, error) {
 	if retried.Tasks == 0 {
 		return retried, nil
 	}
-	if err := n.reopen(ctx, s.ID); err != nil {
+	var revised *job.Manifest
+	if r.URL.Query().Has(api.ParamHash) {
+		revised, err = n.nextRevision(s.ID, func(m *job.Manifest) error { return n.refresh(m, r) })
+	} else if s.Held {
+		err = n.mayWait(s.ID, s.After)
+	}
+	if err == nil {
+		err = n.reopen(ctx, s.ID, revised)
+	}
+	if err != nil {
 		return api.Retried{}, err
 	}
-	return retried, n.ledger.Sync(ctx)
+	err = n.ledger.Sync(n.ctx)
+	if s.Held || (revised != nil && revised.Held) {
+		n.chain.add(s.ID, s.After)
+	}
+	return retried, err
+}
+
+// refresh gives a job the inputs that a request names. One that came after others
+// is held again, to have their files laid over the new ones.
+func (n *node) refresh(m *job.Manifest, r *http.Request) error {
+	h, err := hashParam(r)
+	if err != nil {
+		return err
+	}
+	if m.Held = len(m.After) > 0; m.Held {
+		if err := n.mayWait(m.ID, m.After); err != nil {
+			return err
+		}
+	}
+	return n.adoptUpload(m, h)
 }
 
 // reopen gives the core a Retry, with the stored job if the core has forgotten it.
-func (n *node) reopen(ctx context.Context, id job.ID) error {
+func (n *node) reopen(ctx context.Context, id job.ID, revised *job.Manifest) error {
 	var active bool
 	err := n.do(ctx, func() {
 		if active = n.core.Active(id); active {
-			n.step(core.Retry{Job: id})
+			n.step(core.Retry{Job: id, Manifest: revised})
 		}
 	})
 	if err != nil || active {
@@ -171,7 +223,7 @@ func (n *node) reopen(ctx context.Context, id job.ID) error {
 	if err := n.sign(stored.Manifest); err != nil {
 		return err
 	}
-	return n.do(ctx, func() { n.step(core.Retry{Job: id, Stored: stored}) })
+	return n.do(ctx, func() { n.step(core.Retry{Job: id, Stored: stored, Manifest: revised}) })
 }
 
 func (n *node) collected(r *http.Request) (api.Status, error) {
@@ -203,11 +255,18 @@ func (n *node) remove(r *http.Request) (api.Status, error) {
 	case !force && !s.Done:
 		return api.Status{}, api.Errorf(api.Invalid, "job %s has not finished: cancel it first, or add --force", s.ID)
 	case !force && !s.Collected && s.Recorded() > 0:
-		return api.Status{}, api.Errorf(api.Invalid, "the results of job %s were never collected: read them with `grove logs %[1]s`, or add --force", s.ID)
+		return api.Status{}, api.Errorf(api.Invalid, "the results of job %s were never collected: read them with `grove logs %[1]s` and `grove get %[1]s DIR`, or add --force", s.ID)
+	}
+	if later, waits := n.chain.waiter(s.ID); waits && !force {
+		return api.Status{}, api.Errorf(api.Invalid, "job %s comes after job %s and has yet to take over its files: wait for it, or add --force", later, s.ID)
 	}
 	// Blobs go second: the next start sweeps up those of a job that is gone.
 	if err := n.ledger.Remove(n.life, s.ID); err != nil {
 		return api.Status{}, err
 	}
+	for _, stock := range n.stocks.remove(func(id job.ID) bool { return id == s.ID }) {
+		stock.release()
+	}
+	n.content.Keep(keepName(s.ID)).Release()
 	return newStatus(s, outlook{}), n.blobs.RemoveJob(s.ID)
 }

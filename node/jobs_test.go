@@ -145,7 +145,7 @@ func TestAStartSweepsOnlyOrphanedBlobs(t *testing.T) {
 	a.stop()
 	store, err := blob.Open(filepath.Join(home.Dir, "blobs"))
 	check(t, err)
-	check(t, store.Put("orphan", strings.NewReader(content), printed))
+	check(t, store.Put("orphan", strings.NewReader(printedText), printed))
 	equal(t, "blobs before the start", countBlobs(t, a), 2)
 
 	a = up(t, home, settings("a", 1))

@@ -173,7 +173,7 @@ func (n *node) step(events ...core.Event) {
 	}
 	n.transmit(fx)
 	for _, fetch := range fx.Fetches {
-		n.workers.Go(func() { n.answerFetch(fetch) })
+		n.startFetch(fetch)
 	}
 	for _, survey := range fx.Surveys {
 		if answer := n.surveys[survey.Ticket]; answer != nil {

@@ -80,6 +80,11 @@ func nodeRows(states []core.NodeState, self overlay.ID) []api.Node {
 			State: api.NodeDown, Slots: m.Slots, Manages: []string{},
 			ID: m.ID, Speed: float64(m.Speed), Reports: s.Reports, Confined: m.Confined, Self: m.ID == self,
 		}
+		row.Labels, row.Shares = []string{}, []string{}
+		if t := s.Traits; t != nil {
+			row.Labels, row.Shares = append(row.Labels, t.Labels...), append(row.Shares, t.Shares...)
+			row.Net, row.Memory, row.GPUs = t.Net, int64(t.Memory), t.GPUs
+		}
 		if !s.Down {
 			row.State, row.Slots, row.Running = api.NodeUp, s.Slots, s.Running
 			if m.Slots > 0 && s.Usable == 0 {

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -22,7 +23,9 @@ import (
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/blob"
 	"github.com/grovegrid/grove/node/config"
+	"github.com/grovegrid/grove/node/content"
 	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/ledger"
 	"github.com/grovegrid/grove/node/runner"
 	"github.com/grovegrid/grove/node/sensor"
@@ -50,6 +53,8 @@ type Options struct {
 	// Tests set these.
 	idleLimit time.Duration // replaces the minute
 	saveEvery time.Duration
+	tendEvery time.Duration
+	diskSpace func(dir string) (free, total int64, err error)
 }
 
 // node is what Run assembles. Its fields are set before ready closes and then
@@ -69,16 +74,23 @@ type node struct {
 	learned  ledger.LearnedFile
 	blobs    *blob.Store
 	outbox   *outbox
+	content  *content.Store
+	stocks   *stocks
+	offer    config.Offer
 	runner   *runner.Runner
 	network  *p2p.Network // nil outside a grid
 	self     overlay.Contact
 	info     api.Info
 
-	clients    clients
-	fetchSlots chan struct{}
-	// editing serializes retries and removals: only they can change a job that
+	clients     clients
+	uploads     uploads
+	lanes       lanes
+	outputSlots chan struct{}
+	wasShort    bool // as the core last heard of the disk
+	// editing serializes retries, revisions and removals: only they can change a job that
 	// the core has forgotten, so under it the ledger's copy stays current.
 	editing sync.Mutex
+	chain   chain
 
 	loop
 }
@@ -90,12 +102,16 @@ func Run(ctx context.Context, opts Options) error {
 		opts.Log = hclog.NewNullLogger()
 	}
 	opts.idleLimit, opts.saveEvery = cmp.Or(opts.idleLimit, time.Minute), cmp.Or(opts.saveEvery, saveEvery)
+	if opts.tendEvery = cmp.Or(opts.tendEvery, time.Second); opts.diskSpace == nil {
+		opts.diskSpace = diskSpace
+	}
 	n := &node{
-		Options:    opts,
-		ready:      make(chan struct{}),
-		released:   make(chan struct{}),
-		fetchSlots: make(chan struct{}, maxFetches),
-		loop:       newLoop(),
+		Options:     opts,
+		ready:       make(chan struct{}),
+		released:    make(chan struct{}),
+		outputSlots: make(chan struct{}, maxOutputFetches),
+		chain:       chain{held: map[job.ID][]job.ID{}, wake: make(chan struct{}, 1)},
+		loop:        newLoop(),
 	}
 	n.ctx, n.stop = context.WithCancel(ctx)
 	defer n.stop()
@@ -113,6 +129,9 @@ func (n *node) occupy() error {
 	token, err := parseToken(n.Settings.Join)
 	if err != nil {
 		return err
+	}
+	if n.offer, err = n.Settings.Offer(n.Home); err != nil {
+		return api.Errorf(api.Invalid, "%v", err)
 	}
 	lock, err := n.claimHome()
 	if err != nil {
@@ -165,6 +184,9 @@ func (n *node) start(token *trust.Token) (err error) {
 	n.codec, n.self.ID = wire.NewCodec(n.identity), n.identity.ID()
 	mem, err := n.ledger.Memory()
 	if err != nil {
+		return err
+	}
+	if err := n.openContent(); err != nil {
 		return err
 	}
 	if err := n.openBlobs(mem.Parcels); err != nil {
@@ -221,10 +243,20 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 		Dedicated: n.Settings.Dedicated, Learners: n.Settings.Learners,
 		Boot: kept.Boot, Seed: rand.Uint64(),
 	}
+	cfg.Traits = n.offer.Traits(cfg.Name, path.Site(), path.Cluster(), cfg.Slots)
+	gpus := make([]runner.GPU, len(n.offer.GPUs))
+	for k, gpu := range n.offer.GPUs {
+		gpus[k] = runner.GPU{ID: gpu.Name, Files: gpu.Devices}
+	}
 	n.runner, err = runner.New(runner.Config{
 		Dir: filepath.Join(n.Home.Dir, "scratch"), Home: n.Home.Dir, Slots: cfg.SlotCount(),
 		Self: n.self.ID, Node: cfg.Name, Cluster: path.Cluster(), Site: path.Site(),
 		Dedicated: cfg.Dedicated, Blobs: n.blobs, Log: n.Log.Named("runner"),
+		Shares: n.offer.Shares, SharesRW: n.offer.SharesRW, GPUs: gpus, AllowNet: n.offer.Net,
+		Inputs: n.taskInputs, OpenInput: n.openInput,
+		DialGang: func(ctx context.Context, host overlay.Contact) (io.ReadWriteCloser, error) {
+			return n.openStream(ctx, host, forGang)
+		},
 		Report:  func(ran core.Ran) { n.post(n.outbox.ran(ran)) },
 		Behaved: func(slot int, s profile.Sample) { n.post(core.Behaved{Slot: slot, Sample: s}) },
 	})
@@ -242,10 +274,18 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 	n.epoch = time.Now()
 	cfg.Epoch = n.epoch.UnixMilli()
 	n.core = core.New(cfg, mem)
-	n.step(core.Woke{})
+	disk, _ := n.lookAtDisk()
+	n.step(disk, core.Woke{})
+	for _, stored := range mem.Jobs {
+		if m := stored.Manifest; m.Held {
+			n.chain.add(m.ID, m.After)
+		}
+	}
 
 	n.workers.Go(func() { n.outbox.tidy(n.life) })
 	n.workers.Go(n.keepLearned)
+	n.workers.Go(n.tendFiles)
+	n.workers.Go(n.followChain)
 	if cfg.AutoSlots {
 		n.workers.Go(n.watchLoad)
 	}
@@ -264,6 +304,7 @@ func (n *node) close() (err error) {
 		err = errors.Join(err, n.network.Close())
 	}
 	n.workers.Wait()
+	n.uploads.close()
 	if n.core != nil {
 		n.saveLearned(n.core.Learned())
 	}

@@ -70,6 +70,7 @@ func (n *node) openBlobs(parcels []core.Parcel) (err error) {
 	if n.blobs, err = blob.Open(filepath.Join(n.Home.Dir, "blobs")); err != nil {
 		return err
 	}
+	n.blobs.Room = n.content.MakeRoom
 	n.outbox = newOutbox(n.self.ID, n.blobs, n.Log)
 	needed := map[job.ID]bool{}
 	for _, parcel := range parcels {
@@ -100,8 +101,8 @@ func (n *node) openBlobs(parcels []core.Parcel) (err error) {
 
 func blobsOf(id job.ID, exit *job.Exit) iter.Seq[blobKey] {
 	return func(yield func(blobKey) bool) {
-		for _, hash := range [...]*job.Hash{exit.Stdout.Hash, exit.Stderr.Hash} {
-			if hash != nil && !yield(blobKey{id, *hash}) {
+		for _, o := range exit.Outputs() {
+			if o.Hash != nil && !yield(blobKey{id, *o.Hash}) {
 				return
 			}
 		}

@@ -16,12 +16,13 @@ import (
 	"github.com/grovegrid/grove/node/blob"
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/transfer"
 	"github.com/grovegrid/grove/overlay"
 )
 
-const content = "what a task printed"
+const printedText = "what a task printed"
 
-var printed = core.Blob{Hash: sha256.Sum256([]byte(content)), Size: balancer.Bytes(len(content))}
+var printed = core.Blob{Hash: sha256.Sum256([]byte(printedText)), Size: balancer.Bytes(len(printedText))}
 
 func printedExit() job.Exit {
 	return job.Exit{Outcome: job.Succeeded, Stdout: job.Output{Size: int64(printed.Size), Hash: &printed.Hash}}
@@ -35,7 +36,7 @@ func parcelFor(origin overlay.ID, id job.BatchID) core.Parcel {
 func stocked(t testing.TB) *outbox {
 	store, err := blob.Open(t.TempDir())
 	if err == nil {
-		err = store.Put("j", strings.NewReader(content), printed)
+		err = store.Put("j", strings.NewReader(printedText), printed)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -83,7 +84,9 @@ func TestOnlyTheOriginGetsABlobAndOnlyTheRightOne(t *testing.T) {
 		check(t, err)
 		near, far := net.Pipe()
 		go func() { _, _ = o.serve(peer, far), far.Close() }()
-		err = download(near, store, id, []core.Blob{b})
+		_, err = pullOutputs(store, id, []core.Blob{b}, func(request transfer.Request, take taker) error {
+			return transfer.Download(near, request, take)
+		})
 		check(t, near.Close())
 		equal(t, "stored without an error", store.Has(id, b.Hash), err == nil)
 		return err == nil
@@ -97,20 +100,20 @@ func TestOnlyTheOriginGetsABlobAndOnlyTheRightOne(t *testing.T) {
 	check(t, err)
 	check(t, file.Close())
 	check(t, os.Remove(file.Name()))
-	check(t, os.WriteFile(file.Name(), []byte(strings.ToUpper(content)), 0o600))
+	check(t, os.WriteFile(file.Name(), []byte(strings.ToUpper(printedText)), 0o600))
 	equal(t, "altered content", fetches("origin", "j", printed), false)
 }
 
 func FuzzServe(f *testing.F) {
 	o := stocked(f)
 	o.put(parcelFor("origin", 1))
-	f.Add(append([]byte("\x01j\x01"), printed.Hash[:]...))
+	f.Add(append(append([]byte("\x01j\x01"), printed.Hash[:]...), 0))
 	f.Fuzz(func(t *testing.T, request []byte) {
 		var answer bytes.Buffer
 		_ = o.serve("other", struct {
 			io.Reader
 			io.Writer
 		}{bytes.NewReader(request), &answer})
-		equal(t, "bytes sent to another node", answer.Len(), 0)
+		equal(t, "sent to another node", strings.Contains(answer.String(), printedText), false)
 	})
 }

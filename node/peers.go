@@ -42,9 +42,9 @@ func (h peerHandler) Heard(from overlay.ID, role overlay.Role, group overlay.Gro
 	h.n.post(core.Heard{From: from, Role: role, News: news})
 }
 
-func (h peerHandler) Bulk(from overlay.ID, _ overlay.Role, stream io.ReadWriter) {
-	if err := h.n.outbox.serve(from, stream); err != nil {
-		h.n.Log.Debug("did not send output", "to", from, "error", err)
+func (h peerHandler) Bulk(from overlay.ID, role overlay.Role, stream io.ReadWriteCloser) {
+	if err := h.n.serveStream(from, role, stream); err != nil {
+		h.n.Log.Debug("did not send files", "to", from, "error", err)
 	}
 }
 

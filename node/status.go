@@ -71,7 +71,7 @@ func newStatus(s *ledger.Summary, o outlook) api.Status {
 	status := api.Status{
 		ID: s.ID, Progress: newProgress(s, o), Name: s.Name, Command: s.Command,
 		Submitted: s.Submitted, Finished: s.Finished, RunSeconds: s.RunSeconds, CPUSeconds: s.CPUSeconds,
-		Collected: s.Collected, Nodes: []api.Share{}, Clusters: []api.Share{},
+		Collected: s.Collected, Held: s.Held && !s.Done, Reason: reasonOf(s), Nodes: []api.Share{}, Clusters: []api.Share{},
 	}
 	for k, share := range s.Shares {
 		site, cluster := placeOf(share.Cluster)

@@ -101,19 +101,27 @@ func (n *node) spec(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
+func hashParam(r *http.Request) (job.Hash, error) {
+	text := r.URL.Query().Get(api.ParamHash)
+	hash, err := hex.DecodeString(text)
+	if err != nil || len(hash) != len(job.Hash{}) {
+		return job.Hash{}, api.Errorf(api.Invalid, "%q is not a SHA-256 hash", text)
+	}
+	return job.Hash(hash), nil
+}
+
 func (n *node) blob(w http.ResponseWriter, r *http.Request) error {
 	s, err := n.find(r)
 	if err != nil {
 		return err
 	}
-	text := r.URL.Query().Get(api.ParamHash)
-	hash, err := hex.DecodeString(text)
-	if err != nil || len(hash) != len(job.Hash{}) {
-		return api.Errorf(api.Invalid, "%q is not a SHA-256 hash", text)
+	hash, err := hashParam(r)
+	if err != nil {
+		return err
 	}
-	file, err := n.blobs.Open(s.ID, job.Hash(hash))
+	file, err := n.blobs.Open(s.ID, hash)
 	if errors.Is(err, fs.ErrNotExist) {
-		return api.Errorf(api.Failed, "the output %.12s of job %s is missing from %s", text, s.ID, n.Home.Dir)
+		return api.Errorf(api.Failed, "the output %x of job %s is missing from %s", hash[:6], s.ID, n.Home.Dir)
 	}
 	if err != nil {
 		return err

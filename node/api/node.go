@@ -53,8 +53,12 @@ type Node struct {
 	Speed    float64    `json:"speed"`
 	Reports  int        `json:"reports"` // of idleness, since the node started
 	Confined bool       `json:"confined"`
-	Shares   []string   `json:"shares,omitempty"` // the folders that other nodes' tasks may read
-	Self     bool       `json:"self"`             // the node that was asked
+	Labels   []string   `json:"labels"` // never null
+	Net      bool       `json:"net"`
+	Memory   int64      `json:"memory"`
+	GPUs     int        `json:"gpus"`
+	Shares   []string   `json:"shares"` // that other nodes' tasks may read; never null
+	Self     bool       `json:"self"`   // the node that was asked
 }
 
 // Terms is what an invitation allows.

@@ -23,8 +23,8 @@ const (
 	RouteInvite Route = "POST /invite" // Terms in, Invitation out
 
 	// RouteOffer takes an encoded catalog. It answers with the entries whose content
-	// the node lacks, as their places in four bytes each. RouteUpload takes that
-	// content end to end, with the catalog's hash as ParamHash.
+	// the node lacks, as their places in four bytes each. RouteUpload takes each such
+	// place followed by that content, with the catalog's hash as ParamHash.
 	RouteOffer  Route = "POST /inputs"
 	RouteUpload Route = "PUT /inputs"
 

@@ -22,11 +22,17 @@ var ErrMismatch = errors.New("content does not match its size and hash")
 
 // Store is a folder of blobs. It is safe for concurrent use within one process.
 type Store struct {
+	// Room, unless nil, says why the disk cannot take that many more bytes. Set it before any use.
+	Room func(bytes int64) error
+
 	jobs    string // holds only complete, synced blobs
 	partial string
 
 	// folders keeps a job's folder from being removed while a blob moves in.
 	folders sync.RWMutex
+
+	mu        sync.Mutex
+	suspended []suspended
 }
 
 // Open opens or creates the store in dir, and discards unfinished writes.
@@ -55,15 +61,7 @@ func (s *Store) Put(j job.ID, r io.Reader, want core.Blob) error {
 	if err != nil {
 		return err
 	}
-	defer w.Discard()
-	if _, err = io.Copy(w, io.LimitReader(r, int64(want.Size))); err == nil && w.blob() != want {
-		err = ErrMismatch
-	}
-	if err != nil {
-		return fmt.Errorf("store output %x of job %s: %w", want.Hash[:6], j, err)
-	}
-	_, err = w.Commit()
-	return err
+	return w.Finish(r, want)
 }
 
 // Open opens a blob for reading. The error for a missing one is fs.ErrNotExist.
@@ -90,6 +88,7 @@ func (s *Store) Remove(j job.ID, h job.Hash) error {
 
 // RemoveJob deletes every blob of a job.
 func (s *Store) RemoveJob(j job.ID) error {
+	s.discardSuspended(j)
 	s.folders.Lock()
 	defer s.folders.Unlock()
 	return os.RemoveAll(s.folder(j))

@@ -15,12 +15,17 @@ import (
 
 // Writer streams a blob whose hash is not yet known.
 type Writer struct {
-	store *Store
-	job   job.ID
-	file  *os.File // nil once committed or discarded
-	hash  hash.Hash
-	size  balancer.Bytes
+	store   *Store
+	job     job.ID
+	file    *os.File // nil once committed or discarded
+	hash    hash.Hash
+	size    balancer.Bytes
+	granted balancer.Bytes // the size up to which the disk had room
+	failed  bool
 }
+
+// roomEvery is how much is written between two looks at the disk.
+const roomEvery = 4 << 20
 
 // Create begins a blob. The caller ends it with Commit or Discard.
 func (s *Store) Create(j job.ID) (*Writer, error) {
@@ -32,11 +37,22 @@ func (s *Store) Create(j job.ID) (*Writer, error) {
 }
 
 func (w *Writer) Write(p []byte) (int, error) {
+	if end := w.size + balancer.Bytes(len(p)); end > w.granted && w.store.Room != nil {
+		if err := w.store.Room(int64(len(p))); err != nil {
+			w.failed = true
+			return 0, err
+		}
+		w.granted = end + roomEvery
+	}
 	n, err := w.file.Write(p)
+	w.failed = w.failed || err != nil
 	w.hash.Write(p[:n])
 	w.size += balancer.Bytes(n)
 	return n, err
 }
+
+// Size returns how much has been written.
+func (w *Writer) Size() int64 { return int64(w.size) }
 
 func (w *Writer) blob() core.Blob {
 	return core.Blob{Hash: job.Hash(w.hash.Sum(nil)), Size: w.size}

@@ -56,6 +56,7 @@ func writeContents(to io.Writer, entries []catalog.Entry, places []byte, open So
 		if err != nil {
 			return err
 		}
+		_, _ = w.Write(place) // its error stays for the next write
 		_, err = io.CopyN(w, file, e.Size)
 		_ = file.Close()
 		if errors.Is(err, io.EOF) {

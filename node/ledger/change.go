@@ -14,8 +14,9 @@ import (
 
 // change is one write transaction.
 type change struct {
-	tx   *bolt.Tx
-	jobs map[job.ID]*openJob
+	tx    *bolt.Tx
+	jobs  map[job.ID]*openJob
+	ended bool // some job ended, or was removed
 }
 
 // openJob is a job's buckets within a transaction.
@@ -67,6 +68,7 @@ func (c *change) write(w core.Write) error {
 	case core.PutJob:
 		return c.putJob(w.Manifest)
 	case core.PutState:
+		c.ended = c.ended || w.State.Done
 		return c.edit(w.Job, func(j *openJob) error { return j.putState(w.State) })
 	case core.PutResults:
 		return c.edit(w.Job, func(j *openJob) error { return j.putResults(w.Results) })
@@ -89,7 +91,7 @@ func (c *change) write(w core.Write) error {
 func (c *change) putJob(m *job.Manifest) error {
 	jobs, order := c.tx.Bucket(bucketJobs), c.tx.Bucket(bucketOrder)
 	if jobs.Bucket([]byte(m.ID)) != nil {
-		return nil // a manifest never changes
+		return c.edit(m.ID, func(j *openJob) error { return j.revise(m) })
 	}
 	root, err := jobs.CreateBucket([]byte(m.ID))
 	if err != nil {
@@ -111,10 +113,20 @@ func (c *change) putJob(m *job.Manifest) error {
 func (c *change) remove(id job.ID) error {
 	return c.edit(id, func(j *openJob) error {
 		delete(c.jobs, id)
+		c.ended = true
 		return errors.Join(
 			c.tx.Bucket(bucketOrder).Delete(serialKey(j.summary.Serial)),
 			c.tx.Bucket(bucketJobs).DeleteBucket([]byte(id)))
 	})
+}
+
+func (j *openJob) revise(m *job.Manifest) error {
+	s := j.summary
+	if m.Revision <= s.Revision {
+		return nil
+	}
+	s.Revision, s.Held, s.Reason = m.Revision, m.Held, ""
+	return put(j.root.Bucket(bucketManifest), keyManifest, m, wire.MarshalManifest)
 }
 
 func (j *openJob) putState(state core.State) error {
@@ -124,6 +136,9 @@ func (j *openJob) putState(state core.State) error {
 		s.Finished, s.Collected = time.Time{}, false
 	case !s.Done:
 		s.Finished = time.Now()
+	}
+	if s.Done && !state.Done {
+		s.Reason = ""
 	}
 	s.Done = state.Done
 	return put(j.root, keyState, state, wire.MarshalState)

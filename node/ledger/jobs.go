@@ -88,7 +88,7 @@ func (l *Ledger) Summary(id job.ID) (s *Summary, err error) {
 	return s, err
 }
 
-// Manifest returns a job as it was accepted.
+// Manifest returns the latest revision of a job's manifest.
 func (l *Ledger) Manifest(id job.ID) (m *job.Manifest, err error) {
 	err = l.viewJob(id, func(j *openJob) error {
 		m, err = j.manifest()
@@ -132,6 +132,16 @@ func (l *Ledger) MarkCollected(ctx context.Context, id job.ID) error {
 	return l.await(ctx, func(c *change) error {
 		return c.edit(id, func(j *openJob) error {
 			j.summary.Collected = j.summary.Done
+			return nil
+		})
+	})
+}
+
+// Explain notes why the node cancels a job. A retry clears it.
+func (l *Ledger) Explain(ctx context.Context, id job.ID, reason string) error {
+	return l.await(ctx, func(c *change) error {
+		return c.edit(id, func(j *openJob) error {
+			j.summary.Reason = reason
 			return nil
 		})
 	})

@@ -42,6 +42,7 @@ type queue struct {
 	persisted uint64
 	failure   error // of the last commit
 	changed   chan struct{}
+	ended     chan struct{}
 
 	wake    chan struct{}
 	stopped chan struct{}
@@ -55,7 +56,7 @@ type heldParcel struct {
 func (q *queue) init() {
 	q.held, q.written = map[string]heldParcel{}, map[string]bool{}
 	q.changed, q.stopped = make(chan struct{}), make(chan struct{})
-	q.wake = make(chan struct{}, 1)
+	q.wake, q.ended = make(chan struct{}, 1), make(chan struct{})
 }
 
 func (q *queue) poke() {
@@ -102,7 +103,10 @@ func (q *queue) add(w core.Write) {
 	}
 	q.backlog += overhead
 	for k := range results {
-		q.backlog += overhead + len(results[k].Stdout.Inline) + len(results[k].Stderr.Inline)
+		q.backlog += overhead
+		for _, o := range results[k].Outputs() {
+			q.backlog += len(o.Inline)
+		}
 	}
 	q.edits = append(q.edits, func(c *change) error { return c.write(w) })
 }
@@ -143,6 +147,13 @@ func (l *Ledger) Changed() <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.changed
+}
+
+// Ended is like Changed, for the next commit in which a job ends or is removed.
+func (l *Ledger) Ended() <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.ended
 }
 
 // Full reports that the disk is so far behind that the caller should stop
@@ -228,6 +239,7 @@ func (l *Ledger) commit() bool {
 	l.mu.Unlock()
 
 	var err error
+	var ended bool
 	if len(edits) > 0 {
 		err = l.update(func(tx *bolt.Tx) error {
 			c := &change{tx: tx, jobs: map[job.ID]*openJob{}}
@@ -236,6 +248,7 @@ func (l *Ledger) commit() bool {
 					return err
 				}
 			}
+			ended = c.ended
 			return c.finish()
 		})
 	}
@@ -246,6 +259,10 @@ func (l *Ledger) commit() bool {
 		l.edits = slices.Concat(edits, l.edits)
 	} else {
 		l.persisted, l.backlog = mark, l.backlog-size
+	}
+	if ended && err == nil {
+		close(l.ended)
+		l.ended = make(chan struct{})
 	}
 	close(l.changed)
 	l.changed = make(chan struct{})

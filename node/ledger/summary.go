@@ -22,6 +22,13 @@ type Summary struct {
 	Done      bool `json:"done"`
 	Collected bool `json:"collected"`
 
+	// These three are the manifest's.
+	Revision uint32   `json:"revision,omitempty"`
+	Held     bool     `json:"held,omitempty"`
+	After    []job.ID `json:"after,omitempty"`
+	// Reason is why the node cancelled the job, if it did.
+	Reason string `json:"reason,omitempty"`
+
 	Total     int `json:"total"`
 	Succeeded int `json:"succeeded"`
 	Failed    int `json:"failed"`
@@ -45,6 +52,7 @@ func (s *Summary) Recorded() int { return s.Succeeded + s.Failed }
 
 func summarize(m *job.Manifest, serial uint64) *Summary {
 	s := &Summary{ID: m.ID, Serial: serial, Name: m.Name, Total: m.Total(), Submitted: time.UnixMilli(m.Submitted)}
+	s.Revision, s.Held, s.After = m.Revision, m.Held, m.After
 	// The summary is rewritten with every commit, so it must stay small.
 	room := 512
 	for _, arg := range m.Args {

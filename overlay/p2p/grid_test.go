@@ -76,7 +76,7 @@ func said(from overlay.ID, role overlay.Role, group overlay.Group, data string) 
 }
 
 // Bulk reads a length, and echoes that many bytes.
-func (n *testNode) Bulk(from overlay.ID, _ overlay.Role, rw io.ReadWriter) {
+func (n *testNode) Bulk(from overlay.ID, _ overlay.Role, rw io.ReadWriteCloser) {
 	n.mu.Lock()
 	n.note(from, "bulk")
 	n.mu.Unlock()

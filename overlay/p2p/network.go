@@ -56,7 +56,7 @@ type Handler interface {
 	// Heard names the message's author, who is never this node.
 	Heard(from overlay.ID, role overlay.Role, group overlay.Group, data []byte)
 	// Bulk serves a peer's OpenBulk. The stream is closed when it returns.
-	Bulk(from overlay.ID, role overlay.Role, rw io.ReadWriter)
+	Bulk(from overlay.ID, role overlay.Role, rw io.ReadWriteCloser)
 }
 
 // Config says how to start a Network.

@@ -1,0 +1,222 @@
+package content
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"hash"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/grovegrid/grove/node/job"
+)
+
+// Reader reads one content after another, and opens a bundle once for a run of them.
+// It is for one goroutine, which must Close it.
+type Reader struct {
+	s    *Store
+	file *file
+	open *os.File
+}
+
+// Reader returns a new Reader.
+func (s *Store) Reader() *Reader { return &Reader{s: s} }
+
+// Close closes the file that was read last.
+func (r *Reader) Close() {
+	if r.open != nil {
+		_ = r.open.Close()
+	}
+	r.file, r.open = nil, nil
+}
+
+// Open returns a section of an *os.File that is good until the next call, or ErrMissing.
+func (r *Reader) Open(h job.Hash) (*io.SectionReader, error) {
+	// A copy that proves to be damaged is forgotten, and may have a spare.
+	for p := r.s.place(h); p.file != nil; p = r.s.place(h) {
+		if p.file == r.file {
+			return io.NewSectionReader(r.open, p.offset, p.size), nil
+		}
+		r.Close()
+		if open, err := r.s.open(p.file); err == nil {
+			r.file, r.open = p.file, open
+		} else if !errors.Is(err, ErrMissing) {
+			return nil, err
+		}
+	}
+	return nil, ErrMissing
+}
+
+// Open reads one content, or returns ErrMissing. Large content is an *os.File.
+func (s *Store) Open(h job.Hash) (io.ReadCloser, error) {
+	r := s.Reader()
+	section, err := r.Open(h)
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	if !strings.HasSuffix(r.file.name, bundleSuffix) {
+		return r.open, nil
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{section, r.open}, nil
+}
+
+// ReadAll returns the whole of some content, unless it is larger than limit.
+func (s *Store) ReadAll(h job.Hash, limit int64) ([]byte, error) {
+	r := s.Reader()
+	defer r.Close()
+	section, err := r.Open(h)
+	if err != nil {
+		return nil, err
+	}
+	if section.Size() > limit {
+		return nil, ErrMismatch
+	}
+	data := make([]byte, section.Size())
+	_, err = io.ReadFull(section, data)
+	return data, err
+}
+
+func (s *Store) place(h job.Hash) place {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.places[h]
+}
+
+// open opens a complete file, and forgets whatever in it is damaged.
+func (s *Store) open(f *file) (*os.File, error) {
+	f.checking.Lock()
+	defer f.checking.Unlock()
+	open, err := os.Open(s.path(f.name))
+	if errors.Is(err, fs.ErrNotExist) {
+		s.discard(func() *file { return f })
+		return nil, ErrMissing
+	}
+	if err != nil {
+		return nil, DiskError{err}
+	}
+	info, err := open.Stat()
+	if err != nil {
+		return nil, DiskError{errors.Join(err, open.Close())}
+	}
+	if !info.ModTime().Equal(f.checked) {
+		if !s.check(f, open) {
+			_ = open.Close()
+			s.discard(func() *file { return f })
+			return nil, ErrMissing
+		}
+		f.checked = info.ModTime()
+	}
+	return open, nil
+}
+
+// check forgets what is damaged in f, and reports whether anything is left.
+func (s *Store) check(f *file, open *os.File) (intact bool) {
+	sum := sha256.New()
+	for _, h := range f.hashes {
+		s.mu.Lock()
+		copies := append([]place{s.places[h]}, s.spares[h]...)
+		s.mu.Unlock()
+		for _, p := range copies {
+			if p.file != f {
+				continue
+			}
+			sum.Reset()
+			if s.digest(sum, io.NewSectionReader(open, p.offset, p.size), p.size) == nil && job.Hash(sum.Sum(nil)) == h {
+				intact = true
+			} else if len(f.hashes) > 1 { // else the whole file goes
+				s.mu.Lock()
+				s.forget(h, f)
+				s.mu.Unlock()
+			}
+		}
+	}
+	return intact
+}
+
+func (s *Store) digest(sum hash.Hash, r io.Reader, size int64) error {
+	buf := buffers.Get().(*buffer)
+	defer buffers.Put(buf)
+	for size > 0 {
+		n, err := io.ReadFull(r, buf[:min(int64(len(buf)), size)])
+		if err != nil {
+			return err
+		}
+		sum.Write(buf[:n])
+		size -= int64(n)
+		s.progress.Add(1)
+	}
+	return nil
+}
+
+// Has reports whether the store has all of some content, as far as it knows.
+func (s *Store) Has(h job.Hash) bool { return s.place(h).file != nil }
+
+// Follow is Open for content that may still be on its way, or be claimed within grace.
+// It returns the whole size, and the bytes from an offset on. Those of a large content
+// come as they arrive, and so before they are verified.
+func (r *Reader) Follow(ctx context.Context, h job.Hash, from int64, grace time.Duration) (size int64, rest io.Reader, err error) {
+	s := r.s
+	if !s.Has(h) {
+		expected, cancel := context.WithTimeout(ctx, grace)
+		_ = s.until(expected, func() bool { return s.places[h].file != nil || s.claims[h] != nil })
+		cancel()
+	}
+	var t *tail
+	waited := s.until(ctx, func() bool {
+		if s.places[h].file != nil || s.claims[h] == nil {
+			return true
+		}
+		if f := s.partial[h]; f != nil && f.growing {
+			t, size = &tail{s: s, ctx: ctx, file: f, offset: from}, f.size
+			t.open, err = os.Open(s.path(f.name)) // before it can be renamed
+		}
+		return t != nil
+	})
+	if err = errors.Join(waited, err); err != nil {
+		return 0, nil, err
+	}
+	if t != nil {
+		r.Close()
+		r.open = t.open
+		return size, t, nil
+	}
+	section, err := r.Open(h)
+	if err != nil {
+		return 0, nil, err
+	}
+	_, err = section.Seek(from, io.SeekStart)
+	return section.Size(), section, err
+}
+
+// tail reads a file that is being written.
+type tail struct {
+	s      *Store
+	ctx    context.Context
+	file   *file
+	open   *os.File
+	offset int64
+}
+
+func (t *tail) Read(p []byte) (int, error) {
+	var ready int64
+	err := t.s.until(t.ctx, func() bool {
+		ready = t.file.written - t.offset
+		return ready > 0 || !t.file.growing
+	})
+	if err != nil {
+		return 0, err
+	}
+	if ready <= 0 {
+		return 0, ErrMissing
+	}
+	n, err := t.open.ReadAt(p[:min(int64(len(p)), ready)], t.offset)
+	t.offset += int64(n)
+	return n, err
+}

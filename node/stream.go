@@ -1,0 +1,114 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/grovegrid/grove/node/transfer"
+	"github.com/grovegrid/grove/overlay"
+)
+
+// purpose is the first byte of a bulk stream.
+type purpose byte
+
+const (
+	forOutputs purpose = iota + 1
+	forInputs
+	forGang
+)
+
+const (
+	stallTimeout = 30 * time.Second
+	// lanesPerPeer is how many streams of inputs a node has open to one other.
+	lanesPerPeer = 6
+)
+
+var errStalled = fmt.Errorf("nothing arrived for %v", stallTimeout)
+
+type taker = func(k int, size int64, rest io.Reader) error
+
+func (n *node) openStream(ctx context.Context, to overlay.Contact, p purpose) (io.ReadWriteCloser, error) {
+	if n.network == nil {
+		return nil, errors.New("this node is in no grid")
+	}
+	stream, err := n.network.OpenBulk(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := stream.Write([]byte{byte(p)}); err != nil {
+		_ = stream.Close()
+		return nil, err
+	}
+	return stream, nil
+}
+
+// download makes one request on a stream of its own.
+func (n *node) download(ctx context.Context, from overlay.Contact, p purpose, request transfer.Request, take taker) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(stallTimeout, func() { cancel(errStalled) })
+	defer watchdog.Stop()
+
+	stream, err := n.openStream(ctx, from, p)
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = stream.Close() })
+	err = transfer.Download(watchedStream{stream, watchdog}, request, take)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// watchedStream runs its watchdog only while it waits for the peer.
+type watchedStream struct {
+	stream   io.ReadWriter
+	watchdog *time.Timer
+}
+
+func (s watchedStream) Read(p []byte) (int, error) {
+	s.watchdog.Reset(stallTimeout)
+	defer s.watchdog.Stop()
+	return s.stream.Read(p)
+}
+
+func (s watchedStream) Write(p []byte) (n int, err error) {
+	const step = 64 << 10
+	for n < len(p) && err == nil {
+		s.watchdog.Reset(stallTimeout)
+		var wrote int
+		wrote, err = s.stream.Write(p[n:min(n+step, len(p))])
+		n += wrote
+	}
+	return n, err
+}
+
+// lanes bounds the streams to each peer. One bound for all would let two nodes fill it
+// with requests for what the other has yet to ask the origin for.
+type lanes struct {
+	mu    sync.Mutex
+	peers map[overlay.ID]chan struct{}
+}
+
+func (l *lanes) enter(ctx context.Context, peer overlay.ID) (leave func(), err error) {
+	l.mu.Lock()
+	if l.peers == nil {
+		l.peers = map[overlay.ID]chan struct{}{}
+	}
+	if l.peers[peer] == nil {
+		l.peers[peer] = make(chan struct{}, lanesPerPeer)
+	}
+	taken := l.peers[peer]
+	l.mu.Unlock()
+	select {
+	case taken <- struct{}{}:
+		return func() { <-taken }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

@@ -1,0 +1,259 @@
+package node
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/catalog"
+	"github.com/grovegrid/grove/node/content"
+	"github.com/grovegrid/grove/node/job"
+)
+
+// offerTime is how long uploaded inputs wait for their job.
+const offerTime = 10 * time.Minute
+
+// uploads holds what commands have uploaded, until they submit it.
+type uploads struct {
+	mu   sync.Mutex
+	open map[job.Hash]*upload
+}
+
+type upload struct {
+	hold   *content.Hold
+	files  *catalog.Catalog
+	users  int // commands that have yet to submit
+	expiry *time.Timer
+}
+
+// keepName names the hold on the inputs of one of the node's own jobs.
+func keepName(id job.ID) string { return "job " + string(id) }
+
+// openContent opens the store of inputs, and lets go of those whose job is gone.
+func (n *node) openContent() (err error) {
+	if n.content, err = content.Open(filepath.Join(n.Home.Dir, "inputs"), int64(n.offer.Cache), n.room); err != nil {
+		return err
+	}
+	n.stocks, n.uploads.open = newStocks(n.life, n.content), map[job.Hash]*upload{}
+	own, err := n.ledger.Summaries()
+	if err != nil {
+		return err
+	}
+	needed := map[string]bool{}
+	for _, s := range own {
+		needed[keepName(s.ID)] = true
+	}
+	for _, name := range n.content.Kept() {
+		if !needed[name] {
+			n.content.Keep(name).Release()
+		}
+	}
+	return nil
+}
+
+func (o *uploads) add(store *content.Store, files *catalog.Catalog) *upload {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	h := files.Hash()
+	if o.open[h] == nil {
+		o.open[h] = &upload{
+			hold: store.Keep(fmt.Sprintf("offer %x %d", h, time.Now().UnixNano())), files: files,
+			expiry: time.AfterFunc(offerTime, func() { o.settle(h, true) }),
+		}
+	}
+	o.open[h].users++
+	o.open[h].expiry.Reset(offerTime)
+	return o.open[h]
+}
+
+func (o *uploads) find(h job.Hash) *upload {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.open[h]
+}
+
+// settle ends one command's use of an upload, or that of all.
+func (o *uploads) settle(h job.Hash, all bool) {
+	o.mu.Lock()
+	found := o.open[h]
+	if found != nil {
+		found.users--
+	}
+	if found == nil || (found.users > 0 && !all) {
+		o.mu.Unlock()
+		return
+	}
+	delete(o.open, h)
+	o.mu.Unlock()
+	found.expiry.Stop()
+	found.hold.Release()
+}
+
+// close stops the timers. The next start finds what was offered in the cache.
+func (o *uploads) close() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, found := range o.open {
+		found.expiry.Stop()
+	}
+	clear(o.open)
+}
+
+func catalogContent(files *catalog.Catalog) catalog.Content {
+	return catalog.Content{Hash: files.Hash(), Size: files.Size()}
+}
+
+func putCatalog(hold *content.Hold, files *catalog.Catalog) error {
+	if len(hold.Add([]catalog.Content{catalogContent(files)})) == 0 {
+		return nil
+	}
+	in := hold.Intake()
+	return errors.Join(in.Put(catalogContent(files), bytes.NewReader(files.Encode())), in.Close())
+}
+
+// refuseInputs words a lack of room for the command.
+func refuseInputs(err error) error {
+	if short, ok := errors.AsType[diskShort](err); ok {
+		return api.Errorf(api.Refused, "the node cannot keep the job's inputs: %v", short)
+	}
+	return err
+}
+
+func (n *node) takeOffer(w http.ResponseWriter, r *http.Request) error {
+	body, err := readBody(r)
+	if err = errors.Join(err, n.admits()); err != nil {
+		return err
+	}
+	files, err := catalog.Decode(body, job.MaxTasks)
+	if err != nil {
+		return api.Errorf(api.Invalid, "%v", err)
+	}
+	o := n.uploads.add(n.content, files)
+	missing := o.hold.Add(files.All())
+	if err = n.content.MakeRoom(sizeOf(missing)); err == nil {
+		err = putCatalog(o.hold, files)
+	}
+	if err != nil {
+		n.uploads.settle(files.Hash(), false)
+		return refuseInputs(err)
+	}
+	// All lists content in the order of its first entry.
+	var places []byte
+	for k, e := range files.Entries() {
+		if len(missing) > 0 && e.Content() == missing[0] {
+			places, missing = binary.BigEndian.AppendUint32(places, uint32(k)), missing[1:]
+		}
+	}
+	_, _ = w.Write(places)
+	return nil
+}
+
+func (n *node) takeUpload(_ http.ResponseWriter, r *http.Request) error {
+	h, err := hashParam(r)
+	if err != nil {
+		return err
+	}
+	o := n.uploads.find(h)
+	if o == nil {
+		return errNotUploaded
+	}
+	in := o.hold.Intake()
+	err = receive(in, o, bufio.NewReaderSize(r.Body, 64<<10))
+	if err = errors.Join(err, in.Close()); err != nil {
+		n.uploads.settle(h, false)
+	}
+	return refuseInputs(err)
+}
+
+func receive(in *content.Intake, o *upload, body io.Reader) error {
+	o.expiry.Stop()
+	defer o.expiry.Reset(offerTime)
+	entries := o.files.Entries()
+	for {
+		var place [4]byte
+		if _, err := io.ReadFull(body, place[:]); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		k := int64(binary.BigEndian.Uint32(place[:]))
+		if k >= int64(len(entries)) {
+			return api.Errorf(api.Invalid, "the job has no input number %d", k)
+		}
+		if err := in.Put(entries[k].Content(), body); errors.Is(err, content.ErrMismatch) {
+			return api.Changed(entries[k].Path)
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+var errNotUploaded = api.Errorf(api.Invalid, "the node does not have the job's inputs, perhaps because it has restarted since they were sent: try again")
+
+// adoptUpload gives a manifest the catalog that was uploaded under that hash.
+func (n *node) adoptUpload(m *job.Manifest, h job.Hash) error {
+	defer n.uploads.settle(h, false)
+	files, err := readCatalog(n.content, h, m.Total())
+	if errors.Is(err, content.ErrMissing) {
+		return errNotUploaded
+	} else if err != nil {
+		return api.Errorf(api.Invalid, "%v", err)
+	}
+	return n.adopt(m, files)
+}
+
+// adopt makes files a manifest's inputs. They stay on the disk until its job is removed.
+func (n *node) adopt(m *job.Manifest, files *catalog.Catalog) error {
+	if m.Inputs = (job.Inputs{}); len(files.Entries()) == 0 {
+		return nil
+	}
+	keep := n.content.Keep(keepName(m.ID))
+	if err := putCatalog(keep, files); err != nil {
+		return refuseInputs(err)
+	}
+	if len(keep.Add(files.All())) > 0 {
+		return errNotUploaded
+	}
+	m.Inputs = files.Inputs(m.Total())
+	return keep.Save()
+}
+
+// submittedCatalog returns a job's inputs without those from the jobs that it came after.
+func (n *node) submittedCatalog(m *job.Manifest) (*catalog.Catalog, error) {
+	none, err := catalog.New(nil, m.Total())
+	if err != nil || len(m.Inputs.Parts) == 0 {
+		return none, err
+	}
+	files, err := readCatalog(n.content, m.Inputs.Parts[0].Hash, m.Total())
+	switch {
+	case err != nil || files.Base() == files.Hash():
+		return files, err
+	case files.Base() == none.Hash():
+		return none, nil
+	}
+	return readCatalog(n.content, files.Base(), m.Total())
+}
+
+func (n *node) sendCatalog(w http.ResponseWriter, r *http.Request) error {
+	s, err := n.find(r)
+	if err != nil {
+		return err
+	}
+	m, err := n.ledger.Manifest(s.ID)
+	if err != nil {
+		return err
+	}
+	files, err := n.submittedCatalog(m)
+	if err == nil {
+		_, _ = w.Write(files.Encode())
+	}
+	return err
+}
