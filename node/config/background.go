@@ -56,7 +56,7 @@ func LoadBackground(home Home, getenv func(string) string) (Node, error) {
 	}
 	n := Node{Learners: k.Learners, Labels: k.Labels, Memory: k.Memory, Cache: k.Cache}
 	n.GPUs = slices.DeleteFunc(k.GPUs, func(g GPU) bool { // a GPU that has gone must not stop every command
-		return slices.ContainsFunc(g.Devices, func(file string) bool { return home.checkApart(file) != nil })
+		return slices.ContainsFunc(g.Devices, func(file string) bool { return home.checkOutside(file) != nil })
 	})
 	keys := slices.DeleteFunc(slices.Clone(Keys), func(key Key) bool {
 		return slices.Contains([]Key{"join", "share", "share-rw", "allow-net", "gpu"}, key)

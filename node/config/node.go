@@ -80,7 +80,7 @@ func (k Key) list() bool { return k.paths() || k == "listen" || k == "label" || 
 // learnersTable is the one table of a file, and learnerKeys are its settings.
 const learnersTable = "learners"
 
-var learnerKeys = []Key{"learners.delay", "learners.idleness", "learners.runtime", "learners.admission"}
+var learnerKeys = []Key{"learners.delay", "learners.idleness", "learners.runtime", "learners.admission", "learners.placement"}
 
 // Flags holds the text of the flags that were given. Commas separate the items of a list, unless they are paths.
 type Flags map[Key]string
@@ -184,6 +184,8 @@ func (n *Node) set(key Key, text, dir string) (err error) {
 		n.Learners.Runtime = text
 	case "learners.admission":
 		n.Learners.Admission = text
+	case "learners.placement":
+		n.Learners.Placement = text
 	}
 	if slices.Contains(learnerKeys, key) {
 		return n.Learners.Check()

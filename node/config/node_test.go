@@ -60,8 +60,8 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 }
 
 func TestAFileNamesTheLearners(t *testing.T) {
-	path := settingsFile(t, "name = 'a'\n[learners]\ndelay = 'iha'\nruntime = 'none'\nadmission = 'lcs'\n")
-	want := Node{Name: "a", Learners: core.Learners{Delay: "iha", Runtime: "none", Admission: "lcs"}}
+	path := settingsFile(t, "name = 'a'\n[learners]\ndelay = 'iha'\nruntime = 'none'\nadmission = 'lcs'\nplacement = 'random'\n")
+	want := Node{Name: "a", Learners: core.Learners{Delay: "iha", Runtime: "none", Admission: "lcs", Placement: "random"}}
 	if got, err := Load(nil, environment(nil), path); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}

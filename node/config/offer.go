@@ -38,13 +38,13 @@ func (n *Node) Offer(home Home) (Offer, error) {
 		}
 	}
 	for _, share := range slices.Concat(o.Shares, o.SharesRW) {
-		if err := home.checkApart(share); err != nil {
+		if err := home.checkOutside(share); err != nil {
 			return Offer{}, fmt.Errorf("cannot share %s: %w", share, err)
 		}
 	}
 	for _, gpu := range n.GPUs {
 		for _, file := range gpu.Devices {
-			err := home.checkApart(file)
+			err := home.checkOutside(file)
 			if info, _ := os.Stat(file); err == nil && info != nil && info.IsDir() {
 				err = fmt.Errorf("%s is a folder: name each device file", file)
 			}
@@ -132,39 +132,26 @@ func parseShares(items []string, dir string) ([]string, error) {
 	return slices.Compact(slices.Sorted(slices.Values(shares))), nil
 }
 
-// checkApart reports why opening path to tasks would fail, or would open the home too.
-func (h Home) checkApart(path string) error {
-	inHome, err := within(path, h.Dir)
+// checkOutside reports that path is missing, or is part of the home. The runner hides a home
+// that lies in a share. Files are compared and not their names, which links and letter case can disguise.
+func (h Home) checkOutside(path string) error {
+	path, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return err
 	}
-	holdsHome, err := within(h.Dir, path)
-	switch {
-	case inHome:
-		return fmt.Errorf("it is in Grove's home, %s, which holds the node's keys: keep what tasks need elsewhere", h.Dir)
-	case holdsHome:
-		return fmt.Errorf("it holds Grove's home, %s, and so the node's keys: name the folders in it that tasks need, or move the home with --home", h.Dir)
-	}
-	return err
-}
-
-// within compares files and not their names, which links and letter case can disguise.
-func within(path, dir string) (bool, error) {
-	path, err := filepath.EvalSymlinks(path)
+	home, err := os.Stat(h.Dir)
 	if err != nil {
-		return false, err
-	}
-	outer, err := os.Stat(dir)
-	if err != nil {
-		return false, err
+		return err
 	}
 	for ; ; path = filepath.Dir(path) {
 		info, err := os.Stat(path)
-		if err != nil || os.SameFile(info, outer) {
-			return err == nil, err
-		}
-		if path == filepath.Dir(path) {
-			return false, nil
+		switch {
+		case err != nil:
+			return err
+		case os.SameFile(info, home):
+			return fmt.Errorf("it is in Grove's home, %s, which holds the node's keys: keep what tasks need elsewhere", h.Dir)
+		case path == filepath.Dir(path):
+			return nil
 		}
 	}
 }

@@ -35,7 +35,7 @@ func TestSettingsBecomeTraits(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	offer, err := n.Offer(Home{Dir: t.TempDir()})
+	offer, err := n.Offer(Home{Dir: folder(t, readOnly, "home")})
 	if err != nil || !slices.Equal(offer.Shares, []string{readOnly}) || offer.Cache != DefaultCache {
 		t.Fatalf("got %+v, %v", offer, err)
 	}
@@ -66,7 +66,6 @@ func TestBadOffersAreRefused(t *testing.T) {
 		{"share", home.Dir, "is in Grove's home"},
 		{"share", link, "is in Grove's home"},
 		{"share-rw", folder(t, home.Dir, "blobs"), "is in Grove's home"},
-		{"share", top, "holds Grove's home"},
 		{"share", filepath.Join(top, "missing"), "cannot share"},
 		{"share", "", "empty"},
 		{"label", "ssd", "KEY=VALUE"},
