@@ -86,7 +86,7 @@ func TestPlansByHand(t *testing.T) {
 }
 
 func TestTheDefaultTurnsToATaskThatHasWaitedLong(t *testing.T) {
-	// Patience is about 2.5 × 100 s + 100 s / 3.
+	// Patience is about 2.25 × 100 s + 100 s / 3.
 	for waited, want := range map[time.Duration][]int{200 * s: {2, 1}, 400 * s: {2}, 900 * s: {0}} {
 		p := planner(t, Default)
 		p.Plan(Pool{Slots: 2}, []Task{exact(2, 0, 100*s)})
@@ -166,8 +166,8 @@ func stream(t *testing.T, p *Planner, seed uint64, tick time.Duration) (waited, 
 
 func TestNoWideTaskStarvesAtAnyTimeScale(t *testing.T) {
 	// In the caller's order it waits for what ran, and then for what passed it meanwhile,
-	// at most two estimates. The default adds 2.5 times its greatest patience.
-	for name, most := range map[string]int{"": 20 + 2*40, Default: 20 + 2*40 + 2.5*(2.5+20)*20} {
+	// at most two estimates. The default adds the wait after which it is strict.
+	for name, most := range map[string]int{"": 20 + 2*40, Default: 20 + 2*40 + strictAfter*(patientTenures+backlogTenures)*20} {
 		filled := 0
 		for seed := range uint64(300) {
 			waited, passed := stream(t, planner(t, name), seed, 1<<20)         // a millisecond

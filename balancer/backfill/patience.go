@@ -3,14 +3,14 @@ package backfill
 // The default's parameters. All are ratios, so it treats milliseconds as it does days.
 const (
 	// Patience is so many tenures, plus a share of the time that the pool needs for all its work.
-	patientTenures = 2.5
+	patientTenures = 2.25
 	backlogShare   = 1.0 / 3
 	// That share is at most so many tenures, or a growing queue would put a task off for ever.
 	backlogTenures = 20
 	// Leniency falls from 1 at a wait of one patience to 0 at a wait of so many.
-	strictAfter = 2.5
+	strictAfter = 3
 	// A task no longer than this share of patience, times leniency, goes before the oldest.
-	triflingShare = 0.02
+	triflingShare = 0.015
 )
 
 // tenure is how long a busy slot is typically held: the mean expected run time of the
