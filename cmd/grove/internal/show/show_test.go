@@ -33,10 +33,10 @@ func TestNodesAreShownAsATree(t *testing.T) {
 		{Site: "east", Cluster: "lab", Name: "b\n", Role: "member", State: api.NodeDown},
 		{Site: "west", Cluster: "lab", Name: "c", Role: "member", State: api.NodeUp},
 	})
-	want := `SITE  CLUSTER  NODE  ROLE    STATE  RUNNING  IDLENESS  MANAGES
-east  lab      a *   admin   up     1/2      80        cluster, grid
-               b\n   member  down   0/0      0         -
-west  lab      c     member  up     0/0      0         -
+	want := `SITE  CLUSTER  NODE  ROLE    STATE  RUNNING  IDLENESS  MANAGES        OFFERS
+east  lab      a *   admin   up     1/2      80        cluster, grid  -
+               b\n   member  down   0/0      0         -              -
+west  lab      c     member  up     0/0      0         -              -
 `
 	if err != nil || out.String() != want {
 		t.Errorf("got %v\n%s", err, &out)
