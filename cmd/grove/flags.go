@@ -30,7 +30,7 @@ func textFlag(p *string, operand string) flagValue {
 }
 
 // countFlag takes a whole number from least to most. Its default is *p.
-func countFlag[N int | uint32](p *N, least, most int) flagValue {
+func countFlag[N int | int32 | uint32](p *N, least, most int) flagValue {
 	return flagValue{operand: "N", initial: fmt.Sprint(*p), set: func(text string) error {
 		n, err := strconv.Atoi(text)
 		if err != nil || n < least || n > most {
@@ -38,6 +38,14 @@ func countFlag[N int | uint32](p *N, least, most int) flagValue {
 		}
 		*p = N(n)
 		return nil
+	}}
+}
+
+// listFlag may be repeated. Commas do not split it, as paths and names may have them.
+func listFlag[S ~string](p *[]S, operand string) flagValue {
+	return flagValue{operand: operand, set: func(text string) error {
+		*p = append(*p, S(text))
+		return textFlag(new(string), operand).set(text)
 	}}
 }
 

@@ -14,7 +14,8 @@ func newRmCommand(g *globals) *cobra.Command {
 		Use:   "rm JOB...",
 		Short: "Delete jobs and their results",
 		Long: `Delete jobs and their results. A job that has not ended, or whose results were
-never printed in full by run, wait or logs, needs --force.`,
+never collected, needs --force. Output is collected by run, wait or logs; created
+files by -o or get.`,
 		Example: `  grove rm last
   grove rm --force sweep`,
 		Args:              jobArgs(-1),

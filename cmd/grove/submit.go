@@ -6,80 +6,31 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/grovegrid/grove/cmd/grove/internal/exit"
-	"github.com/grovegrid/grove/cmd/grove/internal/request"
+	"github.com/grovegrid/grove/cmd/grove/internal/inputs"
 	"github.com/grovegrid/grove/cmd/grove/internal/show"
+	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/client"
 	"github.com/grovegrid/grove/node/job"
 )
-
-const valuesHelp = `A job has one task for each value, or for each combination if there are several
-groups. Values come after :::, or from --array or --lines. They replace:
-
-  {}    the value             {1} {2}  the value from the first, second group
-  {.}   without extension     {/}      without directory
-  {//}  its directory         {/.}     without directory or extension
-  {#}   the task's index
-
-Without a placeholder, values from ::: and --lines are added to the command's end.
-No shell is involved unless you ask for --shell. Each task starts in an empty
-directory, so name files by their absolute paths.`
-
-// jobOptions holds the flags that run and submit share.
-type jobOptions struct{ request.Request }
-
-func (o *jobOptions) addFlags(cmd *cobra.Command) {
-	source := func(operand string, parse func(string) request.Source) flagValue {
-		return flagValue{operand: operand, set: func(text string) error {
-			o.Sources = append(o.Sources, parse(text))
-			return nil
-		}}
-	}
-	cmd.DisableFlagsInUseLine = true
-	flags := cmd.Flags()
-	flags.SetInterspersed(false) // what follows the program's name is the program's
-	flags.Var(source("A-B[:STEP]", request.Array), "array", "use the numbers from A to B as values")
-	flags.Var(source("FILE", request.Lines), "lines", "use each line of FILE as a value; - is standard input")
-	flags.BoolVar(&o.Shell, "shell", false, "run the command as a line of /bin/sh, with every value quoted")
-	flags.StringArrayVar(&o.Env, "env", nil, "set `NAME=VALUE` for the tasks; NAME alone passes your own value")
-	flags.Var(textFlag(&o.Name, "NAME"), "name", "name the job, for use in place of its ID")
-	flags.Var(countFlag(&o.Retries, 0, job.MaxRetries), "retries", "run a task that fails up to N more times")
-	flags.Var(durationFlag(&o.TimeLimit), "time-limit", "fail a task that runs longer than this, such as 90s or 2h")
-	flags.BoolVar(&o.Volunteers, "volunteers", false, "let volunteers' nodes see and run the job")
-}
-
-// submit checks the job before it reaches for a node, so that bad input starts none.
-func (o *jobOptions) submit(ctx context.Context, g *globals) (s session, id job.ID, spec *job.Spec, err error) {
-	spec, err = exit.Interruptible(ctx, func() (*job.Spec, error) { return o.Spec(os.Stdin) })
-	if err != nil {
-		return s, "", nil, cmp.Or(ctx.Err(), exit.Usage(err))
-	}
-	if path, ok := request.RelativePath(spec); ok {
-		notef("grove: %s is here, but tasks start in an empty directory and files do not travel with them: if it is meant as a file, give its absolute path",
-			show.Harmless(show.Words([]string{path})))
-	}
-	if s, err = g.connect(ctx); err != nil {
-		return s, "", nil, err
-	}
-	// An interruption now would leave a job whose ID nobody knows.
-	id, err = s.Submit(context.WithoutCancel(ctx), spec)
-	if errors.Is(err, client.ErrDisconnected) {
-		err = fmt.Errorf("%w while submitting: see whether `%s jobs` lists the job before you submit it again", err, s.command)
-	}
-	return s, id, spec, err
-}
 
 func newSubmitCommand(g *globals) *cobra.Command {
 	var o jobOptions
 	cmd := &cobra.Command{
 		Use:   "submit [flags] -- COMMAND [ARG...] [::: VALUE...]...",
 		Short: "Submit a job and print its ID",
-		Long:  "Submit a job and print its ID, without waiting for it.\n\n" + valuesHelp,
+		Long:  "Submit a job and print its ID, without waiting for it. wait writes its -o files.\n\n" + jobHelp,
 		Example: `  grove submit --name sweep --array 1-1000 -- ./simulate --seed {}
-  grove wait sweep`,
+  grove wait sweep
+
+  grove submit --name clean -- python3 clean.py raw.csv clean.csv
+  grove submit --after clean -o model.bin -- python3 fit.py clean.csv
+
+  grove submit --ranks 8 --net -- ./solver`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.Args = args
 			return runSubmit(cmd.Context(), g, o)
@@ -90,10 +41,126 @@ func newSubmitCommand(g *globals) *cobra.Command {
 }
 
 func runSubmit(ctx context.Context, g *globals, o jobOptions) error {
+	if o.dryRun {
+		return o.list(ctx, g)
+	}
 	_, id, _, err := o.submit(ctx, g)
 	if err != nil {
 		return err
 	}
 	_, err = fmt.Println(id)
 	return err
+}
+
+// prepare checks the job and reads its inputs. It reaches for no node, so that bad input starts none.
+func (o *jobOptions) prepare(ctx context.Context, g *globals, depth inputs.Depth) (*job.Spec, *inputs.Inputs, error) {
+	if o.json && !o.dryRun {
+		return nil, nil, exit.Usagef("--json goes with --dry-run; for a job's state in JSON, use `grove status JOB --json`")
+	}
+	spec, err := exit.Interruptible(ctx, func() (*job.Spec, error) { return o.Spec(os.Stdin) })
+	if err != nil {
+		return nil, nil, cmp.Or(ctx.Err(), exit.Usage(err))
+	}
+	in, err := g.gather(ctx, spec, depth)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := in.RequirePlatform(spec); err != nil {
+		return nil, nil, exit.Usage(err)
+	}
+	hint(in.Notes(spec)...)
+	return spec, in, nil
+}
+
+// slowAfter is how long a step may take before the user is told what it is.
+const slowAfter = 3 * time.Second
+
+func (g *globals) gather(ctx context.Context, spec *job.Spec, depth inputs.Depth) (*inputs.Inputs, error) {
+	home, err := g.openHome()
+	if err != nil {
+		return nil, err
+	}
+	defer time.AfterFunc(slowAfter, func() { hint("reading the inputs") }).Stop()
+	in, err := exit.Interruptible(ctx, func() (*inputs.Inputs, error) { return inputs.Gather(spec, home.Dir, depth) })
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), exit.Usage(err))
+	}
+	return in, nil
+}
+
+func (s session) upload(ctx context.Context, in *inputs.Inputs) error {
+	defer time.AfterFunc(slowAfter, func() { hint("giving the node its copy of the inputs") }).Stop()
+	return s.Upload(ctx, in.Files, in.Open)
+}
+
+func hint(notes ...string) {
+	for _, note := range notes {
+		notef("grove: %s", show.Harmless(note))
+	}
+}
+
+func (o *jobOptions) submit(ctx context.Context, g *globals) (s session, id job.ID, spec *job.Spec, err error) {
+	spec, in, err := o.prepare(ctx, g, inputs.Hashed)
+	if err != nil {
+		return s, "", nil, err
+	}
+	if s, err = g.connect(ctx); err != nil {
+		return s, "", nil, err
+	}
+	notes, err := in.RequireShares(spec, func() ([]api.Node, error) { return s.Nodes(ctx) })
+	if hint(notes...); err == nil && !in.Empty() {
+		spec.Inputs, err = in.Files.Inputs(spec.Total()), s.upload(ctx, in)
+	}
+	if err != nil {
+		return s, "", nil, err
+	}
+	// An interruption now would leave a job whose ID nobody knows.
+	id, err = s.Submit(context.WithoutCancel(ctx), spec)
+	if errors.Is(err, client.ErrDisconnected) {
+		err = fmt.Errorf("%w while submitting: see whether `%s jobs` lists the job before you submit it again", err, s.command)
+	}
+	if err == nil && (!spec.Needs.Plain() || spec.Ranks > 0) {
+		s.warn(ctx, id)
+	}
+	return s, id, spec, err
+}
+
+// warn says so if no node can run a job. A warning is not worth an error, or a long wait.
+func (s session) warn(ctx context.Context, id job.ID) {
+	ctx, stop := context.WithTimeout(ctx, slowAfter)
+	defer stop()
+	if why, err := s.Why(ctx, string(id)); err == nil && why.Warning != "" {
+		hint("warning: " + why.Warning)
+		if text := show.Hint(why); text != "" {
+			notef("grove: %s", text)
+		}
+	}
+}
+
+// list is --dry-run. It starts no node, and asks one that runs only for the grid's shares.
+func (o *jobOptions) list(ctx context.Context, g *globals) error {
+	spec, in, err := o.prepare(ctx, g, inputs.Listed)
+	if err != nil {
+		return err
+	}
+	notes, err := in.RequireShares(spec, func() ([]api.Node, error) {
+		s, err := g.dial(ctx)
+		if errors.Is(err, client.ErrNoNode) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		return s.Nodes(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	if hint(notes...); in.LeftOut.Dotfiles > 0 {
+		hint(fmt.Sprintf("the named folders have %s, which only -i would send", show.Count(in.LeftOut.Dotfiles, "dotfile")))
+	}
+	plan := show.NewPlan(spec, in.Files)
+	if o.json {
+		return show.JSON(os.Stdout, plan)
+	}
+	return plan.Write(os.Stdout)
 }

@@ -16,6 +16,7 @@ func newWaitCommand(g *globals) *cobra.Command {
 		Use:   "wait JOB",
 		Short: "Wait for a job, and print its output and summary",
 		Long: `Wait for a job, print its output and its summary, and exit as run would.
+Its -o files are written in the folder that it was submitted from.
 Ctrl-C stops the waiting, not the job.`,
 		Example: `  grove wait last
   grove wait --keep-order sweep > results.txt`,
@@ -24,6 +25,7 @@ Ctrl-C stops the waiting, not the job.`,
 		RunE:              func(cmd *cobra.Command, args []string) error { return runWait(cmd.Context(), g, o, args[0]) },
 	}
 	o.addFlags(cmd)
+	o.addOverwriteFlag(cmd)
 	return cmd
 }
 
@@ -32,7 +34,11 @@ func runWait(ctx context.Context, g *globals, o outputOptions, ref string) error
 	if err != nil {
 		return err
 	}
-	return follow.Wait(ctx, s.Client, o.following(s, status.ID, spec))
+	options, err := o.delivering(s, status, spec)
+	if err != nil {
+		return err
+	}
+	return follow.Wait(ctx, s.Client, options)
 }
 
 // openJob settles once which job ref means: a name or "last" may soon mean another.

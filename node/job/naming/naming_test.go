@@ -85,19 +85,19 @@ func TestWhatEachTaskTakes(t *testing.T) {
 }
 
 func TestWhatDoesNotTravelIsNoted(t *testing.T) {
-	spec := with(command("cp . ../up --to=/srv/x/../y /data/{2}/f {1} out/{1}.png", list("/v", "data"), array(1e6)), "{1}")
+	spec := with(command("cp . ../up --to=/srv/x/../y /data/{2}/f {1} out/{1}.png", list("data", "/v"), array(1e6)), "{1}")
 	found, err := Find(&spec, newListed(project))
 	if err != nil {
 		t.Fatal(err)
 	}
 	slices.Sort(found.Absolute)
-	if !found.Here || !slices.Equal(found.Outside, []string{"../up"}) || !slices.Equal(found.Absolute, []string{"/data/*", "/srv/y", "/v"}) {
+	if !found.Here || !slices.Equal(found.Outside, []string{"../up"}) || !slices.Equal(slices.Compact(found.Absolute), []string{"/data/*", "/srv/y", "/v"}) {
 		t.Errorf("got %v, %q and %q", found.Here, found.Outside, found.Absolute)
 	}
 	if found.tasks("out", Bare).Len() != spec.Total() {
 		t.Errorf("the folder for the results goes to tasks %v", found.tasks("out", Bare))
 	}
-	if !strings.Contains(fmt.Sprint(found.Unmet), "matches /v, which task 1 needs") {
+	if !strings.Contains(fmt.Sprint(found.Unmet), "matches /v, which task 1000001 needs") {
 		t.Errorf("got %v", found.Unmet)
 	}
 }

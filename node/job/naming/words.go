@@ -20,6 +20,13 @@ func Words(spec *job.Spec) (fixed []string) {
 	return fixed
 }
 
+// ValuesRun reports whether a job's values may choose its program.
+func ValuesRun(spec *job.Spec) bool {
+	t := job.NewTemplate(spec)
+	_, lines := commandWords(spec, t)
+	return lines || t.Pattern(strings.Fields(spec.Args[0])[0]).Varies()
+}
+
 // commandWords also reports whether the values are whole lines for a shell.
 func commandWords(spec *job.Spec, t *job.Template) (words []job.Pattern, lines bool) {
 	words = t.Words()
@@ -47,8 +54,8 @@ func (f *finder) command(t *job.Template) {
 		}
 	}
 	words, lines := commandWords(f.spec, t)
-	if lines || t.Pattern(strings.Fields(f.spec.Args[0])[0]).Varies() {
-		f.runs = languages // the values choose the program
+	if ValuesRun(f.spec) {
+		f.runs = languages
 	}
 	for _, w := range words {
 		for _, pieces := range w.Pieces() {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/grovegrid/grove/cmd/grove/internal/console"
+	"github.com/grovegrid/grove/cmd/grove/internal/outputs"
 	"github.com/grovegrid/grove/cmd/grove/internal/show"
 	"github.com/grovegrid/grove/cmd/grove/internal/summary"
 	"github.com/grovegrid/grove/node/api"
@@ -35,6 +36,10 @@ type Options struct {
 	Tag   bool // start each line with the task's values
 	// Collected is how many results before Watch.From the user has had already.
 	Collected int
+	// Files writes the files that tasks created. It is nil if only their output is wanted.
+	Files *outputs.Writer
+	// Delivered is the tasks whose files the user has had before.
+	Delivered job.Set
 	// Command is how to call grove for this home, in the commands that are suggested.
 	Command string
 	// Since is when the wait is timed from; zero means the job's submission.
@@ -55,6 +60,8 @@ type follower struct {
 	progress api.Progress
 	bar      console.Bar
 	printed  int
+	unseen   bool    // some result has files, and Files is nil
+	handled  job.Set // the tasks whose files catchUp has written
 }
 
 func newFollower(ctx context.Context, node *client.Client, o Options) (*follower, error) {
@@ -87,11 +94,21 @@ func (f *follower) printAll(ctx context.Context) error {
 		})
 		defer survey.Stop()
 	}
+	// A retry prints only what is new, but the earlier results' files may never have been written.
+	if f.Files != nil && f.Watch.From.Arrival > 0 {
+		if err := f.catchUp(ctx, func(r *job.Result) bool { return r.Outcome == job.Succeeded }); err != nil {
+			return err
+		}
+	}
 	err := f.persist(ctx, func(node *client.Client) error { return f.watch(ctx, node, gone, hint) })
-	if err != nil || !f.progress.State.Ended() || f.Collected+f.printed < f.progress.Succeeded+f.progress.Failed {
+	if err != nil || !f.collected() {
 		return err
 	}
 	return f.persist(ctx, func(node *client.Client) error { return node.Collected(ctx, f.Job) })
+}
+
+func (f *follower) collected() bool {
+	return f.progress.State.Ended() && f.Collected+f.printed >= f.progress.Succeeded+f.progress.Failed && !f.unseen && (f.Files == nil || f.Files.Complete())
 }
 
 // watch prints from one connection. Only this goroutine touches the console.
@@ -136,6 +153,11 @@ func (f *follower) watch(ctx context.Context, node *client.Client, gone <-chan s
 
 func (f *follower) print(ctx context.Context, u client.Update) error {
 	for _, r := range u.Results {
+		if f.Files == nil {
+			f.unseen = f.unseen || r.Outcome == job.Succeeded && r.Files.Size > 0
+		} else if err := f.deliver(ctx, &r); err != nil {
+			return err
+		}
 		if err := f.printResult(ctx, r); err != nil {
 			return err
 		}

@@ -19,6 +19,8 @@ const (
 	cancelTimeout = 10 * time.Second
 	// drainTime is how long the results that beat a Ctrl-C have to be printed.
 	drainTime = time.Second
+	// tidyTime is how long a file that is then half written has to be removed.
+	tidyTime = 200 * time.Millisecond
 )
 
 // Wait prints a job's output, a bar while it runs, and its summary. The error gives
@@ -74,7 +76,10 @@ func (f *follower) conclude(ctx context.Context) error {
 		elapsed = time.Since(f.Since)
 	}
 	f.console.Notef("%s", f.summary.Text(status, elapsed, f.Command))
-	return outcome(status.Progress)
+	for _, line := range f.Files.Report(status, f.Command) {
+		f.console.Notef("%s", line)
+	}
+	return cmp.Or(outcome(status.Progress), f.Files.Err())
 }
 
 func outcome(p api.Progress) error {
@@ -103,11 +108,16 @@ func (f *follower) interrupted(printing context.Context, stop func(), node *clie
 		if err == nil {
 			err = f.conclude(printing)
 		}
-		if err != nil && !errors.Is(err, exit.TaskFailed) {
+		if err != nil && !errors.As(err, new(exit.Code)) {
 			f.console.Notef("%s", last)
 		}
 	case <-time.After(drainTime):
 		_, _ = fmt.Fprintf(os.Stderr, "\n%s\n", last)
+		stop()
+		select {
+		case <-done:
+		case <-time.After(tidyTime):
+		}
 	}
 	return exit.Interrupted
 }

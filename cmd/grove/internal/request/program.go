@@ -19,11 +19,13 @@ func findProgram(spec *job.Spec) (string, error) {
 	switch {
 	case spec.Shell:
 		return job.ShellPath, checkShellLine(name, spec.Path)
-	case len(spec.Axes) > 0 && job.HasPlaceholder(name) && !strings.Contains(name, " "):
+	case job.NewTemplate(spec).Pattern(name).Varies() && !strings.Contains(name, " "):
 		return "", nil
 	}
 	path, err := exec.LookPath(name)
 	switch {
+	case filepath.IsLocal(name) && strings.Contains(name, "/") && (err == nil || len(spec.After) > 0 && errors.Is(err, fs.ErrNotExist)):
+		return "./" + filepath.ToSlash(filepath.Clean(name)), nil // it travels, or an earlier job builds it
 	case err == nil, errors.Is(err, exec.ErrDot):
 		return filepath.Abs(path)
 	case errors.Is(err, fs.ErrPermission):

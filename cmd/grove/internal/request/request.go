@@ -1,5 +1,6 @@
 // Package request turns a command line into a job's Spec: it reads the values,
-// finds the program, and checks the whole. It may import node/job.
+// finds the program, and checks the whole. It may import node/job and the other packages
+// of the command.
 package request
 
 import (
@@ -24,6 +25,11 @@ type Request struct {
 	Retries    uint32
 	TimeLimit  time.Duration
 	Volunteers bool
+	Needs      job.Needs
+	Priority   int32
+	After      []job.ID // or names, which the node resolves
+	Ranks      uint32
+	Delivery   job.Delivery // without its Dir
 }
 
 const separator = ":::"
@@ -37,6 +43,10 @@ func (r Request) Spec(stdin io.Reader) (*job.Spec, error) {
 	spec := &job.Spec{
 		Name: r.Name, Args: command, Shell: r.Shell, Path: os.Getenv("PATH"),
 		Retries: r.Retries, TimeLimit: r.TimeLimit, Volunteers: r.Volunteers,
+		Needs: r.Needs, Priority: r.Priority, After: r.After, Ranks: r.Ranks, Delivery: r.Delivery,
+	}
+	if spec.Delivery.Dir, err = os.Getwd(); err != nil {
+		return nil, fmt.Errorf("cannot tell the current directory: %w", err)
 	}
 	if err := setEnvironment(spec, r.Env); err != nil {
 		return nil, err
@@ -55,8 +65,10 @@ func (r Request) Spec(stdin io.Reader) (*job.Spec, error) {
 	if err := spec.Validate(); err != nil {
 		return nil, err
 	}
-	spec.Program, err = findProgram(spec)
-	return spec, err
+	if spec.Program, err = findProgram(spec); err != nil {
+		return nil, err
+	}
+	return spec, requireEnvironments(spec)
 }
 
 func split(args []string) (command []string, groups []job.Axis, err error) {

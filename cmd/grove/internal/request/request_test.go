@@ -108,8 +108,10 @@ func TestSpec(t *testing.T) {
 		Sources: []Source{Lines("-"), Array("1-2")},
 		Env:     []string{"A=1", "MINE", "A=2"},
 	}.Spec(strings.NewReader("l\n"))
+	here, _ := os.Getwd()
 	want := &job.Spec{
-		Program: link, Args: []string{"python", "-x"}, Path: bin, Env: []string{"MINE=a=b", "A=2"},
+		Delivery: job.Delivery{Dir: here},
+		Program:  link, Args: []string{"python", "-x"}, Path: bin, Env: []string{"MINE=a=b", "A=2"},
 		Axes: []job.Axis{{List: []string{"l"}}, {First: 1, Step: 1, Count: 2}, {List: []string{"a", "-b"}}, {List: []string{""}}},
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {
@@ -126,32 +128,6 @@ func TestOnlyAPlainlyMistypedShellLineIsRefused(t *testing.T) {
 	} {
 		if err := checkShellLine(line, t.TempDir()); (err != nil) != refused {
 			t.Errorf("%q: %v", line, err)
-		}
-	}
-}
-
-func TestRelativePath(t *testing.T) {
-	t.Chdir(t.TempDir())
-	if err := os.WriteFile("in.txt", nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	values := []job.Axis{{List: []string{"other", "in.txt"}}}
-	for _, c := range []struct {
-		spec  job.Spec
-		found bool
-	}{
-		{job.Spec{Args: []string{"cat", "in.txt"}}, true},
-		{job.Spec{Args: []string{"cat", "--from=in.txt"}}, true},
-		{job.Spec{Args: []string{"cat"}, Axes: values}, true},
-		{job.Spec{Args: []string{"cat", "{}.txt"}, Axes: []job.Axis{{List: []string{"in"}}}}, true},
-		{job.Spec{Args: []string{"wc <in.txt"}, Shell: true}, true},
-		{job.Spec{Args: []string{"wc <{}"}, Shell: true, Axes: values}, true},
-		{job.Spec{Args: []string{"cat", "/data/{}"}, Axes: values}, false},
-		{job.Spec{Args: []string{"cat /data/{}"}, Shell: true, Axes: values}, false},
-		{job.Spec{Args: []string{"jq", ".", "/", "out.txt", ""}}, false},
-	} {
-		if path, found := RelativePath(&c.spec); found != c.found || found && path != "in.txt" {
-			t.Errorf("%q: got %q, %v", c.spec.Args, path, found)
 		}
 	}
 }

@@ -9,10 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/grovegrid/grove/cmd/grove/internal/table"
 	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/sim/sheet"
 )
 
 // Source is a flag that gives one group of values.
@@ -60,6 +59,11 @@ func parseArray(text string) (job.Axis, error) {
 	return job.Axis{First: first, Step: step, Count: uint32(steps) + 1}, nil
 }
 
+// Table returns the source for --table FILE, where - is standard input.
+func Table(path string) Source {
+	return func(in io.Reader) (job.Axis, error) { return table.Read(path, in) }
+}
+
 // Lines returns the source for --lines FILE, where - is standard input.
 func Lines(path string) Source {
 	return func(in io.Reader) (job.Axis, error) {
@@ -83,17 +87,16 @@ func Lines(path string) Source {
 // readLines returns the lines that are not blank. Their bytes are untouched unless
 // a byte order mark says that they are UTF-16.
 func readLines(r io.Reader) ([]string, error) {
-	var text strings.Builder
-	size, err := io.Copy(&text, io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), job.MaxValueBytes+1))
+	text, err := sheet.Text(r, job.MaxValueBytes)
+	if errors.Is(err, sheet.ErrTooLong) {
+		err = fmt.Errorf("over %d MiB of values, the limit for one job: split it", job.MaxValueBytes>>20)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if size > job.MaxValueBytes {
-		return nil, fmt.Errorf("over %d MiB of values, the limit for one job: split it", job.MaxValueBytes>>20)
-	}
 	var values []string
 	number := 0
-	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.String())) {
+	for line := range strings.Lines(text) {
 		number++
 		line = strings.TrimSuffix(line, "\n")
 		switch {

@@ -20,10 +20,18 @@ func Jobs(w io.Writer, jobs []api.Status) error {
 	t := newTable(w)
 	t.row("ID", "NAME", "STATE", "SUCCEEDED", "FAILED", "SUBMITTED", "COMMAND")
 	for _, j := range jobs {
-		t.row(string(j.ID), cmp.Or(j.Name, "-"), string(j.State), fmt.Sprintf("%d/%d", j.Succeeded, j.Total),
+		t.row(string(j.ID), cmp.Or(j.Name, "-"), jobState(j), fmt.Sprintf("%d/%d", j.Succeeded, j.Total),
 			strconv.Itoa(j.Failed), clock(j.Submitted), Clip(Words(j.Command), 60))
 	}
 	return t.flush()
+}
+
+// jobState tells a job that waits for earlier ones from one that waits for slots.
+func jobState(s api.Status) string {
+	if s.Held && !s.State.Ended() {
+		return "held"
+	}
+	return string(s.State)
 }
 
 // Status describes one job.
@@ -34,7 +42,10 @@ func Status(w io.Writer, s api.Status) error {
 		t.row("Name", s.Name)
 	}
 	t.row("Command", Words(s.Command))
-	t.row("State", string(s.State))
+	t.row("State", jobState(s))
+	if s.Reason != "" {
+		t.row("Reason", s.Reason)
+	}
 	t.row("Tasks", Counts(s.Progress))
 	t.row("Submitted", clock(s.Submitted))
 	if !s.Finished.IsZero() {

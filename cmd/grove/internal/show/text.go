@@ -1,5 +1,5 @@
 // Package show words and lays out what commands print: counts, durations, other
-// people's text, and the listings. It may import node/api, node/job and sim/eval.
+// people's text, and the listings. It may import node/api, node/catalog, node/job and sim/eval.
 package show
 
 import (
@@ -57,6 +57,9 @@ func Words(words []string) string {
 
 // Number writes n with its thousands apart.
 func Number(n int) string { return humanize.Comma(int64(n)) }
+
+// Size writes a number of bytes.
+func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
 // Count writes "1 task" or "1,000 tasks".
 func Count(n int, noun string) string {

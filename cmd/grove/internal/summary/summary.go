@@ -36,6 +36,16 @@ type group struct {
 	examples []example // the lowest indices
 }
 
+const abandoned = "stopped, as another rank failed"
+
+// order puts the ranks that were only stopped after the failures that stopped them.
+func (g *group) order() int {
+	if g.cause == abandoned {
+		return job.MaxTasks + int(g.examples[0].index)
+	}
+	return int(g.examples[0].index)
+}
+
 type example struct {
 	index job.Index
 	node  string
@@ -47,6 +57,9 @@ func New(spec *job.Spec) *Summary { return &Summary{spec: spec, template: job.Ne
 // AddFailure notes a task that failed, and the end of its stderr.
 func (s *Summary) AddFailure(r job.Result, stderr *Tail) {
 	cause, lines := s.cause(r.Exit), stderr.Lines()
+	if r.Outcome == job.Abandoned { // their last words would split them, and crowd out the cause
+		lines = nil
+	}
 	k := slices.IndexFunc(s.groups, func(g *group) bool { return g.cause == cause && slices.Equal(g.stderr, lines) })
 	if k < 0 {
 		if k = len(s.groups); k == maxGroups {
@@ -71,6 +84,10 @@ func (s *Summary) cause(e job.Exit) string {
 		return "killed by " + show.Signal(e.Code)
 	case job.TimedOut:
 		return "ran past the time limit of " + s.spec.TimeLimit.String()
+	case job.OutOfMemory:
+		return "used more memory than the " + show.Size(int64(s.spec.Needs.Memory)) + " of --memory"
+	case job.Abandoned:
+		return abandoned
 	case job.TooMuchOutput:
 		cause = "too much output"
 	case job.NotStarted:
@@ -88,7 +105,7 @@ func (s *Summary) cause(e job.Exit) string {
 // for this job's home.
 func (s *Summary) Text(status api.Status, elapsed time.Duration, command string) string {
 	var lines []string
-	slices.SortFunc(s.groups, func(a, b *group) int { return cmp.Compare(a.examples[0].index, b.examples[0].index) })
+	slices.SortFunc(s.groups, func(a, b *group) int { return cmp.Compare(a.order(), b.order()) })
 	for _, g := range s.groups {
 		lines = append(lines, s.describe(g)...)
 	}
@@ -100,6 +117,9 @@ func (s *Summary) Text(status api.Status, elapsed time.Duration, command string)
 		ending += " on " + show.Places(status)
 	}
 	lines = append(lines, ending)
+	if status.Reason != "" {
+		lines = append(lines, "  "+show.Harmless(status.Reason))
+	}
 	if status.State != api.StateSucceeded {
 		lines = append(lines, RetryLine(status.ID, command))
 	}
@@ -132,6 +152,9 @@ func (s *Summary) describe(g *group) []string {
 
 func (s *Summary) name(e example) string {
 	name := fmt.Sprintf("task %d", e.index)
+	if s.spec.Ranks > 0 {
+		name += fmt.Sprintf(", rank %d", s.spec.Rank(e.index))
+	}
 	if values := s.template.Values(e.index); len(values) > 0 {
 		name += " (" + show.Clip(show.Words(values), 120) + ")"
 	}
