@@ -19,7 +19,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
-var benchmarks = []benchmark{throughputBenchmark, gridBenchmark, millionBenchmark, latencyBenchmark, admissionBenchmark}
+var benchmarks = []benchmark{throughputBenchmark, gridBenchmark, millionBenchmark, latencyBenchmark, admissionBenchmark,
+	largeInputBenchmark, smallFilesBenchmark, manyFilesBenchmark}
 
 type options struct {
 	grove   string
@@ -44,7 +45,7 @@ func newCommand() *cobra.Command {
 	var o options
 	var list strings.Builder
 	for _, b := range benchmarks {
-		fmt.Fprintf(&list, "\n  %-12s%s", b.name, b.about)
+		fmt.Fprintf(&list, "\n  %-13s%s", b.name, b.about)
 	}
 	cmd := &cobra.Command{
 		Use: "grovebench [BENCHMARK...]",

@@ -1,0 +1,80 @@
+package node
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/transfer"
+	"github.com/grovegrid/grove/overlay"
+	"github.com/grovegrid/grove/overlay/p2p"
+	"github.com/grovegrid/grove/overlay/trust"
+)
+
+// deaf is a peer that only asks.
+type deaf struct{}
+
+func (deaf) Linked(overlay.Contact, time.Duration)                 {}
+func (deaf) Unlinked(overlay.ID)                                   {}
+func (deaf) Received(overlay.ID, overlay.Role, []byte)             {}
+func (deaf) Heard(overlay.ID, overlay.Role, overlay.Group, []byte) {}
+func (deaf) Bulk(overlay.ID, overlay.Role, io.ReadWriteCloser)     {}
+
+// asker joins p's grid in a role, and returns a function that reports whether p sends it some content.
+func (p *peer) asker(role overlay.Role) func(id string, why purpose, h job.Hash) bool {
+	t := p.t
+	identity, err := trust.Open(t.TempDir())
+	check(t, err)
+	network, err := p2p.Listen(p2p.Config{Identity: identity, Listen: []string{"/ip4/127.0.0.1/tcp/0"}, Log: hclog.NewNullLogger(), Handler: deaf{}})
+	check(t, err)
+	t.Cleanup(func() { check(t, network.Close()) })
+	token, err := p.Invite(p.ctx, api.Terms{Role: role})
+	check(t, err)
+	inviter, err := network.Redeem(p.ctx, token)
+	check(t, err)
+	n := &node{network: network}
+	return func(id string, why purpose, h job.Hash) bool {
+		t.Helper()
+		request := transfer.Request{Job: job.ID(id), Wants: []transfer.Want{{Hash: h}}}
+		err := n.download(context.Background(), inviter, why, request, func(_ int, _ int64, rest io.Reader) error {
+			data, err := io.ReadAll(rest)
+			equal(t, "hash", job.Hash(sha256.Sum256(data)), h)
+			return err
+		})
+		if !errors.As(err, new(transfer.Refusal)) {
+			check(t, err)
+		}
+		return err == nil
+	}
+}
+
+func TestOnlyNodesThatMayRunAJobGetItsFiles(t *testing.T) {
+	t.Parallel()
+	a := up(t, newHome(t), settings("a", 1))
+	results, _ := a.follow(a.script(1, `printf %9000s secret`), api.ByIndex, api.Cursor{})
+	status, err := a.Status(a.ctx, job.Last)
+	check(t, err)
+
+	private, public := folder{"data": "private"}, folder{"own/1": "public"}
+	forMembers, forAll := shell(1, `sleep 60`), shell(1, `sleep 60`)
+	forAll.Volunteers = true
+	closed, open := a.submitWith(private, forMembers), a.submitWith(public, forAll)
+	hash := func(text string) job.Hash { return sha256.Sum256([]byte(text)) }
+
+	member, volunteer := a.asker(overlay.RoleMember), a.asker(overlay.RoleVolunteer)
+	equal(t, "a member, an input", member(closed, forInputs, hash("private")), true)
+	equal(t, "a member, an output", member(string(status.ID), forOutputs, *results[0].Stdout.Hash), false)
+	equal(t, "a volunteer, its job's catalog", volunteer(open, forInputs, public.catalog(t, 1).Hash()), true)
+	equal(t, "a volunteer, its job's input", volunteer(open, forInputs, hash("public")), true)
+	equal(t, "a volunteer, a members' input", volunteer(closed, forInputs, hash("private")), false)
+	equal(t, "a volunteer, a members' catalog", volunteer(closed, forInputs, private.catalog(t, 1).Hash()), false)
+	equal(t, "a volunteer, the same under its own job", volunteer(open, forInputs, hash("private")), false)
+	equal(t, "a volunteer, under no job", volunteer("none", forInputs, hash("public")), false)
+}
