@@ -162,10 +162,10 @@ func announce(info api.Info, offer config.Offer) {
 		slots = show.Count(len(offer.GPUs), "GPU") + " and " + slots
 	}
 	for _, share := range offer.Shares {
-		notef("Anyone who can submit to this grid can read all in %s, hidden files too, except Grove's home.", show.Harmless(share))
+		notef("Anyone who can submit to this grid can read everything in %s, hidden files too, except Grove's home.", show.Harmless(share))
 	}
 	for _, share := range offer.SharesRW {
-		notef("Anyone who can submit to this grid can read, change and delete all in %s, except Grove's home.", show.Harmless(share))
+		notef("Anyone who can submit to this grid can read, change and delete everything in %s, except Grove's home.", show.Harmless(share))
 	}
 	if offer.Net {
 		notef("Anyone who can submit to this grid can use this machine's network: the Internet, the local network, and services that listen only here.")

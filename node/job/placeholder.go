@@ -61,11 +61,6 @@ func (f *finder) at(s string, at int) (placeholder, bool) {
 	return p, !dollar || p.value == 0 || p.edit != ""
 }
 
-// HasPlaceholder reports whether a job with values but no table would replace part of arg.
-func HasPlaceholder(arg string) bool {
-	return len(new(finder).parseArgument(arg).holes) > 0
-}
-
 func (p placeholder) apply(v string) string {
 	switch p.edit {
 	case ".":
