@@ -76,7 +76,7 @@ func (s *story) add(site, cluster string, slots int) *sim.Host {
 	return s.Add(core.Config{
 		Self: overlay.Contact{ID: overlay.ID(name), Addrs: []string{name}}, Name: name, Role: overlay.RoleMember,
 		Path: overlay.NamedPath(site, cluster), Slots: slots, Cores: slots, Speed: 1, Dedicated: true, Confined: true,
-		Traits: job.Traits{CPUs: slots},
+		Traits: job.Traits{CPUs: slots, Invitation: name},
 	}, peers...)
 }
 

@@ -103,6 +103,9 @@ func (a *asker) scope() overlay.Group {
 
 func (a *asker) supply() balancer.Supply {
 	n := a.n
+	if !n.cfg.Confined {
+		return balancer.Supply{} // origins invite it to the jobs that it can run
+	}
 	supply := balancer.Supply{Slots: n.worker.usable, Nodes: min(n.worker.usable, 1)}
 	volunteer := n.cfg.Role < overlay.RoleMember
 	if volunteer {
@@ -174,7 +177,7 @@ func (a *asker) askForSelf(s *source, claimed int) {
 	left := w.unused(false)
 	m := &Ask{
 		Speed: w.speed(w.usable), Slots: w.usable, Queued: w.waitingSlots(),
-		Traits: &n.cfg.Traits, Memory: balancer.Bytes(left[inMemory]) * mebibyte, GPUs: left[inGPUs],
+		Traits: &n.cfg.Traits, Confined: n.cfg.Confined, Memory: balancer.Bytes(left[inMemory]) * mebibyte, GPUs: left[inGPUs],
 	}
 	if m.Free, m.Window = w.promise.gap(w.idle()); m.Window > 0 {
 		if m.Slots = m.Free; m.Free == 0 {

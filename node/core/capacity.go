@@ -57,13 +57,20 @@ func (w *worker) initCapacity() {
 // fit works out the usable slots from the limit and the idleness that was gossiped.
 func (w *worker) fit() {
 	n := w.n
-	if w.usable = 0; n.Self().Idleness >= idle.OwnerLimit && n.cfg.Confined && !w.leaving && !w.diskShort {
-		room := float64(max(n.cfg.Cores, w.limit)) * n.Self().Idleness / 100
-		w.usable = min(w.limit, int(math.Round(room)))
+	if w.usable = 0; !w.leaving && !w.diskShort {
+		w.usable = w.courtesy.allowance(w.leftBy(n.Self().Idleness))
 	}
 	for h := n.leased.first; h != nil; h = h.next {
 		h.touch()
 	}
+}
+
+// leftBy returns the slots that an owner leaves at some idleness.
+func (w *worker) leftBy(idleness float64) int {
+	if idleness < idle.OwnerLimit {
+		return 0
+	}
+	return min(w.limit, int(math.Round(float64(max(w.n.cfg.Cores, w.limit))*idleness/100)))
 }
 
 // disk stops or resumes taking tasks.
@@ -85,6 +92,9 @@ func (w *worker) sampled(sample float64) {
 		return
 	}
 	n := w.n
+	if w.courtesy.pressed && w.guests == 0 {
+		w.press(Pressed{Idleness: sample})
+	}
 	// Peers forget a node's idleness when it restarts, though its learner does not.
 	if value, send := w.idleness.Observe(sample); send || w.reports == 0 {
 		w.reports++

@@ -152,11 +152,11 @@ func (c *coordinator) closeTry(w *crew) {
 	j := c.h.job
 	t, retried := j.tries[w.tasks[0].First], true
 	switch {
-	case w.cause == nil:
+	case w.cause == nil || w.cause.Outcome == job.Evicted:
 	case w.cause.Outcome == job.NotStarted:
 		c.notStarted = w.cause
 	case w.cause.Outcome == job.Lost || !w.excused:
-		retried = t.count(w.cause.Outcome, j.manifest.Retries)
+		retried = t.count(w.cause.Outcome, j.manifest)
 	}
 	if !retried {
 		c.failGang(w)

@@ -19,20 +19,31 @@ type Effects struct {
 	// Mark numbers this step's writes, for Persisted.
 	Mark uint64
 
-	Topics  []Topic // applied before Gossip
-	Sends   []Send
-	Gossip  []*overlay.News
-	Stops   []int // slots whose tasks must be killed; applied before Starts
-	Starts  []Start
-	Fetches []Fetch
-	Surveys []Surveyed
-	Notes   []Note
+	Topics   []Topic // applied before Gossip
+	Sends    []Send
+	Gossip   []*overlay.News
+	Stops    []int // slots whose tasks must be killed; applied before Starts
+	Suspends []Suspend
+	// Evictions are slots whose running task must be resumed if it is suspended, and
+	// told to save its checkpoint and exit. It is reported as job.Evicted, with that
+	// folder as its files, or else as unstarted. A Stop may still follow.
+	Evictions []int
+	Starts    []Start
+	Fetches   []Fetch
+	Surveys   []Surveyed
+	Notes     []Note
 }
 
 // Send queues a message on the stream to a node, dialling it if need be.
 type Send struct {
 	To      overlay.Contact // without Addrs if the core knows none
 	Message overlay.Message
+}
+
+// Suspend freezes or resumes a slot's tasks. It ends with them.
+type Suspend struct {
+	Slot      int
+	Suspended bool
 }
 
 // Topic joins or leaves a group's gossip.
@@ -55,6 +66,8 @@ type Start struct {
 	Tasks []Task
 	GPUs  []int // numbers of the node's devices, from 0
 	Gang  *Gang // for a rank, which is the only one of Tasks
+	// Checkpoints are unpacked over the inputs of those of Tasks that have one.
+	Checkpoints []Checkpoint
 }
 
 // Gang tells a rank where the others are. Each try has a new one.
@@ -76,7 +89,7 @@ type Fetch struct {
 	Ticket uint64
 	Job    *job.Manifest
 	From   overlay.Contact
-	Blobs  []Blob // outputs, for the origin
+	Blobs  []Blob // outputs for the origin, or checkpoints from it
 	// Part is one of the job's, which From may itself still be fetching.
 	Part *job.Part
 	// Tasks asks for those of their inputs that are in no Part. The catalog is here.

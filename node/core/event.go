@@ -45,6 +45,16 @@ type Woke struct{}
 // unused since the last sample. Grove's own tasks do not count as use.
 type Sampled struct{ Idleness float64 }
 
+// Pressed is a quick, unsmoothed look at the owner's use of the machine. Unless the
+// node is dedicated, a driver sends it every PressEvery while Node.Guests says so.
+type Pressed struct {
+	Idleness    float64 // as in Sampled
+	MemoryShort bool
+}
+
+// Restrict sets what the owner allows other nodes' tasks, by command or by schedule.
+type Restrict struct{ Mode Mode }
+
 // Loaded describes the machine over the last Span. With Config.AutoSlots, a driver
 // sends it every LoadEvery while any slot is busy, and then once with no Span.
 type Loaded struct {
@@ -116,7 +126,7 @@ type Retry struct {
 type Survey struct{ Ticket uint64 }
 
 // Leave makes the node stop its tasks, which run elsewhere at no cost in
-// retries, and hand back what it holds. The driver exits shortly after.
+// retries and from their checkpoints, and hand back what it holds. The driver exits shortly after.
 type Leave struct{}
 
 func (Received) event()  {}
@@ -125,6 +135,8 @@ func (Linked) event()    {}
 func (Unlinked) event()  {}
 func (Woke) event()      {}
 func (Sampled) event()   {}
+func (Pressed) event()   {}
+func (Restrict) event()  {}
 func (Loaded) event()    {}
 func (Behaved) event()   {}
 func (Ran) event()       {}

@@ -31,7 +31,7 @@ func (w *worker) fill(suits func(*holding) bool) {
 			each := max(h.expected().At(n.cfg.Speed), time.Microsecond)
 			count = max(min(int(runLength/each), maxRun, h.queued.Len()/max(w.limit, h.slots)), 1)
 		}
-		w.start(h, h.dequeue(count), nil)
+		w.start(h, h.dequeueFor(&n.cfg.Traits, count), nil)
 	}
 }
 
@@ -47,18 +47,20 @@ func (w *worker) keepPromise() {
 	switch {
 	case h.queued.Empty() || !w.willRun(h):
 	case w.fits(h):
-		w.start(h, h.dequeue(1), nil)
+		w.start(h, h.dequeueFor(&w.n.cfg.Traits, 1), nil)
 	default:
 		w.blocked, w.promise = h, w.reserve(h.job.each(), since, 0, h.atOrigin())
 	}
 }
 
 // willRun reports whether this node runs h's tasks when it has room for them.
-func (w *worker) willRun(h *holding) bool { return w.takes(h.job) && !h.job.bars(w.n.cfg.Self.ID) }
+func (w *worker) willRun(h *holding) bool {
+	return w.takes(h.job) && !h.job.bars(w.n.cfg.Self.ID) && (!h.job.manifest.Verified() || !h.available(&w.n.cfg.Traits).Empty())
+}
 
 func (w *worker) takes(j *jobState) bool {
 	n, own := w.n, j.ledger != nil
-	if w.leaving || w.diskShort || w.total(own)[inSlots] == 0 || !j.admits(n.cfg.Role) {
+	if w.leaving || w.diskShort || w.total(own)[inSlots] == 0 || !j.admits(n.cfg.Role) || !runs(j.manifest, n.Self()) {
 		return false
 	}
 	needs := &j.manifest.Needs

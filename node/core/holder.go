@@ -70,7 +70,7 @@ func (n *Node) meet(role overlay.Role, id job.ID, m *job.Manifest, revision uint
 
 func (n *Node) takeLease(from overlay.ID, role overlay.Role, m *Lease) {
 	// Tasks come back to their origin or lessor in accounts, never in leases.
-	if m.Lessor.ID == n.cfg.Self.ID || n.Active(m.Job) {
+	if m.Lessor.ID == n.cfg.Self.ID || n.Active(m.Job) || role < overlay.RoleMember {
 		return
 	}
 	j := n.meet(role, m.Job, m.Manifest, m.Revision)
@@ -89,6 +89,7 @@ func (n *Node) takeLease(from overlay.ID, role overlay.Role, m *Lease) {
 	for _, t := range m.Tries {
 		j.setTries(Tries{Index: t.Index, Next: max(t.Try, j.try(t.Index))})
 	}
+	j.takeCheckpoints(m.Checkpoints)
 	if m.Work > 0 {
 		// The sender has seen more of the job than this node has.
 		j.estimate, j.total = estimate.Running{Prior: estimate.Estimate{Work: m.Work, Upper: m.Work}}, 0
@@ -160,11 +161,22 @@ func (h *holding) unacked() job.Set {
 	return set
 }
 
+// unwanted reports whether the queued tasks should go back to the lessor.
+func (h *holding) unwanted() bool {
+	n, m := h.n, h.job.manifest
+	if n.worker.leaving || m.Ranks > 0 {
+		return true
+	}
+	// Only a member may pass tasks on, and only an origin knows who may verify which.
+	stuck := n.now >= h.overdue && (n.cfg.Role < overlay.RoleMember || m.Verified()) && h != n.worker.blocked
+	return !h.sublets && (stuck || !n.worker.willRun(h))
+}
+
 // settleDebt sends an account if one is due, drops the holding when nothing is
 // left of it, and returns when to look again.
 func (h *holding) settleDebt() time.Duration {
 	n := h.n
-	if !h.queued.Empty() && (n.worker.leaving || h.job.manifest.Ranks > 0 || (!h.sublets && !n.worker.willRun(h))) {
+	if !h.queued.Empty() && h.unwanted() {
 		h.handBack(h.queued.Clone())
 	}
 	h.wrapResults()
@@ -185,7 +197,7 @@ func (h *holding) settleDebt() time.Duration {
 
 func (h *holding) wrapResults() {
 	for results := range slices.Chunk(h.results, maxAccountResults) {
-		b := &job.Batch{ID: job.BatchID(h.n.rand.Uint64()), Job: h.job.id, Author: h.n.cfg.Self.ID, Results: results}
+		b := &job.Batch{ID: job.BatchID(h.n.rand.Uint64()), Job: h.job.id, Author: h.n.cfg.Self.ID, Invitation: h.n.cfg.Traits.Invitation, Results: results}
 		if len(blobs(results)) > 0 {
 			b.Addrs = h.n.cfg.Self.Addrs
 		}

@@ -90,6 +90,18 @@ func (h *holding) dequeue(n int) job.Set {
 	return tasks
 }
 
+// dequeueFor is dequeue, of the tasks that are available to a node with those traits.
+func (h *holding) dequeueFor(t *job.Traits, n int) job.Set {
+	if !h.job.manifest.Verified() {
+		return h.dequeue(n)
+	}
+	available := h.available(t).Clone()
+	tasks := available.Take(n)
+	h.queued.Remove(tasks)
+	h.dequeue(0)
+	return tasks
+}
+
 // relist keeps the holding in the right queue while it has queued tasks.
 // Ranks are in none: they start only as a gang.
 func (h *holding) relist() {
@@ -160,7 +172,7 @@ func (h *holding) discharge(tasks job.Set) {
 // ended takes in results that this node vouches for.
 func (h *holding) ended(results []job.Result) {
 	if h.atOrigin() {
-		h.job.ledger.record(results)
+		h.job.ledger.record(results, h.n.cfg.Traits.Invitation)
 		return
 	}
 	h.results = append(h.results, results...)

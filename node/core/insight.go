@@ -24,6 +24,7 @@ type Insight struct {
 	Remaining time.Duration
 	Decisions []Decision   // one for each node that was considered, up to a limit
 	Barred    []overlay.ID // nodes that could not start its tasks
+	Shunned   []overlay.ID // nodes that have been outvoted too often
 	Profile   []byte       // a profile.Profile; nil until a task has been sampled
 }
 
@@ -73,7 +74,7 @@ func (n *Node) Insight(id job.ID) (Insight, bool) {
 
 func (c *coordinator) insight() Insight {
 	h, j := c.h, c.h.job
-	in := Insight{Work: h.expected(), Decisions: slices.Clone(c.decisions), Barred: slices.Clone(j.barred)}
+	in := Insight{Work: h.expected(), Decisions: slices.Clone(c.decisions), Barred: slices.Clone(j.barred), Shunned: h.n.shunned()}
 	in.Upper = max(j.estimate.Upper(), in.Work)
 	if j.estimate.Samples() > 0 {
 		in.Basis = BasisTasks

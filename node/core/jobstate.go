@@ -23,6 +23,7 @@ const (
 
 // jobState is what a node knows of one job.
 type jobState struct {
+	n        *Node
 	id       job.ID
 	manifest *job.Manifest // nil if only results are left from before a restart
 	origin   overlay.Contact
@@ -35,6 +36,7 @@ type jobState struct {
 	tries    map[job.Index]Tries          // of tasks that are past their first
 	told     map[overlay.ID]time.Duration // when each node last got a lease from this one
 	barred   []overlay.ID                 // nodes that could not start its tasks
+	conducts map[overlay.ID]*conduct      // of the volunteers that have had its tasks from here
 
 	estimate estimate.Running
 	total    balancer.Work // of the tasks behind estimate
@@ -45,7 +47,7 @@ type jobState struct {
 }
 
 func (n *Node) newJob(id job.ID, origin overlay.Contact) *jobState {
-	j := &jobState{id: id, origin: origin}
+	j := &jobState{n: n, id: id, origin: origin}
 	j.expiry.ring = func() {
 		if len(j.holdings) == 0 {
 			n.forget(j)
@@ -99,14 +101,12 @@ func (j *jobState) revise(m *job.Manifest) {
 	}
 }
 
-func (j *jobState) bars(node overlay.ID) bool { return slices.Contains(j.barred, node) }
-
 // observe learns from a result that was computed at the given speed.
 func (j *jobState) observe(r *job.Result, speed balancer.Speed, now time.Duration) {
 	switch r.Outcome {
-	case job.Lost:
+	case job.Lost, job.Evicted:
 	case job.NotStarted:
-		if !j.bars(r.Worker) {
+		if !slices.Contains(j.barred, r.Worker) {
 			j.barred = append(j.barred, r.Worker)
 		}
 	default:
@@ -123,4 +123,9 @@ func (j *jobState) work() balancer.Work { return j.estimate.Expected() }
 func (j *jobState) measured() bool {
 	prior := j.estimate.Prior
 	return j.estimate.Samples() > 0 || (prior.Work > 0 && prior.Upper <= tightPrior*prior.Work)
+}
+
+// runs reports whether a node can run a job's kind of task safely.
+func runs(m *job.Manifest, node *overlay.Member) bool {
+	return node.Confined || m.Needs.Wasm || node.ID == m.Origin.ID
 }

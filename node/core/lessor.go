@@ -33,16 +33,18 @@ type tenancy struct {
 // tenant is a node that answers to this one for some tasks.
 type tenant struct {
 	overlay.Contact
-	name     string
-	held     job.Set // as of its last account, with the results that have not come yet
-	running  job.Set
-	slots    int
-	sent     transits // leased or passed to it, but not yet in an account
-	seq      uint64
-	heard    time.Duration
-	speed    balancer.Speed
-	sublets  bool
-	revision uint32 // of the manifest in its last lease
+	name      string
+	held      job.Set // as of its last account, with the results that have not come yet
+	running   job.Set
+	slots     int
+	sent      transits // leased or passed to it, but not yet in an account
+	seq       uint64
+	heard     time.Duration
+	speed     balancer.Speed
+	sublets   bool
+	volunteer bool
+	entrusted job.Set // what a volunteer could have had at its last account
+	revision  uint32  // of the manifest in its last lease
 	// counted and countedSpeed are its part of the tenancy's sums.
 	counted      int
 	countedSpeed balancer.Speed
@@ -153,11 +155,12 @@ func (h *holding) suspend(tasks job.Set, until time.Duration) {
 // recipient is a node that is given tasks.
 type recipient struct {
 	overlay.Contact
-	name   string
-	speed  balancer.Speed
-	starts int // how many of them it can start at once
-	sublet bool
-	gang   *Gang
+	name      string
+	speed     balancer.Speed
+	starts    int // how many of them it can start at once
+	sublet    bool
+	gang      *Gang
+	volunteer bool
 }
 
 // lease moves tasks that have left the queue to another node.
@@ -168,6 +171,7 @@ func (h *holding) lease(tasks job.Set, to recipient) {
 		return
 	}
 	m := &Lease{Job: j.id, Revision: j.manifest.Revision, Term: j.term, Lessor: h.lessor, Tasks: tasks, Sublet: to.sublet, Stamp: n.now, Gang: to.gang}
+	m.Checkpoints = j.checkpoints(tasks)
 	if j.measured() {
 		m.Work = h.expected()
 	}
@@ -182,6 +186,11 @@ func (h *holding) lease(tasks job.Set, to recipient) {
 	told = told && n.now-last < manifestLife/2
 	if h.sublets {
 		t := h.admit(to.Contact)
+		if to.volunteer {
+			if to.speed = h.believedSpeed(t.ID, to.speed); !t.busy() {
+				h.entrust(t.ID)
+			}
+		}
 		told = told || to.gang != nil || (!t.held.Empty() && t.revision == m.Revision)
 		m.Lessor, t.speed, t.name, t.revision = n.cfg.Self, to.speed, to.name, m.Revision
 		h.await(t, tasks, to.starts)
@@ -209,8 +218,10 @@ func (n *Node) takeAccount(from overlay.ID, role overlay.Role, m *Account) {
 	}
 	switch {
 	case m.From.ID != from:
+	case h != nil && role >= overlay.RoleMember:
+		h.takeAccount(m, false)
 	case h != nil && j.admits(role):
-		h.takeAccount(m)
+		h.takeAccount(h.doubt(m), true)
 	case h != nil || m.Unknown:
 	case m.Origin == n.cfg.Self.ID:
 		// The job has ended, though the ledger may not have that yet.
@@ -221,9 +232,9 @@ func (n *Node) takeAccount(from overlay.ID, role overlay.Role, m *Account) {
 }
 
 // takeAccount reconciles what a tenant says it holds with what it was given.
-func (h *holding) takeAccount(m *Account) {
+func (h *holding) takeAccount(m *Account, volunteer bool) {
 	n, t := h.n, h.admit(m.From)
-	t.heard = n.now
+	t.heard, t.volunteer = n.now, volunteer
 	h.touch()
 	if m.Echo > 0 {
 		n.measured(t.ID, n.now-m.Echo)
@@ -285,9 +296,16 @@ func (h *holding) takeAccount(m *Account) {
 }
 
 func (h *holding) takeBatch(t *tenant, b *job.Batch, speed balancer.Speed) {
-	for i := range b.Results {
-		if r := &b.Results[i]; h.tasks.Has(r.Index) {
-			h.job.observe(r, speed, h.n.now)
+	believed := b.Results
+	if t.volunteer {
+		believed = t.believable(believed)
+	}
+	for i := range believed {
+		if r := &believed[i]; h.tasks.Has(r.Index) {
+			// A run time that cannot be true would stretch the time that volunteers are trusted for.
+			if !t.volunteer || r.Elapsed <= h.n.now-h.job.conductOf(t.ID).since {
+				h.job.observe(r, speed, h.n.now)
+			}
 			// A repeated batch says nothing of a later try that is on its way.
 			if r.Attempt.Try >= h.job.try(r.Index) {
 				t.sent.remove(job.Span(r.Index, r.Index))
@@ -295,7 +313,13 @@ func (h *holding) takeBatch(t *tenant, b *job.Batch, speed balancer.Speed) {
 		}
 	}
 	if h.atOrigin() {
-		h.job.ledger.takeBatch(t.Contact, b)
+		h.job.ledger.takeBatch(t.Contact, b, believed)
+		return
+	}
+	if len(believed) < len(b.Results) {
+		// A batch is signed as a whole, so it cannot go on without them.
+		h.n.send(t.Contact, &Receipt{Job: h.job.id, Stored: []job.BatchID{b.ID}})
+		h.reclaim(indices(believed))
 		return
 	}
 	if slices.ContainsFunc(h.parcels, func(p parcel) bool { return p.batch.ID == b.ID }) {

@@ -47,7 +47,9 @@ func (m *market) Receive(from overlay.ID, role overlay.Role, message overlay.Mes
 	case *Reply:
 		m.asker.takeReply(from, message)
 	case *Report:
-		m.arrange()
+		if m.arrange(); role < overlay.RoleMember {
+			message = message.doubted()
+		}
 		if l := path.Level(message.Group); l >= 0 && int(l) < len(m.desks) {
 			m.desks[l].takeReport(from, message)
 		}
@@ -158,7 +160,7 @@ func (m *market) fill() time.Duration {
 		need := balancer.Need{Work: h.expected(), Bytes: h.job.manifest.Inputs.Own}
 		here := need.Work.At(speed)
 		gain := here - need.Ceiling(m.uplinks[0].prospects)
-		if !h.sublets || h.job.work() == 0 || gain <= 0 || !h.job.manifest.Needs.Plain() {
+		if !h.sublets || h.job.work() == 0 || gain <= 0 || !h.job.manifest.Plain() {
 			return true
 		}
 		if until := h.waiting + min(gain, maxSearch); !invited && n.now < until {

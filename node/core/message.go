@@ -24,7 +24,8 @@ type Lease struct {
 	Work   balancer.Work // expected of each task; 0 if unknown
 	Stamp  time.Duration // the sender's clock, echoed to measure the link
 	// Gang starts ranks in the slots that a Book has made firm.
-	Gang *Gang
+	Gang        *Gang
+	Checkpoints []Checkpoint
 }
 
 // Account tells a lessor everything that the sender holds of a job. Each one
@@ -146,7 +147,8 @@ type Ask struct {
 	// Bandwidth is the bytes a second that have come from the supplier, or 0.
 	Bandwidth float64
 	// Traits is nil if the asker sublets, and so takes only tasks that need nothing.
-	Traits *job.Traits
+	Traits   *job.Traits
+	Confined bool
 	// Memory and GPUs are those that no task has now.
 	Memory balancer.Bytes
 	GPUs   int
@@ -266,6 +268,8 @@ type NodeState struct {
 	// Traits is nil for a node that is down.
 	Traits    *job.Traits
 	DiskShort bool
+	Mode      Mode
+	Suspended int // of Running
 	Booked    int // slots that gangs wait for
 	// Memory and GPUs are those that no task has now.
 	Memory balancer.Bytes

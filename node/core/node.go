@@ -39,8 +39,9 @@ type Node struct {
 	locator   locator
 	marks     []uint32 // of the parts that it got lately
 	surveys   []*survey
-	counting  []func([]NodeState) // wait for the census
-	mustering []*coordinator      // of jobs whose gangs wait, highest priority first
+	counting  []func([]NodeState)   // wait for the census
+	mustering []*coordinator        // of jobs whose gangs wait, highest priority first
+	records   map[overlay.ID]record // of the nodes that have verified its jobs
 	habits    []habit
 	fetches   map[uint64]func(Fetched)
 
@@ -150,6 +151,10 @@ func (n *Node) handle(e Event) {
 		n.unlinked(e.Peer)
 	case Sampled:
 		n.worker.sampled(e.Idleness)
+	case Pressed:
+		n.worker.press(e)
+	case Restrict:
+		n.worker.restrict(e.Mode)
 	case Loaded:
 		n.worker.loaded(e)
 	case Behaved:
@@ -301,6 +306,8 @@ func (fx *Effects) reset() {
 	empty(&fx.Sends)
 	empty(&fx.Gossip)
 	empty(&fx.Stops)
+	empty(&fx.Suspends)
+	empty(&fx.Evictions)
 	empty(&fx.Starts)
 	empty(&fx.Fetches)
 	empty(&fx.Surveys)

@@ -15,6 +15,10 @@ const (
 	// maxLosses is how many nodes may vanish under one task before it fails: it
 	// may be what kills them.
 	maxLosses = 5
+	// maxVolunteerLosses is the same for a job open to volunteers, who come and go.
+	maxVolunteerLosses = 100
+	// maxTrySkip keeps a false number from exhausting a task's tries.
+	maxTrySkip = 1 << 10
 	// resumeTime is how long a restarted origin waits to hear what its holders have.
 	resumeTime = 3 * time.Second
 )
@@ -33,6 +37,7 @@ type coordinator struct {
 	profile   *profile.Profile
 	stranded
 	gangs
+	poll
 }
 
 func (n *Node) submit(m *job.Manifest) {
@@ -156,7 +161,7 @@ func (n *Node) retry(e Retry) {
 	j := c.h.job
 	c.state.Generation++
 	c.state.Cancelled, c.state.Done, c.changed = false, false, true
-	j.term.Generation, j.barred, c.verdict, c.rounds = c.state.Generation, nil, nil, 0
+	j.term.Generation, j.barred, j.conducts, c.verdict, c.rounds = c.state.Generation, nil, nil, nil, 0
 	tries := make([]Tries, len(c.failed))
 	for i, t := range c.failed {
 		tries[i] = Tries{Index: t.Index, Next: t.Try + 1}
@@ -170,13 +175,14 @@ func (n *Node) retry(e Retry) {
 	c.h.enqueue(reopened)
 }
 
-// takeBatch records a batch once its blobs are here, then acknowledges it.
-func (c *coordinator) takeBatch(from overlay.Contact, b *job.Batch) {
+// takeBatch records those of a batch's results that are believed, once their blobs
+// are here, then acknowledges it.
+func (c *coordinator) takeBatch(from overlay.Contact, b *job.Batch, believed []job.Result) {
 	h, n := c.h, c.h.n
-	wanted := slices.DeleteFunc(slices.Clone(b.Results), func(r job.Result) bool { return !h.tasks.Has(r.Index) })
+	wanted := slices.DeleteFunc(slices.Clone(believed), func(r job.Result) bool { return !h.tasks.Has(r.Index) })
 	missing := blobs(wanted)
 	if len(missing) == 0 {
-		c.record(wanted)
+		c.record(wanted, b.Invitation)
 		c.acknowledge(from, b)
 		return
 	}
@@ -185,23 +191,30 @@ func (c *coordinator) takeBatch(from overlay.Contact, b *job.Batch) {
 	}
 	c.fetching = append(c.fetching, b.ID)
 	h.suspend(indices(wanted), overlay.Never)
-	n.fetch(Fetch{Job: h.job.manifest, From: overlay.Contact{ID: b.Author, Addrs: b.Addrs}, Blobs: missing}, func(e Fetched) { c.fetched(from, b, e.OK) })
+	n.fetch(Fetch{Job: h.job.manifest, From: overlay.Contact{ID: b.Author, Addrs: b.Addrs}, Blobs: missing}, func(e Fetched) { c.fetched(from, b, wanted, e.OK) })
 }
 
 func blobs(results []job.Result) []Blob {
 	var list []Blob
 	for i := range results {
 		for _, o := range results[i].Outputs() {
-			if o.Hash != nil {
-				list = append(list, Blob{*o.Hash, balancer.Bytes(o.Size)})
+			if b, ok := blobOf(o); ok {
+				list = append(list, b)
 			}
 		}
 	}
 	return list
 }
 
-func (c *coordinator) fetched(from overlay.Contact, b *job.Batch, ok bool) {
-	h, tasks := c.h, indices(b.Results)
+func blobOf(o *job.Output) (Blob, bool) {
+	if o.Hash == nil {
+		return Blob{}, false
+	}
+	return Blob{*o.Hash, balancer.Bytes(o.Size)}, true
+}
+
+func (c *coordinator) fetched(from overlay.Contact, b *job.Batch, wanted []job.Result, ok bool) {
+	h, tasks := c.h, indices(wanted)
 	if c.fetching = slices.DeleteFunc(c.fetching, func(id job.BatchID) bool { return id == b.ID }); h.dropped {
 		return
 	}
@@ -211,7 +224,7 @@ func (c *coordinator) fetched(from overlay.Contact, b *job.Batch, ok bool) {
 		h.suspend(h.unheld(tasks), h.n.now+heartbeat+rehomeTime)
 		return
 	}
-	c.record(b.Results)
+	c.record(wanted, b.Invitation)
 	h.reclaim(tasks)
 	c.acknowledge(from, b)
 }
@@ -227,9 +240,9 @@ func (c *coordinator) acknowledge(to overlay.Contact, b *job.Batch) {
 	n.sendDurably(to, &Receipt{Job: b.Job, Stored: []job.BatchID{b.ID}})
 }
 
-// record takes in attempts. The first success of a task is its result, and so
+// record takes in attempts from a node of one invitation. The first success of a task is its result, and so
 // is a failure of its present try once it has no retries left.
-func (c *coordinator) record(results []job.Result) {
+func (c *coordinator) record(results []job.Result, invitation string) {
 	h, j := c.h, c.h.job
 	if j.manifest.Ranks > 0 {
 		c.recordRanks(results)
@@ -239,20 +252,28 @@ func (c *coordinator) record(results []job.Result) {
 	var tries []Tries
 	var again job.Set
 	for _, r := range results {
-		if !h.tasks.Has(r.Index) || (r.Outcome != job.Succeeded && r.Attempt.Try < j.try(r.Index)) {
+		if !h.tasks.Has(r.Index) || ((r.Outcome != job.Succeeded || j.manifest.Verified()) && r.Attempt.Try < j.try(r.Index)) {
 			continue
 		}
 		t := j.tries[r.Index]
-		t.Index, t.Next = r.Index, r.Attempt.Try+1
-		var retried bool
-		switch r.Outcome {
-		case job.Succeeded:
-		case job.NotStarted:
+		t.Index, t.Next = r.Index, min(r.Attempt.Try, j.try(r.Index)+maxTrySkip)+1
+		settled, retried := true, false
+		if j.manifest.Verified() && r.Outcome.Answers() {
+			r, settled = c.cast(invitation, r)
+		}
+		switch {
+		case r.Outcome == job.NotStarted:
 			c.strand(r)
 			again.Insert(r.Index)
 			continue
-		default:
-			retried = t.count(r.Outcome, j.manifest.Retries)
+		case r.Outcome == job.Evicted:
+			if retried = true; r.Files.Size > 0 && j.manifest.Checkpoint != "" {
+				t.Checkpoint = &r.Files
+			}
+		case !settled:
+			retried = true
+		case r.Outcome != job.Succeeded:
+			retried = t.count(r.Outcome, j.manifest)
 		}
 		if !retried {
 			final = append(final, r)
@@ -274,6 +295,7 @@ func (c *coordinator) record(results []job.Result) {
 func (c *coordinator) conclude(r *job.Result) {
 	c.h.tasks.Delete(r.Index)
 	delete(c.h.job.tries, r.Index)
+	c.closeBallot(r.Index)
 	if r.Outcome != job.Succeeded {
 		c.failed = append(c.failed, Task{r.Index, r.Attempt.Try})
 	}
@@ -298,7 +320,7 @@ func (c *coordinator) settle() time.Duration {
 	if c.h.job.manifest.Ranks > 0 {
 		settle = c.settleGangs
 	}
-	due := settle()
+	due := min(settle(), c.settlePoll())
 	if c.h.tasks.Empty() {
 		c.finish()
 	} else if c.changed {

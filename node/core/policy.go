@@ -110,7 +110,7 @@ func (b Backlog) Start() bool {
 	if b.h.queued.Empty() || !w.willRun(b.h) || !w.mayStart(b.h) {
 		return false
 	}
-	w.start(b.h, b.h.dequeue(1), nil)
+	w.start(b.h, b.h.dequeueFor(&b.h.n.cfg.Traits, 1), nil)
 	return true
 }
 

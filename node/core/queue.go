@@ -9,7 +9,7 @@ import (
 type queue struct {
 	first, last *holding
 	len         int
-	picky       int // of them, those whose tasks have needs
+	picky       int // of them, those that the recruiter seeks nodes for
 }
 
 // maxScan bounds the holdings that one decision looks at, however many jobs wait.
@@ -42,7 +42,7 @@ func (q *queue) push(h *holding) {
 }
 
 func (q *queue) count(h *holding, by int) {
-	if q.len += by; !h.job.manifest.Needs.Plain() {
+	if q.len += by; h.recruits() {
 		q.picky += by
 	}
 }

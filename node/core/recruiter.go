@@ -8,8 +8,11 @@ import (
 	"github.com/grovegrid/grove/overlay"
 )
 
-// maxInvites bounds the nodes that are invited after one census.
-const maxInvites = 256
+const (
+	// maxInvites bounds the nodes that are invited after one census.
+	maxInvites  = 256
+	neglectTime = 2 * time.Second
+)
 
 // recruiter finds nodes for tasks that not every slot will do for. Managers match
 // slots alone, so while such tasks wait, their origin takes a census and leads the
@@ -25,11 +28,22 @@ type recruiter struct {
 func (r *recruiter) wanting() (list []*holding) {
 	r.parked = slices.DeleteFunc(r.parked, func(h *holding) bool { return h.dropped || h.stuck() == nil })
 	for h, seen := r.n.stock.first, 0; h != nil && len(list) < maxScan && seen < 8*maxScan; h, seen = h.next, seen+1 {
-		if h.atOrigin() && !h.job.manifest.Needs.Plain() {
+		if h.recruits() && (!h.job.manifest.Plain() || h.neglected()) {
 			list = append(list, h)
 		}
 	}
 	return append(list, r.parked...)
+}
+
+// recruits reports whether nodes may have to be sought for the holding.
+func (h *holding) recruits() bool {
+	return h.atOrigin() && (!h.job.manifest.Plain() || h.job.manifest.Volunteers)
+}
+
+// neglected reports whether nothing has run the holding's tasks for a while. Managers
+// may be leading it to slots that a volunteer only claims to have.
+func (h *holding) neglected() bool {
+	return h.slots == 0 && h.n.now-max(h.waiting, h.served) > neglectTime
 }
 
 // stuck returns a tenant that has tasks and runs none, or nil.
@@ -51,6 +65,10 @@ func (r *recruiter) recruit() time.Duration {
 		r.pace.hurry(n.now)
 	}
 	if r.pace.start(n.now) {
+		if len(r.wanting()) == 0 {
+			r.pace.finish(n.now)
+			return r.pace.next()
+		}
 		n.census(func(nodes []NodeState) {
 			r.pace.finish(n.now)
 			r.invite(nodes)
@@ -70,7 +88,8 @@ func (r *recruiter) invite(nodes []NodeState) {
 		}
 		var able []candidate
 		for i := range nodes {
-			if s := &nodes[i]; s.Room(m) > 0 && !h.job.bars(s.Member.ID) && s.Member.ID != n.cfg.Self.ID && s.Member.ID != invitation.From.ID {
+			if s := &nodes[i]; s.Room(m) > 0 && !h.job.bars(s.Member.ID) && s.Member.ID != n.cfg.Self.ID && s.Member.ID != invitation.From.ID &&
+				(h.queued.Empty() || !h.available(s.Traits).Empty()) {
 				able = append(able, candidate{s, s.Vacancy(m, 0)})
 			}
 		}
@@ -85,7 +104,9 @@ func (r *recruiter) invite(nodes []NodeState) {
 			}
 			// An idle node that another job has been promised counts for nothing.
 			if !slices.Contains(invited, s.Member.ID) {
-				invited, wanted = append(invited, s.Member.ID), wanted-max(s.ranks, 1)
+				if invited = append(invited, s.Member.ID); s.Member.Role >= overlay.RoleMember || !h.neglected() {
+					wanted -= max(s.ranks, 1)
+				}
 				n.send(s.Member.Contact, invitation)
 			}
 		}

@@ -38,16 +38,18 @@ type Tries struct {
 	Next     uint32 // the number of its next try
 	Failures uint32 // in this generation; --retries limits them
 	Losses   uint32 // attempts that vanished with their node, in this generation
+	// Checkpoint is the last that an evicted try left, or nil.
+	Checkpoint *job.Output
 }
 
 // count adds a try that ended so, and reports whether there will be another.
-func (t *Tries) count(o job.Outcome, retries uint32) bool {
+func (t *Tries) count(o job.Outcome, m *job.Manifest) bool {
 	if o == job.Lost {
 		t.Losses++
-		return t.Losses < maxLosses
+		return t.Losses < maxLosses || (m.Volunteers && t.Losses < maxVolunteerLosses)
 	}
 	t.Failures++
-	return t.Failures <= retries
+	return t.Failures <= m.Retries
 }
 
 // Parcel is a batch of results on its way to the job's origin.

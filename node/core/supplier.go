@@ -39,6 +39,11 @@ type pendingAsk struct {
 func (s *supplier) takeAsk(role overlay.Role, m *Ask) {
 	n := s.n
 	s.unlinked(m.From.ID)
+	if role < overlay.RoleMember {
+		believed := *m
+		believed.Slots, believed.Free, believed.Sublet = min(m.Slots, maxVolunteerSlots), min(m.Free, maxVolunteerSlots), false
+		m = &believed
+	}
 	if len(s.asks) < maxAsks {
 		s.asks = append(s.asks, pendingAsk{m, role, n.now + 4*n.delay(m.From.ID) + RunBudget})
 	}
@@ -50,7 +55,9 @@ func (s *supplier) unlinked(peer overlay.ID) {
 
 // spare reports whether h's queued tasks are on offer. Those that were taken on
 // to run are, once they have waited longer than they should have.
-func (h *holding) spare() bool { return h.sublets || h.n.now >= h.overdue }
+func (h *holding) spare() bool {
+	return h.sublets || (h.n.now >= h.overdue && h.n.cfg.Role >= overlay.RoleMember && !h.job.manifest.Verified())
+}
 
 // answer serves the asks, nearest first, and returns when to look at those that it keeps.
 func (s *supplier) answer() time.Duration {
@@ -96,10 +103,10 @@ func (a pendingAsk) suits(h *holding) bool {
 		return false
 	}
 	if a.Traits == nil {
-		return needs.Plain()
+		return h.job.manifest.Plain()
 	}
 	lack, _ := needs.Lack(a.Traits, a.From.ID == h.job.origin.ID)
-	return lack == 0
+	return lack == 0 && (a.Confined || needs.Wasm) && !h.available(a.Traits).Empty()
 }
 
 // serve gives an asker what should go there.
@@ -115,6 +122,9 @@ func (s *supplier) serve(a pendingAsk) (d deal) {
 			break
 		}
 		queue, taker := h.snapshot(), a.taker(h, given)
+		if h.job.manifest.Verified() {
+			queue.Slots = 0 // waiting for those that run the job may never do
+		}
 		taker.Delay, taker.Transfer = n.delay(a.From.ID), balancer.Transfer(h.lacking(a.Path, a.Has), a.Bandwidth, int(distance))
 		count, idle := balancer.Grant(queue, taker), max(taker.Free-taker.Queued, 0)
 		if n.stock.len > 1 && idle > 1 {
@@ -143,8 +153,9 @@ func (s *supplier) serve(a pendingAsk) (d deal) {
 		if site := a.Path[len(a.Path)-2]; distance == n.cfg.Path.Top() && !slices.Contains(h.job.sites, site) {
 			h.job.sites = append(h.job.sites, site)
 		}
-		h.lease(h.dequeue(count), recipient{Contact: a.From, name: a.Name, speed: a.Speed, starts: idle, sublet: a.Sublet})
-		given = given.plus(taken(&h.job.manifest.Needs, count))
+		tasks := h.dequeueFor(a.Traits, count)
+		h.lease(tasks, recipient{Contact: a.From, name: a.Name, speed: a.Speed, starts: idle, sublet: a.Sublet, volunteer: a.role < overlay.RoleMember})
+		given = given.plus(taken(&h.job.manifest.Needs, tasks.Len()))
 	}
 	d.given = given[inSlots]
 	return d
@@ -244,7 +255,7 @@ func (s *supplier) describe() Demand {
 			}
 			d.Fair = d.Fair || h.atOrigin()
 			d.Slots += h.slots * h.job.manifest.Needs.Width()
-			d.Wholesale = d.Wholesale || (len(h.tenants)+snapshot.Tasks > 4*maxTenants && h.job.manifest.Needs.Plain())
+			d.Wholesale = d.Wholesale || (len(h.tenants)+snapshot.Tasks > 4*maxTenants && h.job.manifest.Plain())
 		}
 		if h != nil {
 			d.Tasks += q.len - seen

@@ -36,7 +36,7 @@ func (n *Node) state() NodeState {
 	left := w.total(true).minus(w.used)
 	return NodeState{
 		Member: n.Self(), Slots: w.limit, Usable: w.usable, Running: w.busy(), Reports: w.reports, Traits: &n.cfg.Traits, DiskShort: w.diskShort,
-		Booked: w.booked(), Memory: balancer.Bytes(left[inMemory]) * mebibyte, GPUs: left[inGPUs], Clear: w.clearTime(),
+		Mode: w.courtesy.mode, Suspended: w.suspended(), Booked: w.booked(), Memory: balancer.Bytes(left[inMemory]) * mebibyte, GPUs: left[inGPUs], Clear: w.clearTime(),
 	}
 }
 

@@ -16,6 +16,7 @@ type worker struct {
 	used   amounts // by tasks and firm bookings
 	guests int     // of the used slots, those of other nodes' jobs
 	capacity
+	courtesy           courtesy
 	leaving, diskShort bool
 	cutOff             bool // some holding has lost its origin
 
@@ -29,14 +30,16 @@ type worker struct {
 
 // slot runs one task at a time, which may be several slots wide.
 type slot struct {
-	holding  *holding // nil if free
-	tasks    []Task   // the running one first
-	term     job.Term
-	since    time.Duration
-	taken    amounts
-	gpus     []int
-	staging  bool // it waits for inputs
-	stopping bool
+	holding           *holding // nil if free
+	tasks             []Task   // the running one first
+	term              job.Term
+	since             time.Duration
+	taken             amounts
+	gpus              []int
+	staging           bool // it waits for inputs
+	stopping, evicted bool
+	suspended         bool
+	suspendedAt       time.Duration
 }
 
 func (w *worker) init(n *Node) {
@@ -44,7 +47,7 @@ func (w *worker) init(n *Node) {
 	for i := range w.slots {
 		w.free = append(w.free, len(w.slots)-1-i)
 	}
-	w.bookingAlarm.ring = func() {}
+	w.bookingAlarm.ring, w.courtesy.alarm.ring = func() {}, w.yield
 	w.initCapacity()
 }
 
@@ -67,6 +70,7 @@ func (w *worker) start(h *holding, set job.Set, gang *Gang) {
 	for i := range set.All() {
 		start.Tasks = append(start.Tasks, Task{i, j.try(i)})
 	}
+	start.Checkpoints = j.checkpoints(set)
 	w.free = w.free[:len(w.free)-1]
 	w.slots[start.Slot] = slot{holding: h, tasks: start.Tasks, term: j.term, since: n.now, taken: j.each(), gpus: start.GPUs, staging: true}
 	w.take(j.each(), h.atOrigin())
@@ -79,11 +83,11 @@ func (w *worker) start(h *holding, set job.Set, gang *Gang) {
 	if !h.atOrigin() && h.stamped != n.now {
 		h.accountBy(n.now + accountLinger)
 	}
-	if !j.needsInputs() {
+	if !j.needsInputs() && len(start.Checkpoints) == 0 {
 		w.staged(start, Fetched{OK: true})
 		return
 	}
-	n.stage(j, set, func(e Fetched) { w.staged(start, e) })
+	n.stageStart(j, start, func(e Fetched) { w.staged(start, e) })
 }
 
 func (w *worker) staged(start Start, e Fetched) {
@@ -185,7 +189,7 @@ func (w *worker) stop(index int) {
 	if s.stopping = true; s.staging {
 		return
 	}
-	k := slices.IndexFunc(fx.Starts, func(start Start) bool { return start.Slot == index })
+	k := w.starting(index)
 	if k < 0 {
 		fx.Stops = append(fx.Stops, index)
 		return
@@ -193,6 +197,11 @@ func (w *worker) stop(index int) {
 	// The driver has not seen this start yet, and would apply the stop before it.
 	fx.Starts = slices.Delete(fx.Starts, k, k+1)
 	w.unstart(index)
+}
+
+// starting returns the place of a slot's Start in this step's effects, or -1.
+func (w *worker) starting(index int) int {
+	return slices.IndexFunc(w.n.fx.Starts, func(start Start) bool { return start.Slot == index })
 }
 
 // unstart frees a slot whose tasks never reached the driver. The first of them may have failed.
@@ -213,7 +222,7 @@ func (unstart) Kind() string { return "unstart" }
 func (w *worker) leave() {
 	w.leaving = true
 	for i := range w.slots {
-		w.stop(i)
+		w.evict(i)
 	}
 	w.fit()
 	for h := w.n.stock.first; h != nil; h = h.next {

@@ -41,6 +41,10 @@ type Spec struct {
 	// Ranks, if above 0, makes that many tasks of each combination of values. They
 	// are a gang: consecutive tasks that start, stop and are retried as one.
 	Ranks uint32
+	// Verify, if above 1, is how many nodes of different invitations must agree on each result.
+	Verify uint32
+	// Checkpoint, if set, is a folder under a task's own that it resumes with after an eviction.
+	Checkpoint string
 
 	Inputs   Inputs
 	Delivery Delivery
@@ -99,3 +103,9 @@ func (s *Spec) Gang() int { return max(int(s.Ranks), 1) }
 
 // Rank returns task i's place in its gang, from 0.
 func (s *Spec) Rank(i Index) int { return int(i-1) % s.Gang() }
+
+// Verified reports whether a result needs more than one node's word.
+func (s *Spec) Verified() bool { return s.Verify > 1 }
+
+// Plain reports whether any slot of any node will do for any task.
+func (s *Spec) Plain() bool { return s.Needs.Plain() && !s.Verified() }

@@ -13,6 +13,8 @@ type Needs struct {
 	Memory balancer.Bytes // set aside for it, and its limit; 0 means neither
 	GPUs   uint32
 	Net    bool
+	// Wasm says that the program is a WebAssembly module, which every node can confine.
+	Wasm bool
 	// Require holds K=V labels. A node must have one of the values given for each key.
 	Require []string
 	// Paths are absolute, and must each lie under a node's share.
@@ -29,6 +31,8 @@ type Traits struct {
 	Net    bool
 	Labels []string // K=V, with LabelOS and LabelArch among them
 	Shares []string // clean absolute paths
+	// Invitation names the one that admitted the node. Nodes that share it may be one person's.
+	Invitation string
 }
 
 // The keys of the labels that every node has, with Go's names as their values.
@@ -55,7 +59,7 @@ func (n *Needs) Width() int { return max(int(n.CPUs), 1) }
 
 // Plain reports whether any slot of any node will do.
 func (n *Needs) Plain() bool {
-	return n.CPUs <= 1 && n.Memory == 0 && n.GPUs == 0 && !n.Net && len(n.Require)+len(n.Paths) == 0
+	return n.CPUs <= 1 && n.Memory == 0 && n.GPUs == 0 && !n.Net && !n.Wasm && len(n.Require)+len(n.Paths) == 0
 }
 
 // Lack returns the first need that a node cannot meet, with the label or path if

@@ -34,7 +34,12 @@ const (
 	Lost                  // its node or cell vanished
 	OutOfMemory           // used more than Needs.Memory
 	Abandoned             // another rank of its gang failed
+	Evicted               // it gave way to its node's owner, and Files is its checkpoint; never a task's result
+	Disputed              // too few of the nodes that ran it agreed
 )
+
+// Answers reports whether an attempt that ended so says anything about its task.
+func (o Outcome) Answers() bool { return o != NotStarted && o != Lost && o != Evicted }
 
 // Hash is a SHA-256 digest.
 type Hash [32]byte
@@ -74,6 +79,8 @@ type Result struct {
 	Worker  overlay.ID
 	Node    string        // the worker's name
 	Cluster overlay.Group // the worker's cluster
+	// Outvoted names the nodes that ran it too, and gave another answer.
+	Outvoted []string
 	Exit
 }
 
@@ -83,11 +90,13 @@ type BatchID uint64
 // Batch is some results of one job, vouched for by one node: the worker that
 // ran them or, for lost attempts, the node that had leased them out.
 type Batch struct {
-	ID      BatchID
-	Job     ID
-	Author  overlay.ID
-	Addrs   []string // the author's, if the results name blobs to fetch from it
-	Results []Result
+	ID     BatchID
+	Job    ID
+	Author overlay.ID
+	Addrs  []string // the author's, if the results name blobs to fetch from it
+	// Invitation is the one that admitted the author. The driver checks it.
+	Invitation string
+	Results    []Result
 
 	// Proof is the author's signed encoding of all the above. Only the live
 	// driver reads or writes it.

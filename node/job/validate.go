@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math/big"
 	"path"
 	"slices"
@@ -27,6 +28,7 @@ const (
 	MaxColumnBytes                 = 256  // a column's name
 	MaxRanks                       = 4096
 	MaxPriority                    = 1_000_000 // and as far below 0
+	MaxVerify                      = 9
 	MaxAfter                       = 256
 	MaxCPUs                        = 4096
 	MaxGPUs                        = 64
@@ -56,6 +58,14 @@ func (s *Spec) Validate() error {
 		return fmt.Errorf("%d ranks are too many: the limit is %d", s.Ranks, MaxRanks)
 	case s.Priority > MaxPriority || s.Priority < -MaxPriority:
 		return fmt.Errorf("the priority %d is out of range: use one from -%d to %[2]d", s.Priority, MaxPriority)
+	case s.Verify > MaxVerify:
+		return fmt.Errorf("%d nodes are too many to verify a result: the limit is %d", s.Verify, MaxVerify)
+	case s.Verified() && s.Checkpoint != "":
+		return errors.New("a job cannot be both verified and checkpointed: a checkpoint would carry one node's word to the next")
+	case s.Ranks > 0 && (s.Verified() || s.Checkpoint != ""):
+		return errors.New("a job with ranks can be neither verified nor checkpointed")
+	case s.Checkpoint != "" && (!fs.ValidPath(s.Checkpoint) || s.Checkpoint == "." || !printable(s.Checkpoint) || len(s.Checkpoint) > MaxPathBytes):
+		return fmt.Errorf("the checkpoint folder %.80q must be a relative path inside the task's own folder, such as state", s.Checkpoint)
 	case len(s.After) > MaxAfter:
 		return fmt.Errorf("%d jobs are too many to come after: the limit is %d", len(s.After), MaxAfter)
 	case slices.Contains(s.After, ""):

@@ -108,7 +108,7 @@ func (f filler) mend(pointer reflect.Value, number int) {
 	case *job.Set:
 		*v = job.Set{{First: 1, Last: job.Index(number)}, {First: 30, Last: 30}}
 	case *job.Outcome:
-		*v = job.Outcome(number)%job.Abandoned + 1
+		*v = job.Outcome(number)%job.Disputed + 1
 	case *job.Output:
 		if number%2 == 0 {
 			v.Size, v.Hash = int64(len(v.Inline)), nil
@@ -120,6 +120,8 @@ func (f filler) mend(pointer reflect.Value, number int) {
 		v.Code = -v.Code
 	case *core.Learned:
 		v.Learners.Placement = "" // it learns nothing
+	case *core.Mode:
+		*v %= core.ModePaused + 1
 	case *core.Booking:
 		*v %= core.BookingRefused + 1
 	case *core.Gang:
@@ -128,6 +130,16 @@ func (f filler) mend(pointer reflect.Value, number int) {
 		v.Require[0], v.Require[1] = "a="+v.Require[0], "b=c"
 		v.Paths[0], v.Paths[1] = "/"+v.Paths[0], "/\xff"
 	case *job.Spec:
+		// Ranks, verification and checkpoints exclude each other.
+		v.Verify = 2 + v.Verify%3
+		switch f.seed % 3 {
+		case 0:
+			v.Verify, v.Checkpoint = 1, ""
+		case 1:
+			v.Ranks, v.Checkpoint = 0, ""
+		default:
+			v.Ranks, v.Verify = 0, 1
+		}
 		v.Axes[0].Columns, v.Axes[1].Columns = v.Axes[0].Columns[:1], nil
 		v.Inputs.Parts[0].Tasks, v.Delivery.Dir = nil, "/"+v.Delivery.Dir
 		v.Program = "/\xff" + v.Program

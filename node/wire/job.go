@@ -109,6 +109,8 @@ func specToWire(s *job.Spec) *pb.Spec {
 		Priority:   s.Priority,
 		After:      each(s.After, func(id job.ID) string { return string(id) }),
 		Ranks:      s.Ranks,
+		Verify:     s.Verify,
+		Checkpoint: s.Checkpoint,
 		Parts:      each(s.Inputs.Parts, partToWire),
 		OwnInput:   int64(s.Inputs.Own),
 		Delivery:   deliveryToWire(&s.Delivery),
@@ -131,6 +133,8 @@ func (r *reader) spec(p *pb.Spec) *job.Spec {
 		Priority:   p.GetPriority(),
 		After:      each(p.GetAfter(), r.jobID),
 		Ranks:      p.GetRanks(),
+		Verify:     p.GetVerify(),
+		Checkpoint: p.GetCheckpoint(),
 		Inputs:     job.Inputs{Parts: each(p.GetParts(), r.part), Own: r.size(p.GetOwnInput())},
 		Delivery:   r.delivery(p.GetDelivery()),
 	}

@@ -9,39 +9,49 @@ import (
 
 func (w *writer) lease(m *core.Lease) *pb.Lease {
 	return &pb.Lease{
-		Job:      string(m.Job),
-		Manifest: w.signedManifest(m.Manifest),
-		Term:     termToWire(m.Term),
-		Lessor:   contactToWire(m.Lessor),
-		Tasks:    setToWire(m.Tasks),
-		Tries:    tasksToWire(m.Tries),
-		Sublet:   m.Sublet,
-		Work:     int64(m.Work),
-		Stamp:    int64(m.Stamp),
-		Revision: m.Revision,
-		Gang:     gangToWire(m.Gang),
+		Job:         string(m.Job),
+		Manifest:    w.signedManifest(m.Manifest),
+		Term:        termToWire(m.Term),
+		Lessor:      contactToWire(m.Lessor),
+		Tasks:       setToWire(m.Tasks),
+		Tries:       tasksToWire(m.Tries),
+		Sublet:      m.Sublet,
+		Work:        int64(m.Work),
+		Stamp:       int64(m.Stamp),
+		Revision:    m.Revision,
+		Gang:        gangToWire(m.Gang),
+		Checkpoints: each(m.Checkpoints, checkpointToWire),
 	}
 }
 
 func (r *reader) lease(p *pb.Lease) *core.Lease {
 	m := &core.Lease{
-		Job:      r.jobID(p.GetJob()),
-		Manifest: r.signedManifest(p.GetManifest()),
-		Term:     r.term(p.GetTerm()),
-		Lessor:   r.contact(p.GetLessor()),
-		Tasks:    r.set(p.GetTasks()),
-		Tries:    pairs(r, p.GetTries(), r.task),
-		Sublet:   p.GetSublet(),
-		Work:     balancer.Work(r.duration("work", p.GetWork())),
-		Stamp:    r.duration("a stamp", p.GetStamp()),
-		Revision: p.GetRevision(),
-		Gang:     r.gang(p.GetGang()),
+		Job:         r.jobID(p.GetJob()),
+		Manifest:    r.signedManifest(p.GetManifest()),
+		Term:        r.term(p.GetTerm()),
+		Lessor:      r.contact(p.GetLessor()),
+		Tasks:       r.set(p.GetTasks()),
+		Tries:       pairs(r, p.GetTries(), r.task),
+		Sublet:      p.GetSublet(),
+		Work:        balancer.Work(r.duration("work", p.GetWork())),
+		Stamp:       r.duration("a stamp", p.GetStamp()),
+		Revision:    p.GetRevision(),
+		Gang:        r.gang(p.GetGang()),
+		Checkpoints: each(p.GetCheckpoints(), r.checkpoint),
 	}
 	if m.Manifest != nil {
 		r.require(m.Manifest.ID == m.Job, "its manifest is another job's")
 		r.require(m.Tasks.Valid(m.Manifest.Total()), "it holds tasks that its job does not have")
 	}
 	return m
+}
+
+func checkpointToWire(c core.Checkpoint) *pb.Checkpoint {
+	return &pb.Checkpoint{Index: uint32(c.Index), Pack: outputToWire(c.Pack)}
+}
+
+func (r *reader) checkpoint(p *pb.Checkpoint) core.Checkpoint {
+	return core.Checkpoint{Index: r.index(p.GetIndex()), Pack: r.output(p.GetPack())}
 }
 
 func tasksToWire(tasks []core.Task) []uint32 {

@@ -168,6 +168,7 @@ func askToWire(m *core.Ask) *pb.Ask {
 		Gpus:      int64(m.GPUs),
 		Window:    int64(m.Window),
 		Has:       m.Has,
+		Confined:  m.Confined,
 	}
 }
 
@@ -189,6 +190,7 @@ func (r *reader) ask(p *pb.Ask) *core.Ask {
 		GPUs:      r.count("the free GPUs", p.GetGpus()),
 		Window:    r.duration("a window", p.GetWindow()),
 		Has:       p.GetHas(),
+		Confined:  p.GetConfined(),
 	}
 }
 

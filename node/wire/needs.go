@@ -8,14 +8,14 @@ import (
 func needsToWire(n *job.Needs) *pb.Needs {
 	return &pb.Needs{
 		Cpus: n.CPUs, Memory: int64(n.Memory), Gpus: n.GPUs, Net: n.Net,
-		Require: stringsToWire(n.Require), Paths: stringsToWire(n.Paths), Away: n.Away,
+		Require: stringsToWire(n.Require), Paths: stringsToWire(n.Paths), Away: n.Away, Wasm: n.Wasm,
 	}
 }
 
 func (r *reader) needs(p *pb.Needs) job.Needs {
 	return job.Needs{
 		CPUs: p.GetCpus(), Memory: r.size(p.GetMemory()), GPUs: p.GetGpus(), Net: p.GetNet(),
-		Require: r.strings(p.GetRequire()), Paths: r.strings(p.GetPaths()), Away: p.GetAway(),
+		Require: r.strings(p.GetRequire()), Paths: r.strings(p.GetPaths()), Away: p.GetAway(), Wasm: p.GetWasm(),
 	}
 }
 
@@ -23,7 +23,10 @@ func traitsToWire(t *job.Traits) *pb.Traits {
 	if t == nil {
 		return nil
 	}
-	return &pb.Traits{Cpus: int64(t.CPUs), Memory: int64(t.Memory), Gpus: int64(t.GPUs), Net: t.Net, Labels: t.Labels, Shares: stringsToWire(t.Shares)}
+	return &pb.Traits{
+		Cpus: int64(t.CPUs), Memory: int64(t.Memory), Gpus: int64(t.GPUs), Net: t.Net,
+		Labels: t.Labels, Shares: stringsToWire(t.Shares), Invitation: t.Invitation,
+	}
 }
 
 func (r *reader) traits(p *pb.Traits) *job.Traits {
@@ -32,11 +35,12 @@ func (r *reader) traits(p *pb.Traits) *job.Traits {
 	}
 	r.within("the number of labels and shares", int64(len(p.GetLabels())+len(p.GetShares().GetLengths())), maxText)
 	return &job.Traits{
-		CPUs:   int(r.within("a node's slots", p.GetCpus(), maxSlots)),
-		Memory: r.size(p.GetMemory()),
-		GPUs:   int(r.within("a node's GPUs", p.GetGpus(), maxSlots)),
-		Net:    p.GetNet(),
-		Labels: each(p.GetLabels(), func(label string) string { return r.name("a label", label) }),
-		Shares: r.strings(p.GetShares()),
+		CPUs:       int(r.within("a node's slots", p.GetCpus(), maxSlots)),
+		Memory:     r.size(p.GetMemory()),
+		GPUs:       int(r.within("a node's GPUs", p.GetGpus(), maxSlots)),
+		Net:        p.GetNet(),
+		Labels:     each(p.GetLabels(), func(label string) string { return r.name("a label", label) }),
+		Shares:     r.strings(p.GetShares()),
+		Invitation: r.text("an invitation", p.GetInvitation()),
 	}
 }

@@ -42,38 +42,40 @@ func (r *reader) output(p *pb.Output) job.Output {
 
 func (r *reader) outcome(n uint32) job.Outcome {
 	o := job.Outcome(r.small("an outcome", n))
-	r.require(o >= job.Succeeded && o <= job.Abandoned, "an outcome is unknown")
+	r.require(o >= job.Succeeded && o <= job.Disputed, "an outcome is unknown")
 	return o
 }
 
 func resultToWire(result job.Result) *pb.Result {
 	return &pb.Result{
-		Index:   uint32(result.Index),
-		Term:    termToWire(result.Attempt.Term),
-		Try:     result.Attempt.Try,
-		Worker:  string(result.Worker),
-		Node:    result.Node,
-		Cluster: string(result.Cluster),
-		Outcome: uint32(result.Outcome),
-		Code:    int64(result.Code),
-		Reason:  []byte(result.Reason),
-		Started: result.Started,
-		Elapsed: int64(result.Elapsed),
-		Cpu:     int64(result.CPU),
-		Stdout:  outputToWire(result.Stdout),
-		Stderr:  outputToWire(result.Stderr),
-		Files:   outputToWire(result.Files),
+		Index:    uint32(result.Index),
+		Term:     termToWire(result.Attempt.Term),
+		Try:      result.Attempt.Try,
+		Worker:   string(result.Worker),
+		Node:     result.Node,
+		Cluster:  string(result.Cluster),
+		Outcome:  uint32(result.Outcome),
+		Code:     int64(result.Code),
+		Reason:   []byte(result.Reason),
+		Started:  result.Started,
+		Elapsed:  int64(result.Elapsed),
+		Cpu:      int64(result.CPU),
+		Stdout:   outputToWire(result.Stdout),
+		Stderr:   outputToWire(result.Stderr),
+		Files:    outputToWire(result.Files),
+		Outvoted: result.Outvoted,
 	}
 }
 
 // result leaves Reason alone: like output it may quote any bytes, and whoever shows it escapes it.
 func (r *reader) result(p *pb.Result) job.Result {
 	return job.Result{
-		Index:   r.index(p.GetIndex()),
-		Attempt: job.Attempt{Term: r.term(p.GetTerm()), Try: p.GetTry()},
-		Worker:  r.nodeIDOrNone(p.GetWorker()),
-		Node:    r.text("a worker's name", p.GetNode()),
-		Cluster: r.groupOrNone(p.GetCluster()),
+		Index:    r.index(p.GetIndex()),
+		Attempt:  job.Attempt{Term: r.term(p.GetTerm()), Try: p.GetTry()},
+		Worker:   r.nodeIDOrNone(p.GetWorker()),
+		Node:     r.text("a worker's name", p.GetNode()),
+		Cluster:  r.groupOrNone(p.GetCluster()),
+		Outvoted: each(p.GetOutvoted(), func(name string) string { return r.text("a worker's name", name) }),
 		Exit: job.Exit{
 			Outcome: r.outcome(p.GetOutcome()),
 			Code:    int(p.GetCode()),
@@ -90,21 +92,23 @@ func (r *reader) result(p *pb.Result) job.Result {
 
 func batchToWire(b *job.Batch) *pb.Batch {
 	return &pb.Batch{
-		Id:      uint64(b.ID),
-		Job:     string(b.Job),
-		Author:  string(b.Author),
-		Addrs:   b.Addrs,
-		Results: each(b.Results, resultToWire),
+		Id:         uint64(b.ID),
+		Job:        string(b.Job),
+		Author:     string(b.Author),
+		Addrs:      b.Addrs,
+		Invitation: b.Invitation,
+		Results:    each(b.Results, resultToWire),
 	}
 }
 
 func (r *reader) batch(p *pb.Batch, proof []byte) *job.Batch {
 	return &job.Batch{
-		ID:      job.BatchID(p.GetId()),
-		Job:     r.jobID(p.GetJob()),
-		Author:  r.nodeID(p.GetAuthor()),
-		Addrs:   r.addrs(p.GetAddrs()),
-		Results: each(p.GetResults(), r.result),
-		Proof:   proof,
+		ID:         job.BatchID(p.GetId()),
+		Job:        r.jobID(p.GetJob()),
+		Author:     r.nodeID(p.GetAuthor()),
+		Addrs:      r.addrs(p.GetAddrs()),
+		Invitation: r.text("an invitation", p.GetInvitation()),
+		Results:    each(p.GetResults(), r.result),
+		Proof:      proof,
 	}
 }

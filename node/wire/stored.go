@@ -111,13 +111,21 @@ func UnmarshalState(data []byte) (core.State, error) {
 
 // MarshalTries returns the stored form of one task's history.
 func MarshalTries(t core.Tries) ([]byte, error) {
-	return store("a task's tries", &pb.Tries{Index: uint32(t.Index), Next: t.Next, Failures: t.Failures, Losses: t.Losses})
+	p := &pb.Tries{Index: uint32(t.Index), Next: t.Next, Failures: t.Failures, Losses: t.Losses}
+	if t.Checkpoint != nil {
+		p.Checkpoint = outputToWire(*t.Checkpoint)
+	}
+	return store("a task's tries", p)
 }
 
 // UnmarshalTries is the inverse of MarshalTries.
 func UnmarshalTries(data []byte) (core.Tries, error) {
 	return load("a task's tries", data, new(pb.Tries), func(r *reader, p *pb.Tries) core.Tries {
-		return core.Tries{Index: r.index(p.GetIndex()), Next: p.GetNext(), Failures: p.GetFailures(), Losses: p.GetLosses()}
+		t := core.Tries{Index: r.index(p.GetIndex()), Next: p.GetNext(), Failures: p.GetFailures(), Losses: p.GetLosses()}
+		if pack := r.output(p.GetCheckpoint()); pack.Size != 0 {
+			t.Checkpoint = &pack
+		}
+		return t
 	})
 }
 
@@ -152,6 +160,7 @@ func MarshalInsight(in core.Insight) ([]byte, error) {
 		Queued: int64(in.Queued), Slots: int64(in.Slots), Remaining: int64(in.Remaining),
 		Decisions: each(in.Decisions, decisionToStore),
 		Barred:    each(in.Barred, func(id overlay.ID) string { return string(id) }),
+		Shunned:   each(in.Shunned, func(id overlay.ID) string { return string(id) }),
 		Profile:   in.Profile,
 	})
 }
@@ -164,6 +173,7 @@ func UnmarshalInsight(data []byte) (core.Insight, error) {
 			Queued: int(p.GetQueued()), Slots: int(p.GetSlots()), Remaining: time.Duration(p.GetRemaining()),
 			Decisions: each(p.GetDecisions(), storedDecision),
 			Barred:    each(p.GetBarred(), r.nodeID),
+			Shunned:   each(p.GetShunned(), r.nodeID),
 			Profile:   orNil(p.GetProfile()),
 		}
 	})

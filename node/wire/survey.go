@@ -33,6 +33,8 @@ func (w *writer) nodeState(s core.NodeState) *pb.NodeState {
 		Memory:    int64(s.Memory),
 		Gpus:      int64(s.GPUs),
 		Clear:     int64(s.Clear),
+		Mode:      uint32(s.Mode),
+		Suspended: int64(s.Suspended),
 	}
 }
 
@@ -50,5 +52,7 @@ func (r *reader) nodeState(p *pb.NodeState) core.NodeState {
 		Memory:    r.size(p.GetMemory()),
 		GPUs:      r.count("the free GPUs", p.GetGpus()),
 		Clear:     r.duration("a wait", p.GetClear()),
+		Mode:      core.Mode(r.within("a node's mode", int64(p.GetMode()), int64(core.ModePaused))),
+		Suspended: r.count("the suspended slots", p.GetSuspended()),
 	}
 }

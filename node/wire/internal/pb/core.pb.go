@@ -361,6 +361,7 @@ type Lease struct {
 	Stamp         int64                  `protobuf:"varint,9,opt,name=stamp,proto3" json:"stamp,omitempty"`
 	Revision      uint32                 `protobuf:"varint,10,opt,name=revision,proto3" json:"revision,omitempty"`
 	Gang          *Gang                  `protobuf:"bytes,11,opt,name=gang,proto3" json:"gang,omitempty"`
+	Checkpoints   []*Checkpoint          `protobuf:"bytes,12,rep,name=checkpoints,proto3" json:"checkpoints,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -472,6 +473,65 @@ func (x *Lease) GetGang() *Gang {
 	return nil
 }
 
+func (x *Lease) GetCheckpoints() []*Checkpoint {
+	if x != nil {
+		return x.Checkpoints
+	}
+	return nil
+}
+
+type Checkpoint struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Index         uint32                 `protobuf:"varint,1,opt,name=index,proto3" json:"index,omitempty"`
+	Pack          *Output                `protobuf:"bytes,2,opt,name=pack,proto3" json:"pack,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Checkpoint) Reset() {
+	*x = Checkpoint{}
+	mi := &file_core_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Checkpoint) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Checkpoint) ProtoMessage() {}
+
+func (x *Checkpoint) ProtoReflect() protoreflect.Message {
+	mi := &file_core_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
+func (*Checkpoint) Descriptor() ([]byte, []int) {
+	return file_core_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Checkpoint) GetIndex() uint32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *Checkpoint) GetPack() *Output {
+	if x != nil {
+		return x.Pack
+	}
+	return nil
+}
+
 type Gang struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           uint64                 `protobuf:"fixed64,1,opt,name=key,proto3" json:"key,omitempty"`
@@ -483,7 +543,7 @@ type Gang struct {
 
 func (x *Gang) Reset() {
 	*x = Gang{}
-	mi := &file_core_proto_msgTypes[2]
+	mi := &file_core_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -495,7 +555,7 @@ func (x *Gang) String() string {
 func (*Gang) ProtoMessage() {}
 
 func (x *Gang) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[2]
+	mi := &file_core_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -508,7 +568,7 @@ func (x *Gang) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gang.ProtoReflect.Descriptor instead.
 func (*Gang) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{2}
+	return file_core_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Gang) GetKey() uint64 {
@@ -550,7 +610,7 @@ type Book struct {
 
 func (x *Book) Reset() {
 	*x = Book{}
-	mi := &file_core_proto_msgTypes[3]
+	mi := &file_core_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -562,7 +622,7 @@ func (x *Book) String() string {
 func (*Book) ProtoMessage() {}
 
 func (x *Book) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[3]
+	mi := &file_core_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -575,7 +635,7 @@ func (x *Book) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Book.ProtoReflect.Descriptor instead.
 func (*Book) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{3}
+	return file_core_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Book) GetJob() string {
@@ -660,7 +720,7 @@ type Booked struct {
 
 func (x *Booked) Reset() {
 	*x = Booked{}
-	mi := &file_core_proto_msgTypes[4]
+	mi := &file_core_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -672,7 +732,7 @@ func (x *Booked) String() string {
 func (*Booked) ProtoMessage() {}
 
 func (x *Booked) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[4]
+	mi := &file_core_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -685,7 +745,7 @@ func (x *Booked) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Booked.ProtoReflect.Descriptor instead.
 func (*Booked) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{4}
+	return file_core_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Booked) GetJob() string {
@@ -741,7 +801,7 @@ type Account struct {
 
 func (x *Account) Reset() {
 	*x = Account{}
-	mi := &file_core_proto_msgTypes[5]
+	mi := &file_core_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -753,7 +813,7 @@ func (x *Account) String() string {
 func (*Account) ProtoMessage() {}
 
 func (x *Account) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[5]
+	mi := &file_core_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -766,7 +826,7 @@ func (x *Account) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Account.ProtoReflect.Descriptor instead.
 func (*Account) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{5}
+	return file_core_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Account) GetJob() string {
@@ -898,7 +958,7 @@ type Pass struct {
 
 func (x *Pass) Reset() {
 	*x = Pass{}
-	mi := &file_core_proto_msgTypes[6]
+	mi := &file_core_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -910,7 +970,7 @@ func (x *Pass) String() string {
 func (*Pass) ProtoMessage() {}
 
 func (x *Pass) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[6]
+	mi := &file_core_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -923,7 +983,7 @@ func (x *Pass) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pass.ProtoReflect.Descriptor instead.
 func (*Pass) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{6}
+	return file_core_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Pass) GetTo() *Contact {
@@ -954,7 +1014,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_core_proto_msgTypes[7]
+	mi := &file_core_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -966,7 +1026,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[7]
+	mi := &file_core_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -979,7 +1039,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{7}
+	return file_core_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Receipt) GetJob() string {
@@ -1039,7 +1099,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_core_proto_msgTypes[8]
+	mi := &file_core_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1051,7 +1111,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[8]
+	mi := &file_core_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1064,7 +1124,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{8}
+	return file_core_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Report) GetGroup() string {
@@ -1128,7 +1188,7 @@ type Bounce struct {
 
 func (x *Bounce) Reset() {
 	*x = Bounce{}
-	mi := &file_core_proto_msgTypes[9]
+	mi := &file_core_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1140,7 +1200,7 @@ func (x *Bounce) String() string {
 func (*Bounce) ProtoMessage() {}
 
 func (x *Bounce) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[9]
+	mi := &file_core_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1153,7 +1213,7 @@ func (x *Bounce) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bounce.ProtoReflect.Descriptor instead.
 func (*Bounce) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{9}
+	return file_core_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Bounce) GetSupplier() string {
@@ -1196,7 +1256,7 @@ type Supply struct {
 
 func (x *Supply) Reset() {
 	*x = Supply{}
-	mi := &file_core_proto_msgTypes[10]
+	mi := &file_core_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1208,7 +1268,7 @@ func (x *Supply) String() string {
 func (*Supply) ProtoMessage() {}
 
 func (x *Supply) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[10]
+	mi := &file_core_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1221,7 +1281,7 @@ func (x *Supply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Supply.ProtoReflect.Descriptor instead.
 func (*Supply) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{10}
+	return file_core_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Supply) GetFree() []*Offer {
@@ -1263,7 +1323,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_core_proto_msgTypes[11]
+	mi := &file_core_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1275,7 +1335,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[11]
+	mi := &file_core_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1288,7 +1348,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{11}
+	return file_core_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Offer) GetClass() int64 {
@@ -1329,7 +1389,7 @@ type Demand struct {
 
 func (x *Demand) Reset() {
 	*x = Demand{}
-	mi := &file_core_proto_msgTypes[12]
+	mi := &file_core_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1341,7 +1401,7 @@ func (x *Demand) String() string {
 func (*Demand) ProtoMessage() {}
 
 func (x *Demand) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[12]
+	mi := &file_core_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1354,7 +1414,7 @@ func (x *Demand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Demand.ProtoReflect.Descriptor instead.
 func (*Demand) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{12}
+	return file_core_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Demand) GetSupplier() *Contact {
@@ -1434,7 +1494,7 @@ type Need struct {
 
 func (x *Need) Reset() {
 	*x = Need{}
-	mi := &file_core_proto_msgTypes[13]
+	mi := &file_core_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1446,7 +1506,7 @@ func (x *Need) String() string {
 func (*Need) ProtoMessage() {}
 
 func (x *Need) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[13]
+	mi := &file_core_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1459,7 +1519,7 @@ func (x *Need) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Need.ProtoReflect.Descriptor instead.
 func (*Need) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{13}
+	return file_core_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Need) GetTasks() int64 {
@@ -1516,7 +1576,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_core_proto_msgTypes[14]
+	mi := &file_core_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1528,7 +1588,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[14]
+	mi := &file_core_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1541,7 +1601,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{14}
+	return file_core_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Plan) GetGroup() string {
@@ -1583,7 +1643,7 @@ type Prospect struct {
 
 func (x *Prospect) Reset() {
 	*x = Prospect{}
-	mi := &file_core_proto_msgTypes[15]
+	mi := &file_core_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1595,7 +1655,7 @@ func (x *Prospect) String() string {
 func (*Prospect) ProtoMessage() {}
 
 func (x *Prospect) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[15]
+	mi := &file_core_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1608,7 +1668,7 @@ func (x *Prospect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prospect.ProtoReflect.Descriptor instead.
 func (*Prospect) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{15}
+	return file_core_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Prospect) GetSpeed() float64 {
@@ -1644,7 +1704,7 @@ type Lead struct {
 
 func (x *Lead) Reset() {
 	*x = Lead{}
-	mi := &file_core_proto_msgTypes[16]
+	mi := &file_core_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1656,7 +1716,7 @@ func (x *Lead) String() string {
 func (*Lead) ProtoMessage() {}
 
 func (x *Lead) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[16]
+	mi := &file_core_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1669,7 +1729,7 @@ func (x *Lead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lead.ProtoReflect.Descriptor instead.
 func (*Lead) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{16}
+	return file_core_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Lead) GetDemand() *Demand {
@@ -1717,13 +1777,14 @@ type Ask struct {
 	Gpus          int64                  `protobuf:"varint,13,opt,name=gpus,proto3" json:"gpus,omitempty"`
 	Window        int64                  `protobuf:"varint,14,opt,name=window,proto3" json:"window,omitempty"`
 	Has           []uint32               `protobuf:"fixed32,15,rep,packed,name=has,proto3" json:"has,omitempty"`
+	Confined      bool                   `protobuf:"varint,16,opt,name=confined,proto3" json:"confined,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Ask) Reset() {
 	*x = Ask{}
-	mi := &file_core_proto_msgTypes[17]
+	mi := &file_core_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1735,7 +1796,7 @@ func (x *Ask) String() string {
 func (*Ask) ProtoMessage() {}
 
 func (x *Ask) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[17]
+	mi := &file_core_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1748,7 +1809,7 @@ func (x *Ask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ask.ProtoReflect.Descriptor instead.
 func (*Ask) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{17}
+	return file_core_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Ask) GetFrom() *Contact {
@@ -1856,6 +1917,13 @@ func (x *Ask) GetHas() []uint32 {
 	return nil
 }
 
+func (x *Ask) GetConfined() bool {
+	if x != nil {
+		return x.Confined
+	}
+	return false
+}
+
 type Invite struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	From          *Contact               `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
@@ -1867,7 +1935,7 @@ type Invite struct {
 
 func (x *Invite) Reset() {
 	*x = Invite{}
-	mi := &file_core_proto_msgTypes[18]
+	mi := &file_core_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1879,7 +1947,7 @@ func (x *Invite) String() string {
 func (*Invite) ProtoMessage() {}
 
 func (x *Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[18]
+	mi := &file_core_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1892,7 +1960,7 @@ func (x *Invite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invite.ProtoReflect.Descriptor instead.
 func (*Invite) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{18}
+	return file_core_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Invite) GetFrom() *Contact {
@@ -1929,7 +1997,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_core_proto_msgTypes[19]
+	mi := &file_core_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1941,7 +2009,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[19]
+	mi := &file_core_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1954,7 +2022,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{19}
+	return file_core_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Reply) GetTicket() uint64 {
@@ -2003,7 +2071,7 @@ type Locate struct {
 
 func (x *Locate) Reset() {
 	*x = Locate{}
-	mi := &file_core_proto_msgTypes[20]
+	mi := &file_core_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2015,7 +2083,7 @@ func (x *Locate) String() string {
 func (*Locate) ProtoMessage() {}
 
 func (x *Locate) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[20]
+	mi := &file_core_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2028,7 +2096,7 @@ func (x *Locate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Locate.ProtoReflect.Descriptor instead.
 func (*Locate) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{20}
+	return file_core_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Locate) GetPart() []byte {
@@ -2062,7 +2130,7 @@ type Located struct {
 
 func (x *Located) Reset() {
 	*x = Located{}
-	mi := &file_core_proto_msgTypes[21]
+	mi := &file_core_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2074,7 +2142,7 @@ func (x *Located) String() string {
 func (*Located) ProtoMessage() {}
 
 func (x *Located) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[21]
+	mi := &file_core_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2087,7 +2155,7 @@ func (x *Located) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Located.ProtoReflect.Descriptor instead.
 func (*Located) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{21}
+	return file_core_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Located) GetPart() []byte {
@@ -2114,7 +2182,7 @@ type Roll struct {
 
 func (x *Roll) Reset() {
 	*x = Roll{}
-	mi := &file_core_proto_msgTypes[22]
+	mi := &file_core_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2126,7 +2194,7 @@ func (x *Roll) String() string {
 func (*Roll) ProtoMessage() {}
 
 func (x *Roll) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[22]
+	mi := &file_core_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2139,7 +2207,7 @@ func (x *Roll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Roll.ProtoReflect.Descriptor instead.
 func (*Roll) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{22}
+	return file_core_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Roll) GetTicket() uint64 {
@@ -2166,7 +2234,7 @@ type RollCall struct {
 
 func (x *RollCall) Reset() {
 	*x = RollCall{}
-	mi := &file_core_proto_msgTypes[23]
+	mi := &file_core_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2178,7 +2246,7 @@ func (x *RollCall) String() string {
 func (*RollCall) ProtoMessage() {}
 
 func (x *RollCall) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[23]
+	mi := &file_core_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2191,7 +2259,7 @@ func (x *RollCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollCall.ProtoReflect.Descriptor instead.
 func (*RollCall) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{23}
+	return file_core_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RollCall) GetTicket() uint64 {
@@ -2222,13 +2290,15 @@ type NodeState struct {
 	Memory        int64                  `protobuf:"varint,10,opt,name=memory,proto3" json:"memory,omitempty"`
 	Gpus          int64                  `protobuf:"varint,11,opt,name=gpus,proto3" json:"gpus,omitempty"`
 	Clear         int64                  `protobuf:"varint,12,opt,name=clear,proto3" json:"clear,omitempty"`
+	Mode          uint32                 `protobuf:"varint,13,opt,name=mode,proto3" json:"mode,omitempty"`
+	Suspended     int64                  `protobuf:"varint,14,opt,name=suspended,proto3" json:"suspended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeState) Reset() {
 	*x = NodeState{}
-	mi := &file_core_proto_msgTypes[24]
+	mi := &file_core_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2240,7 +2310,7 @@ func (x *NodeState) String() string {
 func (*NodeState) ProtoMessage() {}
 
 func (x *NodeState) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[24]
+	mi := &file_core_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2253,7 +2323,7 @@ func (x *NodeState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeState.ProtoReflect.Descriptor instead.
 func (*NodeState) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{24}
+	return file_core_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *NodeState) GetMember() []byte {
@@ -2340,6 +2410,20 @@ func (x *NodeState) GetClear() int64 {
 	return 0
 }
 
+func (x *NodeState) GetMode() uint32 {
+	if x != nil {
+		return x.Mode
+	}
+	return 0
+}
+
+func (x *NodeState) GetSuspended() int64 {
+	if x != nil {
+		return x.Suspended
+	}
+	return 0
+}
+
 type Sample struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Task          uint32                 `protobuf:"varint,1,opt,name=task,proto3" json:"task,omitempty"`
@@ -2355,7 +2439,7 @@ type Sample struct {
 
 func (x *Sample) Reset() {
 	*x = Sample{}
-	mi := &file_core_proto_msgTypes[25]
+	mi := &file_core_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2367,7 +2451,7 @@ func (x *Sample) String() string {
 func (*Sample) ProtoMessage() {}
 
 func (x *Sample) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[25]
+	mi := &file_core_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2380,7 +2464,7 @@ func (x *Sample) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sample.ProtoReflect.Descriptor instead.
 func (*Sample) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{25}
+	return file_core_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Sample) GetTask() uint32 {
@@ -2458,7 +2542,7 @@ const file_core_proto_rawDesc = "" +
 	"\x06invite\x18\x0f \x01(\v2\x12.grove.wire.InviteH\x00R\x06invite\x12&\n" +
 	"\x04book\x18\x10 \x01(\v2\x10.grove.wire.BookH\x00R\x04book\x12,\n" +
 	"\x06booked\x18\x11 \x01(\v2\x12.grove.wire.BookedH\x00R\x06bookedB\x06\n" +
-	"\x04kind\"\xb8\x02\n" +
+	"\x04kind\"\xf2\x02\n" +
 	"\x05Lease\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1a\n" +
 	"\bmanifest\x18\x02 \x01(\fR\bmanifest\x12$\n" +
@@ -2471,7 +2555,12 @@ const file_core_proto_rawDesc = "" +
 	"\x05stamp\x18\t \x01(\x03R\x05stamp\x12\x1a\n" +
 	"\brevision\x18\n" +
 	" \x01(\rR\brevision\x12$\n" +
-	"\x04gang\x18\v \x01(\v2\x10.grove.wire.GangR\x04gang\"Y\n" +
+	"\x04gang\x18\v \x01(\v2\x10.grove.wire.GangR\x04gang\x128\n" +
+	"\vcheckpoints\x18\f \x03(\v2\x16.grove.wire.CheckpointR\vcheckpoints\"J\n" +
+	"\n" +
+	"Checkpoint\x12\x14\n" +
+	"\x05index\x18\x01 \x01(\rR\x05index\x12&\n" +
+	"\x04pack\x18\x02 \x01(\v2\x12.grove.wire.OutputR\x04pack\"Y\n" +
 	"\x04Gang\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x06R\x03key\x12)\n" +
 	"\x05hosts\x18\x02 \x03(\v2\x13.grove.wire.ContactR\x05hosts\x12\x14\n" +
@@ -2574,7 +2663,7 @@ const file_core_proto_rawDesc = "" +
 	"\x06demand\x18\x01 \x01(\v2\x12.grove.wire.DemandR\x06demand\x12\x14\n" +
 	"\x05slots\x18\x02 \x01(\x03R\x05slots\x12\x12\n" +
 	"\x04busy\x18\x03 \x01(\bR\x04busy\x12\x10\n" +
-	"\x03for\x18\x04 \x01(\tR\x03for\"\xfe\x02\n" +
+	"\x03for\x18\x04 \x01(\tR\x03for\"\x9a\x03\n" +
 	"\x03Ask\x12'\n" +
 	"\x04from\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x04from\x12\x12\n" +
 	"\x04path\x18\x02 \x03(\tR\x04path\x12\x16\n" +
@@ -2591,7 +2680,8 @@ const file_core_proto_rawDesc = "" +
 	"\x06memory\x18\f \x01(\x03R\x06memory\x12\x12\n" +
 	"\x04gpus\x18\r \x01(\x03R\x04gpus\x12\x16\n" +
 	"\x06window\x18\x0e \x01(\x03R\x06window\x12\x10\n" +
-	"\x03has\x18\x0f \x03(\aR\x03has\"[\n" +
+	"\x03has\x18\x0f \x03(\aR\x03has\x12\x1a\n" +
+	"\bconfined\x18\x10 \x01(\bR\bconfined\"[\n" +
 	"\x06Invite\x12'\n" +
 	"\x04from\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x04from\x12\x12\n" +
 	"\x04path\x18\x02 \x03(\tR\x04path\x12\x14\n" +
@@ -2614,7 +2704,7 @@ const file_core_proto_rawDesc = "" +
 	"\x05group\x18\x02 \x01(\tR\x05group\"O\n" +
 	"\bRollCall\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12+\n" +
-	"\x05nodes\x18\x02 \x03(\v2\x15.grove.wire.NodeStateR\x05nodes\"\xbe\x02\n" +
+	"\x05nodes\x18\x02 \x03(\v2\x15.grove.wire.NodeStateR\x05nodes\"\xf0\x02\n" +
 	"\tNodeState\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\fR\x06member\x12\x12\n" +
 	"\x04down\x18\x02 \x01(\bR\x04down\x12\x16\n" +
@@ -2629,7 +2719,9 @@ const file_core_proto_rawDesc = "" +
 	"\x06memory\x18\n" +
 	" \x01(\x03R\x06memory\x12\x12\n" +
 	"\x04gpus\x18\v \x01(\x03R\x04gpus\x12\x14\n" +
-	"\x05clear\x18\f \x01(\x03R\x05clear\"\xa1\x01\n" +
+	"\x05clear\x18\f \x01(\x03R\x05clear\x12\x12\n" +
+	"\x04mode\x18\r \x01(\rR\x04mode\x12\x1c\n" +
+	"\tsuspended\x18\x0e \x01(\x03R\tsuspended\"\xa1\x01\n" +
 	"\x06Sample\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\rR\x04task\x12\x12\n" +
 	"\x04span\x18\x02 \x01(\x03R\x04span\x12\x10\n" +
@@ -2651,89 +2743,93 @@ func file_core_proto_rawDescGZIP() []byte {
 	return file_core_proto_rawDescData
 }
 
-var file_core_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_core_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_core_proto_goTypes = []any{
-	(*Message)(nil),   // 0: grove.wire.Message
-	(*Lease)(nil),     // 1: grove.wire.Lease
-	(*Gang)(nil),      // 2: grove.wire.Gang
-	(*Book)(nil),      // 3: grove.wire.Book
-	(*Booked)(nil),    // 4: grove.wire.Booked
-	(*Account)(nil),   // 5: grove.wire.Account
-	(*Pass)(nil),      // 6: grove.wire.Pass
-	(*Receipt)(nil),   // 7: grove.wire.Receipt
-	(*Report)(nil),    // 8: grove.wire.Report
-	(*Bounce)(nil),    // 9: grove.wire.Bounce
-	(*Supply)(nil),    // 10: grove.wire.Supply
-	(*Offer)(nil),     // 11: grove.wire.Offer
-	(*Demand)(nil),    // 12: grove.wire.Demand
-	(*Need)(nil),      // 13: grove.wire.Need
-	(*Plan)(nil),      // 14: grove.wire.Plan
-	(*Prospect)(nil),  // 15: grove.wire.Prospect
-	(*Lead)(nil),      // 16: grove.wire.Lead
-	(*Ask)(nil),       // 17: grove.wire.Ask
-	(*Invite)(nil),    // 18: grove.wire.Invite
-	(*Reply)(nil),     // 19: grove.wire.Reply
-	(*Locate)(nil),    // 20: grove.wire.Locate
-	(*Located)(nil),   // 21: grove.wire.Located
-	(*Roll)(nil),      // 22: grove.wire.Roll
-	(*RollCall)(nil),  // 23: grove.wire.RollCall
-	(*NodeState)(nil), // 24: grove.wire.NodeState
-	(*Sample)(nil),    // 25: grove.wire.Sample
-	(*Seek)(nil),      // 26: grove.wire.Seek
-	(*Sync)(nil),      // 27: grove.wire.Sync
-	(*News)(nil),      // 28: grove.wire.News
-	(*Term)(nil),      // 29: grove.wire.Term
-	(*Contact)(nil),   // 30: grove.wire.Contact
-	(*Traits)(nil),    // 31: grove.wire.Traits
+	(*Message)(nil),    // 0: grove.wire.Message
+	(*Lease)(nil),      // 1: grove.wire.Lease
+	(*Checkpoint)(nil), // 2: grove.wire.Checkpoint
+	(*Gang)(nil),       // 3: grove.wire.Gang
+	(*Book)(nil),       // 4: grove.wire.Book
+	(*Booked)(nil),     // 5: grove.wire.Booked
+	(*Account)(nil),    // 6: grove.wire.Account
+	(*Pass)(nil),       // 7: grove.wire.Pass
+	(*Receipt)(nil),    // 8: grove.wire.Receipt
+	(*Report)(nil),     // 9: grove.wire.Report
+	(*Bounce)(nil),     // 10: grove.wire.Bounce
+	(*Supply)(nil),     // 11: grove.wire.Supply
+	(*Offer)(nil),      // 12: grove.wire.Offer
+	(*Demand)(nil),     // 13: grove.wire.Demand
+	(*Need)(nil),       // 14: grove.wire.Need
+	(*Plan)(nil),       // 15: grove.wire.Plan
+	(*Prospect)(nil),   // 16: grove.wire.Prospect
+	(*Lead)(nil),       // 17: grove.wire.Lead
+	(*Ask)(nil),        // 18: grove.wire.Ask
+	(*Invite)(nil),     // 19: grove.wire.Invite
+	(*Reply)(nil),      // 20: grove.wire.Reply
+	(*Locate)(nil),     // 21: grove.wire.Locate
+	(*Located)(nil),    // 22: grove.wire.Located
+	(*Roll)(nil),       // 23: grove.wire.Roll
+	(*RollCall)(nil),   // 24: grove.wire.RollCall
+	(*NodeState)(nil),  // 25: grove.wire.NodeState
+	(*Sample)(nil),     // 26: grove.wire.Sample
+	(*Seek)(nil),       // 27: grove.wire.Seek
+	(*Sync)(nil),       // 28: grove.wire.Sync
+	(*News)(nil),       // 29: grove.wire.News
+	(*Term)(nil),       // 30: grove.wire.Term
+	(*Contact)(nil),    // 31: grove.wire.Contact
+	(*Output)(nil),     // 32: grove.wire.Output
+	(*Traits)(nil),     // 33: grove.wire.Traits
 }
 var file_core_proto_depIdxs = []int32{
-	26, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
-	27, // 1: grove.wire.Message.sync:type_name -> grove.wire.Sync
-	28, // 2: grove.wire.Message.news:type_name -> grove.wire.News
+	27, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
+	28, // 1: grove.wire.Message.sync:type_name -> grove.wire.Sync
+	29, // 2: grove.wire.Message.news:type_name -> grove.wire.News
 	1,  // 3: grove.wire.Message.lease:type_name -> grove.wire.Lease
-	5,  // 4: grove.wire.Message.account:type_name -> grove.wire.Account
-	7,  // 5: grove.wire.Message.receipt:type_name -> grove.wire.Receipt
-	8,  // 6: grove.wire.Message.report:type_name -> grove.wire.Report
-	14, // 7: grove.wire.Message.plan:type_name -> grove.wire.Plan
-	17, // 8: grove.wire.Message.ask:type_name -> grove.wire.Ask
-	19, // 9: grove.wire.Message.reply:type_name -> grove.wire.Reply
-	22, // 10: grove.wire.Message.roll:type_name -> grove.wire.Roll
-	23, // 11: grove.wire.Message.roll_call:type_name -> grove.wire.RollCall
-	20, // 12: grove.wire.Message.locate:type_name -> grove.wire.Locate
-	21, // 13: grove.wire.Message.located:type_name -> grove.wire.Located
-	18, // 14: grove.wire.Message.invite:type_name -> grove.wire.Invite
-	3,  // 15: grove.wire.Message.book:type_name -> grove.wire.Book
-	4,  // 16: grove.wire.Message.booked:type_name -> grove.wire.Booked
-	29, // 17: grove.wire.Lease.term:type_name -> grove.wire.Term
-	30, // 18: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
-	2,  // 19: grove.wire.Lease.gang:type_name -> grove.wire.Gang
-	30, // 20: grove.wire.Gang.hosts:type_name -> grove.wire.Contact
-	30, // 21: grove.wire.Account.from:type_name -> grove.wire.Contact
-	29, // 22: grove.wire.Account.term:type_name -> grove.wire.Term
-	6,  // 23: grove.wire.Account.passed:type_name -> grove.wire.Pass
-	25, // 24: grove.wire.Account.samples:type_name -> grove.wire.Sample
-	30, // 25: grove.wire.Pass.to:type_name -> grove.wire.Contact
-	10, // 26: grove.wire.Report.supply:type_name -> grove.wire.Supply
-	12, // 27: grove.wire.Report.demands:type_name -> grove.wire.Demand
-	9,  // 28: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
-	11, // 29: grove.wire.Supply.free:type_name -> grove.wire.Offer
-	30, // 30: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
-	13, // 31: grove.wire.Demand.need:type_name -> grove.wire.Need
-	16, // 32: grove.wire.Plan.leads:type_name -> grove.wire.Lead
-	15, // 33: grove.wire.Plan.prospects:type_name -> grove.wire.Prospect
-	12, // 34: grove.wire.Lead.demand:type_name -> grove.wire.Demand
-	30, // 35: grove.wire.Ask.from:type_name -> grove.wire.Contact
-	31, // 36: grove.wire.Ask.traits:type_name -> grove.wire.Traits
-	30, // 37: grove.wire.Invite.from:type_name -> grove.wire.Contact
-	30, // 38: grove.wire.Locate.for:type_name -> grove.wire.Contact
-	30, // 39: grove.wire.Located.holder:type_name -> grove.wire.Contact
-	24, // 40: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
-	31, // 41: grove.wire.NodeState.traits:type_name -> grove.wire.Traits
-	42, // [42:42] is the sub-list for method output_type
-	42, // [42:42] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	6,  // 4: grove.wire.Message.account:type_name -> grove.wire.Account
+	8,  // 5: grove.wire.Message.receipt:type_name -> grove.wire.Receipt
+	9,  // 6: grove.wire.Message.report:type_name -> grove.wire.Report
+	15, // 7: grove.wire.Message.plan:type_name -> grove.wire.Plan
+	18, // 8: grove.wire.Message.ask:type_name -> grove.wire.Ask
+	20, // 9: grove.wire.Message.reply:type_name -> grove.wire.Reply
+	23, // 10: grove.wire.Message.roll:type_name -> grove.wire.Roll
+	24, // 11: grove.wire.Message.roll_call:type_name -> grove.wire.RollCall
+	21, // 12: grove.wire.Message.locate:type_name -> grove.wire.Locate
+	22, // 13: grove.wire.Message.located:type_name -> grove.wire.Located
+	19, // 14: grove.wire.Message.invite:type_name -> grove.wire.Invite
+	4,  // 15: grove.wire.Message.book:type_name -> grove.wire.Book
+	5,  // 16: grove.wire.Message.booked:type_name -> grove.wire.Booked
+	30, // 17: grove.wire.Lease.term:type_name -> grove.wire.Term
+	31, // 18: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
+	3,  // 19: grove.wire.Lease.gang:type_name -> grove.wire.Gang
+	2,  // 20: grove.wire.Lease.checkpoints:type_name -> grove.wire.Checkpoint
+	32, // 21: grove.wire.Checkpoint.pack:type_name -> grove.wire.Output
+	31, // 22: grove.wire.Gang.hosts:type_name -> grove.wire.Contact
+	31, // 23: grove.wire.Account.from:type_name -> grove.wire.Contact
+	30, // 24: grove.wire.Account.term:type_name -> grove.wire.Term
+	7,  // 25: grove.wire.Account.passed:type_name -> grove.wire.Pass
+	26, // 26: grove.wire.Account.samples:type_name -> grove.wire.Sample
+	31, // 27: grove.wire.Pass.to:type_name -> grove.wire.Contact
+	11, // 28: grove.wire.Report.supply:type_name -> grove.wire.Supply
+	13, // 29: grove.wire.Report.demands:type_name -> grove.wire.Demand
+	10, // 30: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
+	12, // 31: grove.wire.Supply.free:type_name -> grove.wire.Offer
+	31, // 32: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
+	14, // 33: grove.wire.Demand.need:type_name -> grove.wire.Need
+	17, // 34: grove.wire.Plan.leads:type_name -> grove.wire.Lead
+	16, // 35: grove.wire.Plan.prospects:type_name -> grove.wire.Prospect
+	13, // 36: grove.wire.Lead.demand:type_name -> grove.wire.Demand
+	31, // 37: grove.wire.Ask.from:type_name -> grove.wire.Contact
+	33, // 38: grove.wire.Ask.traits:type_name -> grove.wire.Traits
+	31, // 39: grove.wire.Invite.from:type_name -> grove.wire.Contact
+	31, // 40: grove.wire.Locate.for:type_name -> grove.wire.Contact
+	31, // 41: grove.wire.Located.holder:type_name -> grove.wire.Contact
+	25, // 42: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
+	33, // 43: grove.wire.NodeState.traits:type_name -> grove.wire.Traits
+	44, // [44:44] is the sub-list for method output_type
+	44, // [44:44] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_core_proto_init() }
@@ -2768,7 +2864,7 @@ func file_core_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_core_proto_rawDesc), len(file_core_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   26,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

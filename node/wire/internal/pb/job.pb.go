@@ -96,6 +96,8 @@ type Spec struct {
 	Parts         []*Part                `protobuf:"bytes,15,rep,name=parts,proto3" json:"parts,omitempty"`
 	OwnInput      int64                  `protobuf:"varint,16,opt,name=own_input,json=ownInput,proto3" json:"own_input,omitempty"`
 	Delivery      *Delivery              `protobuf:"bytes,17,opt,name=delivery,proto3" json:"delivery,omitempty"`
+	Verify        uint32                 `protobuf:"varint,18,opt,name=verify,proto3" json:"verify,omitempty"`
+	Checkpoint    string                 `protobuf:"bytes,19,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -249,6 +251,20 @@ func (x *Spec) GetDelivery() *Delivery {
 	return nil
 }
 
+func (x *Spec) GetVerify() uint32 {
+	if x != nil {
+		return x.Verify
+	}
+	return 0
+}
+
+func (x *Spec) GetCheckpoint() string {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return ""
+}
+
 type Needs struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Cpus          uint32                 `protobuf:"varint,1,opt,name=cpus,proto3" json:"cpus,omitempty"`
@@ -258,6 +274,7 @@ type Needs struct {
 	Require       *Strings               `protobuf:"bytes,5,opt,name=require,proto3" json:"require,omitempty"`
 	Paths         *Strings               `protobuf:"bytes,6,opt,name=paths,proto3" json:"paths,omitempty"`
 	Away          bool                   `protobuf:"varint,7,opt,name=away,proto3" json:"away,omitempty"`
+	Wasm          bool                   `protobuf:"varint,8,opt,name=wasm,proto3" json:"wasm,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -341,6 +358,13 @@ func (x *Needs) GetAway() bool {
 	return false
 }
 
+func (x *Needs) GetWasm() bool {
+	if x != nil {
+		return x.Wasm
+	}
+	return false
+}
+
 type Traits struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Cpus          int64                  `protobuf:"varint,1,opt,name=cpus,proto3" json:"cpus,omitempty"`
@@ -349,6 +373,7 @@ type Traits struct {
 	Net           bool                   `protobuf:"varint,4,opt,name=net,proto3" json:"net,omitempty"`
 	Labels        []string               `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty"`
 	Shares        *Strings               `protobuf:"bytes,6,opt,name=shares,proto3" json:"shares,omitempty"`
+	Invitation    string                 `protobuf:"bytes,7,opt,name=invitation,proto3" json:"invitation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -423,6 +448,13 @@ func (x *Traits) GetShares() *Strings {
 		return x.Shares
 	}
 	return nil
+}
+
+func (x *Traits) GetInvitation() string {
+	if x != nil {
+		return x.Invitation
+	}
+	return ""
 }
 
 type Part struct {
@@ -859,6 +891,7 @@ type Result struct {
 	Stdout        *Output                `protobuf:"bytes,13,opt,name=stdout,proto3" json:"stdout,omitempty"`
 	Stderr        *Output                `protobuf:"bytes,14,opt,name=stderr,proto3" json:"stderr,omitempty"`
 	Files         *Output                `protobuf:"bytes,15,opt,name=files,proto3" json:"files,omitempty"`
+	Outvoted      []string               `protobuf:"bytes,16,rep,name=outvoted,proto3" json:"outvoted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -998,6 +1031,13 @@ func (x *Result) GetFiles() *Output {
 	return nil
 }
 
+func (x *Result) GetOutvoted() []string {
+	if x != nil {
+		return x.Outvoted
+	}
+	return nil
+}
+
 // Between nodes, a Batch travels only as the payload of a signed envelope.
 type Batch struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1006,6 +1046,7 @@ type Batch struct {
 	Author        string                 `protobuf:"bytes,3,opt,name=author,proto3" json:"author,omitempty"`
 	Results       []*Result              `protobuf:"bytes,4,rep,name=results,proto3" json:"results,omitempty"`
 	Addrs         []string               `protobuf:"bytes,5,rep,name=addrs,proto3" json:"addrs,omitempty"`
+	Invitation    string                 `protobuf:"bytes,6,opt,name=invitation,proto3" json:"invitation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1075,6 +1116,13 @@ func (x *Batch) GetAddrs() []string {
 	return nil
 }
 
+func (x *Batch) GetInvitation() string {
+	if x != nil {
+		return x.Invitation
+	}
+	return ""
+}
+
 var File_job_proto protoreflect.FileDescriptor
 
 const file_job_proto_rawDesc = "" +
@@ -1083,7 +1131,7 @@ const file_job_proto_rawDesc = "" +
 	"grove.wire\x1a\roverlay.proto\";\n" +
 	"\aStrings\x12\x18\n" +
 	"\alengths\x18\x01 \x03(\rR\alengths\x12\x16\n" +
-	"\x06joined\x18\x02 \x01(\fR\x06joined\"\x95\x04\n" +
+	"\x06joined\x18\x02 \x01(\fR\x06joined\"\xcd\x04\n" +
 	"\x04Spec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x18\n" +
 	"\aprogram\x18\x02 \x01(\fR\aprogram\x12'\n" +
@@ -1105,7 +1153,11 @@ const file_job_proto_rawDesc = "" +
 	"\x05ranks\x18\x0e \x01(\rR\x05ranks\x12&\n" +
 	"\x05parts\x18\x0f \x03(\v2\x10.grove.wire.PartR\x05parts\x12\x1b\n" +
 	"\town_input\x18\x10 \x01(\x03R\bownInput\x120\n" +
-	"\bdelivery\x18\x11 \x01(\v2\x14.grove.wire.DeliveryR\bdelivery\"\xc7\x01\n" +
+	"\bdelivery\x18\x11 \x01(\v2\x14.grove.wire.DeliveryR\bdelivery\x12\x16\n" +
+	"\x06verify\x18\x12 \x01(\rR\x06verify\x12\x1e\n" +
+	"\n" +
+	"checkpoint\x18\x13 \x01(\tR\n" +
+	"checkpoint\"\xdb\x01\n" +
 	"\x05Needs\x12\x12\n" +
 	"\x04cpus\x18\x01 \x01(\rR\x04cpus\x12\x16\n" +
 	"\x06memory\x18\x02 \x01(\x03R\x06memory\x12\x12\n" +
@@ -1113,14 +1165,18 @@ const file_job_proto_rawDesc = "" +
 	"\x03net\x18\x04 \x01(\bR\x03net\x12-\n" +
 	"\arequire\x18\x05 \x01(\v2\x13.grove.wire.StringsR\arequire\x12)\n" +
 	"\x05paths\x18\x06 \x01(\v2\x13.grove.wire.StringsR\x05paths\x12\x12\n" +
-	"\x04away\x18\a \x01(\bR\x04away\"\x9f\x01\n" +
+	"\x04away\x18\a \x01(\bR\x04away\x12\x12\n" +
+	"\x04wasm\x18\b \x01(\bR\x04wasm\"\xbf\x01\n" +
 	"\x06Traits\x12\x12\n" +
 	"\x04cpus\x18\x01 \x01(\x03R\x04cpus\x12\x16\n" +
 	"\x06memory\x18\x02 \x01(\x03R\x06memory\x12\x12\n" +
 	"\x04gpus\x18\x03 \x01(\x03R\x04gpus\x12\x10\n" +
 	"\x03net\x18\x04 \x01(\bR\x03net\x12\x16\n" +
 	"\x06labels\x18\x05 \x03(\tR\x06labels\x12+\n" +
-	"\x06shares\x18\x06 \x01(\v2\x13.grove.wire.StringsR\x06shares\"D\n" +
+	"\x06shares\x18\x06 \x01(\v2\x13.grove.wire.StringsR\x06shares\x12\x1e\n" +
+	"\n" +
+	"invitation\x18\a \x01(\tR\n" +
+	"invitation\"D\n" +
 	"\x04Part\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\fR\x04hash\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x14\n" +
@@ -1153,7 +1209,7 @@ const file_job_proto_rawDesc = "" +
 	"\x06Output\x12\x12\n" +
 	"\x04size\x18\x01 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06inline\x18\x02 \x01(\fR\x06inline\x12\x12\n" +
-	"\x04hash\x18\x03 \x01(\fR\x04hash\"\xaa\x03\n" +
+	"\x04hash\x18\x03 \x01(\fR\x04hash\"\xc6\x03\n" +
 	"\x06Result\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12$\n" +
 	"\x04term\x18\x02 \x01(\v2\x10.grove.wire.TermR\x04term\x12\x10\n" +
@@ -1170,13 +1226,17 @@ const file_job_proto_rawDesc = "" +
 	"\x03cpu\x18\f \x01(\x03R\x03cpu\x12*\n" +
 	"\x06stdout\x18\r \x01(\v2\x12.grove.wire.OutputR\x06stdout\x12*\n" +
 	"\x06stderr\x18\x0e \x01(\v2\x12.grove.wire.OutputR\x06stderr\x12(\n" +
-	"\x05files\x18\x0f \x01(\v2\x12.grove.wire.OutputR\x05files\"\x85\x01\n" +
+	"\x05files\x18\x0f \x01(\v2\x12.grove.wire.OutputR\x05files\x12\x1a\n" +
+	"\boutvoted\x18\x10 \x03(\tR\boutvoted\"\xa5\x01\n" +
 	"\x05Batch\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x16\n" +
 	"\x06author\x18\x03 \x01(\tR\x06author\x12,\n" +
 	"\aresults\x18\x04 \x03(\v2\x12.grove.wire.ResultR\aresults\x12\x14\n" +
-	"\x05addrs\x18\x05 \x03(\tR\x05addrsB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
+	"\x05addrs\x18\x05 \x03(\tR\x05addrs\x12\x1e\n" +
+	"\n" +
+	"invitation\x18\x06 \x01(\tR\n" +
+	"invitationB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
 
 var (
 	file_job_proto_rawDescOnce sync.Once

@@ -201,6 +201,7 @@ type Tries struct {
 	Next          uint32                 `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
 	Failures      uint32                 `protobuf:"varint,3,opt,name=failures,proto3" json:"failures,omitempty"`
 	Losses        uint32                 `protobuf:"varint,4,opt,name=losses,proto3" json:"losses,omitempty"`
+	Checkpoint    *Output                `protobuf:"bytes,5,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -261,6 +262,13 @@ func (x *Tries) GetLosses() uint32 {
 		return x.Losses
 	}
 	return 0
+}
+
+func (x *Tries) GetCheckpoint() *Output {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return nil
 }
 
 type Parcel struct {
@@ -379,6 +387,7 @@ type Insight struct {
 	Decisions     []*Decision            `protobuf:"bytes,7,rep,name=decisions,proto3" json:"decisions,omitempty"`
 	Barred        []string               `protobuf:"bytes,8,rep,name=barred,proto3" json:"barred,omitempty"`
 	Profile       []byte                 `protobuf:"bytes,9,opt,name=profile,proto3" json:"profile,omitempty"`
+	Shunned       []string               `protobuf:"bytes,10,rep,name=shunned,proto3" json:"shunned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -472,6 +481,13 @@ func (x *Insight) GetBarred() []string {
 func (x *Insight) GetProfile() []byte {
 	if x != nil {
 		return x.Profile
+	}
+	return nil
+}
+
+func (x *Insight) GetShunned() []string {
+	if x != nil {
+		return x.Shunned
 	}
 	return nil
 }
@@ -771,18 +787,21 @@ const file_stored_proto_rawDesc = "" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1c\n" +
 	"\tcancelled\x18\x03 \x01(\bR\tcancelled\x12\x12\n" +
 	"\x04done\x18\x04 \x01(\bR\x04done\x12-\n" +
-	"\aholders\x18\x05 \x03(\v2\x13.grove.wire.ContactR\aholders\"e\n" +
+	"\aholders\x18\x05 \x03(\v2\x13.grove.wire.ContactR\aholders\"\x99\x01\n" +
 	"\x05Tries\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\rR\x04next\x12\x1a\n" +
 	"\bfailures\x18\x03 \x01(\rR\bfailures\x12\x16\n" +
-	"\x06losses\x18\x04 \x01(\rR\x06losses\"t\n" +
+	"\x06losses\x18\x04 \x01(\rR\x06losses\x122\n" +
+	"\n" +
+	"checkpoint\x18\x05 \x01(\v2\x12.grove.wire.OutputR\n" +
+	"checkpoint\"t\n" +
 	"\x06Parcel\x12+\n" +
 	"\x06origin\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x06origin\x12'\n" +
 	"\x05batch\x18\x02 \x01(\v2\x11.grove.wire.BatchR\x05batch\x12\x14\n" +
 	"\x05proof\x18\x03 \x01(\fR\x05proof\";\n" +
 	"\bContacts\x12/\n" +
-	"\bcontacts\x18\x01 \x03(\v2\x13.grove.wire.ContactR\bcontacts\"\xfb\x01\n" +
+	"\bcontacts\x18\x01 \x03(\v2\x13.grove.wire.ContactR\bcontacts\"\x95\x02\n" +
 	"\aInsight\x12\x12\n" +
 	"\x04work\x18\x01 \x01(\x03R\x04work\x12\x14\n" +
 	"\x05upper\x18\x02 \x01(\x03R\x05upper\x12\x14\n" +
@@ -792,7 +811,9 @@ const file_stored_proto_rawDesc = "" +
 	"\tremaining\x18\x06 \x01(\x03R\tremaining\x122\n" +
 	"\tdecisions\x18\a \x03(\v2\x14.grove.wire.DecisionR\tdecisions\x12\x16\n" +
 	"\x06barred\x18\b \x03(\tR\x06barred\x12\x18\n" +
-	"\aprofile\x18\t \x01(\fR\aprofile\"\xf2\x01\n" +
+	"\aprofile\x18\t \x01(\fR\aprofile\x12\x18\n" +
+	"\ashunned\x18\n" +
+	" \x03(\tR\ashunned\"\xf2\x01\n" +
 	"\bDecision\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\x12\x14\n" +
@@ -846,22 +867,24 @@ var file_stored_proto_goTypes = []any{
 	(*Manifest)(nil),       // 10: grove.wire.Manifest
 	(*Result)(nil),         // 11: grove.wire.Result
 	(*Contact)(nil),        // 12: grove.wire.Contact
-	(*Batch)(nil),          // 13: grove.wire.Batch
+	(*Output)(nil),         // 13: grove.wire.Output
+	(*Batch)(nil),          // 14: grove.wire.Batch
 }
 var file_stored_proto_depIdxs = []int32{
 	10, // 0: grove.wire.StoredManifest.manifest:type_name -> grove.wire.Manifest
 	11, // 1: grove.wire.Results.results:type_name -> grove.wire.Result
 	12, // 2: grove.wire.State.holders:type_name -> grove.wire.Contact
-	12, // 3: grove.wire.Parcel.origin:type_name -> grove.wire.Contact
-	13, // 4: grove.wire.Parcel.batch:type_name -> grove.wire.Batch
-	12, // 5: grove.wire.Contacts.contacts:type_name -> grove.wire.Contact
-	7,  // 6: grove.wire.Insight.decisions:type_name -> grove.wire.Decision
-	9,  // 7: grove.wire.Learned.links:type_name -> grove.wire.LearnedLink
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	13, // 3: grove.wire.Tries.checkpoint:type_name -> grove.wire.Output
+	12, // 4: grove.wire.Parcel.origin:type_name -> grove.wire.Contact
+	14, // 5: grove.wire.Parcel.batch:type_name -> grove.wire.Batch
+	12, // 6: grove.wire.Contacts.contacts:type_name -> grove.wire.Contact
+	7,  // 7: grove.wire.Insight.decisions:type_name -> grove.wire.Decision
+	9,  // 8: grove.wire.Learned.links:type_name -> grove.wire.LearnedLink
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_stored_proto_init() }
