@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // The limits that a program is told, which count a final NUL, and those that it is not.
@@ -16,10 +18,19 @@ const (
 	maxSpace = 32 << 20
 	// pairCost is about what keeping a pair takes beyond its text.
 	pairCost = 64
+
+	firstPause, longestPause = 10 * time.Millisecond, time.Second
 )
 
 // ErrUnfinished says that a program went away between MPI_Init and MPI_Finalize.
 var ErrUnfinished = errors.New("it exited without calling MPI_Finalize")
+
+// AbortError says that a program called MPI_Abort with this code.
+type AbortError int32
+
+func (code AbortError) Error() string {
+	return fmt.Sprintf("it called MPI_Abort with code %d", int32(code))
+}
 
 // manager is the state of the PMI-1 wire protocol for one rank. What a rank puts
 // reaches the others at the next barrier, as the protocol allows, so a get never
@@ -30,13 +41,14 @@ type manager struct {
 	size    int
 	pending []byte // frames: a key, its value, and so on
 	inMPI   bool
+	waiting func()
 }
 
 // Manage answers a program's requests until it hangs up. After an error the
-// caller closes the socket, which makes the program's call fail.
-func (l *Link) Manage(socket io.ReadWriter) error {
+// caller must end the program. It calls waiting now and then while a barrier lasts.
+func (l *Link) Manage(socket io.ReadWriter, waiting func()) error {
 	// The mapping says that each rank has a machine of its own.
-	m := manager{Link: l, space: map[string]string{"PMI_process_mapping": fmt.Sprintf("(vector,(0,%d,1))", len(l.gang.Ranks))}}
+	m := manager{Link: l, waiting: waiting, space: map[string]string{"PMI_process_mapping": fmt.Sprintf("(vector,(0,%d,1))", len(l.gang.Ranks))}}
 	requests := bufio.NewScanner(socket)
 	requests.Buffer(nil, maxLine)
 	for requests.Scan() {
@@ -107,7 +119,8 @@ func (m *manager) answer(r request) (string, error) {
 	case "publish_name", "unpublish_name", "lookup_name":
 		return "cmd=" + strings.TrimSuffix(r.command, "name") + "result rc=-1 msg=not_supported", nil
 	case "abort":
-		return "", fmt.Errorf("it called MPI_Abort with code %.11s", r.exitCode)
+		code, _ := strconv.ParseInt(r.exitCode, 10, 32)
+		return "", AbortError(code)
 	}
 	return "", fmt.Errorf("it asked its process manager for %.40q, which Grove does not do", r.command)
 }
@@ -124,8 +137,25 @@ func (m *manager) store(key, value string) bool {
 	return true
 }
 
+// gather is Gather, with calls to waiting.
+func (m *manager) gather() (parts [][]byte, err error) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		parts, err = m.Gather(m.pending)
+	}()
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		select {
+		case <-done:
+			return parts, err
+		case <-time.After(pause):
+			m.waiting()
+		}
+	}
+}
+
 func (m *manager) barrier() error {
-	parts, err := m.Gather(m.pending)
+	parts, err := m.gather()
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -72,6 +73,20 @@ func probe(what string, args []string) error {
 			return err
 		}
 		return unix.Sendto(pair[0], []byte("x"), 0, &unix.SockaddrUnix{Name: args[0]})
+	case "hold", "reserve":
+		mebibytes, _ := strconv.Atoi(args[0])
+		memory, err := unix.Mmap(-1, 0, mebibytes<<20, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE|unix.MAP_NORESERVE)
+		for at := 0; what == "hold" && at < len(memory); at += 4096 {
+			memory[at] = 1
+		}
+		span, _ := time.ParseDuration(args[1])
+		time.Sleep(span)
+		return err
+	case "interfaces":
+		_, err := net.InterfaceAddrs()
+		return err
+	case "ring":
+		return ring()
 	case "limit":
 		pid, _ := strconv.Atoi(args[0])
 		return unix.Prlimit(pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 9, Max: 9}, nil)

@@ -86,6 +86,7 @@ func (r *rank) variables() []string {
 		"MASTER_ADDR=" + r.peers[0].Addr().String(), "MASTER_PORT=" + strconv.Itoa(int(r.peers[0].Port())),
 		"PMI_FD=" + strconv.Itoa(cell.ManagerFD), "PMI_RANK=" + number, "PMI_SIZE=" + size,
 		"MPIR_CVAR_NOLOCAL=1", "UCX_TLS=tcp,self", "FI_PROVIDER=tcp", "NCCL_SHM_DISABLE=1", "NCCL_P2P_DISABLE=1",
+		"UCX_TCP_PREFER_DEFAULT=n", // which would read /proc/net, closed to guests without namespaces
 	}
 	if name := interfaceOf(r.peers[r.number].Addr()); name != "" && r.net {
 		for _, v := range []string{"UCX_NET_DEVICES=", "FI_TCP_IFACE=", "GLOO_SOCKET_IFNAME=", "NCCL_SOCKET_IFNAME=="} {
@@ -111,16 +112,19 @@ func interfaceOf(addr netip.Addr) string {
 var errNeedsNet = errors.New("an MPI program needs the network: add --net")
 
 // manage is the process manager of the task, which may never ask for one.
-func (r *rank) manage(socket io.ReadWriteCloser) {
-	r.manager = socket
+func (r *rank) manage(p *process) {
+	r.manager = p.manager
 	r.serving.Go(func() {
-		defer func() { _ = socket.Close() }()
 		if r.net || len(r.peers) == 1 {
-			if r.served = r.link.Manage(socket); errors.Is(r.served, pmi.ErrLeft) && r.member.Err() != nil {
-				r.served = pmi.ErrUnfinished // it was this rank that left
-			}
-		} else if n, _ := socket.Read(make([]byte, 1)); n > 0 {
+			r.served = r.link.Manage(p.manager, func() { cell.AnswerFlushes(p.cmd.Process.Pid) })
+		} else if n, _ := p.manager.Read(make([]byte, 1)); n > 0 {
 			r.served = errNeedsNet
+		}
+		if errors.Is(r.served, pmi.ErrLeft) && r.member.Err() != nil {
+			r.served = pmi.ErrUnfinished // it was this rank that left
+		}
+		if r.served != nil && !errors.Is(r.served, pmi.ErrUnfinished) {
+			_ = p.send(cell.KindKill, nil) // a dead cell is noticed by the reader
 		}
 	})
 }
@@ -138,14 +142,18 @@ func (r *rank) finish() {
 // that goes without a word would leave the other ranks waiting for ever.
 func (r *rank) judge(exit *job.Exit) {
 	r.finish()
-	switch {
-	case r.served == nil:
-	case exit.Outcome == job.Succeeded:
-		exit.Outcome, exit.Code, exit.Reason = job.Exited, 1, r.served.Error()
-	case exit.Outcome != job.Exited && exit.Outcome != job.Signalled || errors.Is(r.served, pmi.ErrUnfinished):
-	case errors.Is(r.served, pmi.ErrLeft):
-		exit.Outcome, exit.Code, exit.Reason = job.Abandoned, 0, r.served.Error()
-	default:
-		exit.Reason = r.served.Error()
+	ordinary := exit.Outcome == job.Exited || exit.Outcome == job.Signalled && !errors.Is(r.served, pmi.ErrUnfinished)
+	if r.served == nil || exit.Outcome != job.Succeeded && !ordinary {
+		return
 	}
+	var abort pmi.AbortError
+	switch {
+	case errors.Is(r.served, pmi.ErrLeft):
+		exit.Outcome, exit.Code = job.Abandoned, 0
+	case errors.As(r.served, &abort):
+		exit.Outcome, exit.Code = job.Exited, max(int(uint8(abort)), 1)
+	case exit.Outcome != job.Exited:
+		exit.Outcome, exit.Code = job.Exited, 1
+	}
+	exit.Reason = r.served.Error()
 }

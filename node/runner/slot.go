@@ -148,7 +148,7 @@ func (s *slot) run(o order) {
 		p.spent = true
 		if t.rank, err = s.joinGang(o); err == nil {
 			defer t.rank.finish()
-			t.rank.manage(p.manager)
+			t.rank.manage(p)
 		}
 	}
 	if err == nil {

@@ -118,8 +118,11 @@ func (s *server) watch(sh *shift, f *family, exit int, began time.Time) verdict 
 				s.pump(sh, i)
 			}
 		}
-		if fds[2].Revents != 0 { // in mid-run, the node can only say Stop or hang up
-			_, _, err := s.conn.Receive()
+		if fds[2].Revents != 0 { // in mid-run, the node can only say Stop or Kill, or hang up
+			kind, _, err := s.conn.Receive()
+			if kind == KindKill {
+				return cutShort
+			}
 			sh.stopped = true
 			sh.fail(err)
 		}

@@ -21,6 +21,7 @@ const (
 	KindChunk                    // from the cell
 	KindProgress                 // from the cell
 	KindChore                    // from the cell, which then waits
+	KindKill                     // to the cell: the running task dies, and is recorded
 	KindDone                     // to the cell
 )
 

@@ -12,3 +12,6 @@ func (s *Setup) Measure(int) (Usage, bool) { return Usage{}, false }
 
 // Listed returns nothing: there are no cells on this system.
 func (s *Setup) Listed() []string { return nil }
+
+// AnswerFlushes does nothing: there are no cells on this system.
+func AnswerFlushes(int) {}

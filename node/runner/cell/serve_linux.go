@@ -118,7 +118,7 @@ func (s *server) ask(sh *shift, after bool) (done Done) {
 				return done
 			}
 		}
-		sh.stopped = true
+		sh.stopped = sh.stopped || kind == KindStop
 		sh.fail(err)
 	}
 	return Done{Stopped: true}

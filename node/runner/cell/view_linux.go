@@ -13,7 +13,7 @@ var hardwareFacts = []string{"/sys/bus", "/sys/class", "/sys/dev", "/sys/devices
 // machineFacts is what a guest job may read of a /proc that also shows the owner's processes.
 var machineFacts = []string{
 	"/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/loadavg", "/proc/uptime", "/proc/version",
-	"/proc/filesystems", "/proc/sys/vm",
+	"/proc/filesystems", "/proc/sys/vm", "/proc/sys/net/core", "/proc/sys/kernel/random",
 }
 
 var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
