@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -58,6 +59,11 @@ type play struct {
 
 // Play runs a scenario until every task has its result.
 func Play(ctx context.Context, w *scenario.World, opts Options) (*Outcome, error) {
+	wide := slices.IndexFunc(w.Jobs, func(j scenario.Job) bool { return j.Talk == nil && (j.CPUs > 1 || j.Memory > 0) })
+	if wide >= 0 && opts.Policy.New != nil {
+		return nil, fmt.Errorf("policy %s counts only slots, so it cannot deal the tasks of job %s: remove the stream's cpus and memory, or use policy %s",
+			opts.Policy.Name, w.Jobs[wide].Name, Grove.Name)
+	}
 	p := &play{world: w, instant: opts.Policy.Instant}
 	p.Grid = NewGrid(p, opts.Seed)
 	p.talk = func(m *job.Manifest) *scenario.Talk { return w.Jobs[JobOf(m)].Talk }
@@ -74,7 +80,7 @@ func Play(ctx context.Context, w *scenario.World, opts Options) (*Outcome, error
 		if opts.Progress != nil {
 			opts.Progress(p.tally.done, p.tally.total)
 		}
-		if p.tally.done > before || p.tally.running > 0 || p.now < p.lastChange() {
+		if p.tally.done > before || p.tally.running > p.stalled() || p.now < p.lastChange() {
 			active = p.now
 		} else if p.now-active > stallLimit {
 			return nil, fmt.Errorf("under policy %s, %d of %d tasks never ran: no live node can take them, or their origin never came back",

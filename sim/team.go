@@ -108,6 +108,16 @@ func (t *team) whole() bool {
 	})
 }
 
+// stalled returns how many ranks stand still.
+func (g *Grid) stalled() (ranks int) {
+	for _, t := range g.teams {
+		if !t.whole() {
+			ranks += t.present
+		}
+	}
+	return ranks
+}
+
 func (t *team) time() {
 	g := t.grid
 	t.done, t.asOf, t.rate, t.stale = t.steps(), g.now, 0, false

@@ -39,6 +39,14 @@ func world(t *testing.T, text string, traces ...string) *World {
 }
 
 var mistakes = map[string]string{
+	grid + "[[stream]]\nwork = '1s'\nsteps = 5":                        "line 7: steps: has no effect without ranks",
+	grid + "[[stream]]\nwork = '1s'\nranks = 2\ntasks = 2":             "line 8: tasks: has no effect beside ranks",
+	grid + "[[stream]]\nwork = '1s'\nranks = 2\npattern = 'x'":         `line 8: pattern: "x" is not one of all-to-all, ring`,
+	grid + "[[stream]]\nwork = '1s'\nranks = 513":                      "line 7: ranks: 513 is outside the limits, 1 to 512",
+	grid + "[[stream]]\nwork = '1s'\nranks = 9":                        "line 5: job job-1 needs room for its ranks (9 with cpus = 1, memory = 0B), and the grid has it for 8",
+	grid + "[[stream]]\nwork = '1s'\ncpus = 2":                         "line 5: job job-1 needs room for a task",
+	grid + "memory = '1GiB'\n[[stream]]\nwork = '1s'\nmemory = '2GiB'": "line 6: job job-1 needs room for a task",
+
 	"":                                       "line 1: site: missing",
 	"version = 2\nnew = 1\n" + grid:          "line 1: version: this Grove reads version 1",
 	grid + "count = 3":                       "line 5: ",

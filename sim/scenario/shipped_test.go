@@ -44,9 +44,10 @@ func TestShippedScenariosHoldWhatTheySay(t *testing.T) {
 		least, greatest  balancer.Work
 		utilization      float64
 	}{
-		"lab":     {census{12, 2, 1, 0, 0, 2}, 300, 900, 1, 4, 0.35e9, 3.9e9, 0.7},
-		"yagoubi": {census{80, 16, 4, 0, 0, 16}, 20000, 20000, 0.5, 3, 0.3e9, 1.5e9, 0.8},
-		"world":   {census{400, 24, 8, 200, 0, 6}, 40000, 60000, 1, 6, 0.1e9, 600e9, 0.7},
+		"lab":      {census{12, 2, 1, 0, 0, 2}, 300, 900, 1, 4, 0.35e9, 3.9e9, 0.7},
+		"yagoubi":  {census{80, 16, 4, 0, 0, 16}, 20000, 20000, 0.5, 3, 0.3e9, 1.5e9, 0.8},
+		"parallel": {census{96, 12, 4, 40, 0, 4}, 800, 1800, 0.8, 4, 30e9, 360e9, 0.1},
+		"world":    {census{400, 24, 8, 200, 0, 6}, 40000, 60000, 1, 6, 0.1e9, 600e9, 0.7},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for seed := range uint64(11) {
@@ -65,6 +66,16 @@ func TestShippedScenariosHoldWhatTheySay(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestSengerHasTenPCsAndSmallGangs(t *testing.T) {
+	w := must(shipped("senger").Build(1))
+	equal(t, "nodes", len(w.Nodes), 10)
+	equal(t, "the smallest", w.Nodes[5], Node{Name: "usp-r2c-1", Site: "usp", Cluster: "r2c", Slots: 1, Speed: 0.152, Memory: 64 << 20, Dedicated: true})
+	for _, j := range w.Jobs {
+		within(t, "ranks", j.Tasks, 1, 8)
+		equal(t, "message", j.Talk.Message, 32<<10)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -50,6 +51,14 @@ func TestATaskSleepsForItsWorkOverItsNodesSpeed(t *testing.T) {
 		task.Env = append([]string{"PATH=" + bin, "GROVE_NODE=" + w.Nodes[i].Name}, spec.Env...)
 		if got, err := task.CombinedOutput(); string(got) != want {
 			t.Errorf("on node %q it sleeps %s, want %s: %v", w.Nodes[i].Name, got, want, err)
+		}
+	}
+}
+
+func TestRanksAndNeedsAreRefused(t *testing.T) {
+	for _, j := range []scenario.Job{{Talk: &scenario.Talk{}}, {CPUs: 2}, {Memory: 1 << 30}} {
+		if _, err := NewWorkload(&scenario.World{Jobs: []scenario.Job{j}}); err == nil || !strings.Contains(err.Error(), "use `grove sim`") {
+			t.Errorf("%+v: got %v", j, err)
 		}
 	}
 }
