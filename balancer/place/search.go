@@ -252,36 +252,14 @@ func (x *searcher) offerOrders() {
 	}
 }
 
-// pour gives each seat an average rank's work, in place of one rank. Each host
-// takes a stretch of the order, which overfills its seats as little as can be.
+// pour gives each seat an average rank's work, in place of one rank.
 func (x *searcher) pour(order []int32) {
-	works := make([]float64, len(order))
-	for i, rank := range order {
-		works[i] = x.work(int(rank)) / x.mean
+	poured := 0.0
+	for _, rank := range order {
+		work := x.work(int(rank)) / x.mean
+		x.plan[rank] = x.seats[min(int(poured+work/2), x.ranks-1)]
+		poured += work
 	}
-	fill := func(excess float64) bool {
-		next := 0
-		for seat := 0; seat < len(x.seats); {
-			host, room := x.seats[seat], excess
-			for ; seat < len(x.seats) && x.seats[seat] == host; seat++ {
-				room++
-			}
-			for ; next < len(order) && works[next] <= room; next++ {
-				x.plan[order[next]], room = host, room-works[next]
-			}
-		}
-		return next == len(order)
-	}
-	// With room for the heaviest rank to spare, no host leaves a seat unfilled.
-	low, high := 0.0, slices.Max(works)+1
-	for range 10 {
-		if middle := (low + high) / 2; fill(middle) {
-			high = middle
-		} else {
-			low = middle
-		}
-	}
-	fill(high)
 	x.keepBetter()
 }
 

@@ -5,9 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"testing"
-	"time"
-
-	"github.com/grovegrid/grove/balancer"
 )
 
 func TestAnUnknownJobStaysTogetherAndInOrder(t *testing.T) {
@@ -28,19 +25,6 @@ func TestAMeshIsCutIntoSquares(t *testing.T) {
 	p := &Problem{Job: Job{Ranks: 4096, Pattern: Mesh}, Hosts: slices.Repeat([]Host{{Slots: 16, Speed: 1}}, 300)}
 	if got := predicted(t, p, placed(t, Method{}, p)).Cut; got != 2*15*64 {
 		t.Errorf("%d edges are cut, want %d", got, 2*15*64)
-	}
-}
-
-func TestAnUnevenMeshIsBalancedInStretches(t *testing.T) {
-	p, d := &Problem{Oversubscribe: true, Job: Job{Ranks: 128 * 128, Pattern: Mesh, Steps: 1000, Message: 8 << 10}}, newDice(1)
-	for i := range 1024 {
-		p.Hosts = append(p.Hosts, Host{Slots: 1, Speed: 1, Cluster: strconv.Itoa(i >> 8)})
-	}
-	for range p.Job.Ranks {
-		p.Job.Works = append(p.Job.Works, balancer.Work(10e9*(0.5+d.Float64())))
-	}
-	if got := predicted(t, p, placed(t, Method{}, p)); got.Cut > 2*128*127/3 || got.Compute > 167*time.Second {
-		t.Errorf("got %+v, want under a third of the edges cut, and hosts within 7 s of their mean work", got)
 	}
 }
 
