@@ -30,6 +30,7 @@ what matches -o is written here. Absolute paths never travel.`
 type jobOptions struct {
 	request.Request
 	dryRun, json bool
+	warned       bool // submit has said why the job cannot start
 }
 
 func (o *jobOptions) addFlags(cmd *cobra.Command) {

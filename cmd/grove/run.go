@@ -95,6 +95,6 @@ func runRun(ctx context.Context, g *globals, o runOptions) error {
 	if err != nil {
 		return err
 	}
-	options.Owns = true
+	options.Owns, options.Warned = true, o.job.warned
 	return follow.Wait(ctx, s.Client, options)
 }

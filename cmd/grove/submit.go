@@ -120,21 +120,24 @@ func (o *jobOptions) submit(ctx context.Context, g *globals) (s session, id job.
 		err = fmt.Errorf("%w while submitting: see whether `%s jobs` lists the job before you submit it again", err, s.command)
 	}
 	if err == nil && (!spec.Needs.Plain() || spec.Ranks > 0) {
-		s.warn(ctx, id)
+		o.warned = s.warn(ctx, id)
 	}
 	return s, id, spec, err
 }
 
 // warn says so if no node can run a job. A warning is not worth an error, or a long wait.
-func (s session) warn(ctx context.Context, id job.ID) {
+func (s session) warn(ctx context.Context, id job.ID) bool {
 	ctx, stop := context.WithTimeout(ctx, slowAfter)
 	defer stop()
-	if why, err := s.Why(ctx, string(id)); err == nil && why.Warning != "" {
-		hint("warning: " + why.Warning)
-		if text := show.Hint(why); text != "" {
-			notef("grove: %s", text)
-		}
+	why, err := s.Why(ctx, string(id))
+	if err != nil || why.Warning == "" {
+		return false
 	}
+	hint("warning: " + why.Warning)
+	if text := show.Hint(why); text != "" {
+		notef("grove: %s", text)
+	}
+	return true
 }
 
 // list is --dry-run. It starts no node, and asks one that runs only for the grid's shares.

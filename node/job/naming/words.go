@@ -83,11 +83,13 @@ func (f *finder) word(pieces []job.Piece, wild, line bool) {
 		return
 	}
 	// A search may never fill a word in full, so the folder that it starts with is for every task.
-	start := pieces[0].Text
+	start, common := pieces[0].Text, ""
 	if wild {
 		start, _ = stem(start)
 	}
-	common := f.leadTo(start, everyTask)
+	if len(pieces) > 1 {
+		common = f.leadTo(start, everyTask)
+	}
 	s := search{tree: f.tree, pieces: pieces, wild: wild, visit: func(word string, whole bool, c choice) {
 		switch {
 		case !whole:

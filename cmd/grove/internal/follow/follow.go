@@ -46,6 +46,8 @@ type Options struct {
 	Since time.Time
 	// Owns means that the job is cancelled if the user or the reader gives up on it.
 	Owns bool
+	// Warned means that the user has been told why nothing starts.
+	Warned bool
 }
 
 type follower struct {
@@ -86,7 +88,7 @@ func (f *follower) printAll(ctx context.Context) error {
 		gone = f.console.ReaderGone()
 	}
 	hint := make(chan api.Why, 1)
-	if node := f.node; f.summary != nil {
+	if node := f.node; f.summary != nil && !f.Warned {
 		survey := time.AfterFunc(hintAfter, func() {
 			if why, err := node.Why(ctx, string(f.Job)); err == nil { // a hint is not worth an error
 				hint <- why

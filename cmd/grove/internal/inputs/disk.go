@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/grovegrid/grove/node/job/naming"
 )
@@ -30,6 +31,11 @@ type listing struct {
 const listAfter = 64
 
 func (d *disk) abs(name string) string { return d.dir + "/" + name }
+
+// open cannot hang if a file has become a pipe, and spares package os four system calls.
+func (d *disk) open(name string) (*os.File, error) {
+	return os.OpenFile(d.abs(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
 
 func (d *disk) listing(folder string) *listing {
 	l := d.listings[folder]

@@ -71,7 +71,7 @@ func Gather(spec *job.Spec, home string, depth Depth) (*Inputs, error) {
 func (in *Inputs) Empty() bool { return len(in.Files.Entries()) == 0 }
 
 // Open opens one of the files.
-func (in *Inputs) Open(e *catalog.Entry) (io.ReadCloser, error) { return os.Open(in.disk.abs(e.Path)) }
+func (in *Inputs) Open(e *catalog.Entry) (io.ReadCloser, error) { return in.disk.open(e.Path) }
 
 // Notes words what the user may expect to travel, but does not.
 func (in *Inputs) Notes(spec *job.Spec) (notes []string) {

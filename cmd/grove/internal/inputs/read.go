@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"runtime"
 	"sync/atomic"
 
@@ -45,7 +44,7 @@ func (in *Inputs) read(entries []catalog.Entry, depth Depth) error {
 }
 
 func (in *Inputs) readFile(e *catalog.Entry, depth Depth, buffer []byte, native *atomic.Bool) error {
-	f, err := os.Open(in.disk.abs(e.Path))
+	f, err := in.disk.open(e.Path)
 	if err != nil {
 		return unreadable(e.Path, err)
 	}

@@ -95,7 +95,7 @@ func (e *environments) follow(word string, depth int) {
 		}
 	}
 	file, err := filepath.Abs(word)
-	if info, statErr := os.Stat(file); err != nil || statErr != nil || !info.Mode().IsRegular() {
+	if err != nil || !isFile(file) {
 		return
 	}
 	if root := environmentOf(file); root != "" {

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/grovegrid/grove/node/job"
@@ -28,6 +30,8 @@ func findProgram(spec *job.Spec) (string, error) {
 		return "./" + filepath.ToSlash(filepath.Clean(name)), nil // it travels, or an earlier job builds it
 	case err == nil, errors.Is(err, exec.ErrDot):
 		return filepath.Abs(path)
+	case isFile(name) && len(spec.Delivery.Inputs)+len(spec.Delivery.Outputs) > 0 && slices.Contains(spec.Args, "--"):
+		return "", fmt.Errorf("%s is not a program: -i and -o take one word each, so quote a glob to keep it from your shell, as in -o '*.png'", name)
 	case errors.Is(err, fs.ErrPermission):
 		return "", fmt.Errorf("%s is not executable: use chmod +x, or name its interpreter first", name)
 	case strings.ContainsAny(name, " |<>;$="):
@@ -44,7 +48,15 @@ func notOnPath(name string) error {
 	if _, err := exec.LookPath("./" + name); err == nil {
 		return fmt.Errorf("%s: command not found on your PATH; for the one in this directory, write ./%[1]s", name)
 	}
+	if isFile(name) {
+		return fmt.Errorf("%s: command not found on your PATH; to run the file in this directory, name its interpreter first", name)
+	}
 	return fmt.Errorf("%s: command not found on your PATH", name)
+}
+
+func isFile(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // plainCommand matches a line that starts with a command's name or absolute path,

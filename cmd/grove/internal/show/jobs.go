@@ -117,7 +117,7 @@ func Tasks(w io.Writer, each EachTask) error {
 		}
 		result := cmp.Or(task.Reason, "-")
 		if task.Exit != nil {
-			result = ExitCode(*task.Exit)
+			result = strings.TrimSuffix(ExitCode(*task.Exit)+": "+task.Reason, ": ")
 		} else if task.Signal != 0 {
 			result = Signal(task.Signal)
 		}

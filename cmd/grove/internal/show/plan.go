@@ -19,12 +19,15 @@ type Plan struct {
 	Outputs  []string      `json:"outputs"`
 	Needs    PlanNeeds     `json:"needs"`
 	After    []job.ID      `json:"after,omitempty"`
+
+	line string // as typed, if the command is a shell line
 }
 
 // PlanCommand is what one task runs.
 type PlanCommand struct {
-	Index job.Index `json:"index"`
-	Argv  []string  `json:"argv"`
+	Index  job.Index `json:"index"`
+	Argv   []string  `json:"argv"`
+	Values []string  `json:"values"`
 }
 
 // PlanInput is one thing that travels.
@@ -61,9 +64,12 @@ func NewPlan(spec *job.Spec, files *catalog.Catalog) Plan {
 		Inputs: []PlanInput{}, Outputs: append([]string{}, spec.Delivery.Outputs...),
 		Needs: PlanNeeds{n.Width(), int64(n.Memory), n.GPUs, n.Net, n.Require, n.Paths, spec.Ranks},
 	}
+	if spec.Shell {
+		p.line = spec.Args[0]
+	}
 	template := job.NewTemplate(spec)
 	for i := range job.Span(1, job.Index(min(p.Total, planCommands))).All() {
-		p.Commands = append(p.Commands, PlanCommand{i, template.Argv(i)})
+		p.Commands = append(p.Commands, PlanCommand{i, template.Argv(i), template.Values(i)})
 	}
 	kinds := [...]string{catalog.File: "file", catalog.Folder: "folder", catalog.Link: "link"}
 	var last job.Set // a folder's entries share one, which may be long
@@ -82,9 +88,13 @@ func NewPlan(spec *job.Spec, files *catalog.Catalog) Plan {
 // Write lists a Plan for people.
 func (p Plan) Write(w io.Writer) error {
 	t := newTable(w)
-	t.row("Would run " + Count(p.Total, "task") + ":")
+	t.row(strings.TrimSpace("Would run " + Count(p.Total, "task") + ": " + p.line))
 	for _, c := range p.Commands[:min(len(p.Commands), shownCommands)] {
-		t.row("", fmt.Sprint(c.Index), Words(c.Argv))
+		if p.line == "" {
+			t.row("", fmt.Sprint(c.Index), Words(c.Argv))
+		} else if len(c.Values) > 0 {
+			t.row("", fmt.Sprint(c.Index), Words(c.Values))
+		}
 	}
 	if more := p.Total - shownCommands; more > 0 {
 		t.row("  and " + Number(more) + " more")

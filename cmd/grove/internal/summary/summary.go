@@ -79,7 +79,7 @@ func (s *Summary) cause(e job.Exit) string {
 	var cause string
 	switch e.Outcome {
 	case job.Exited:
-		return show.ExitCode(e.Code)
+		cause = show.ExitCode(e.Code)
 	case job.Signalled:
 		return "killed by " + show.Signal(e.Code)
 	case job.TimedOut:
