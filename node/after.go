@@ -29,9 +29,12 @@ func (c *chain) add(id job.ID, after []job.ID) {
 }
 
 // waiter returns a held job that comes after the given one.
-func (c *chain) waiter(id job.ID) (job.ID, bool) {
-	for _, later := range slices.Sorted(maps.Keys(c.held)) {
-		if slices.Contains(c.held[later], id) {
+func (n *node) waiter(id job.ID) (job.ID, bool) {
+	for _, later := range slices.Sorted(maps.Keys(n.chain.held)) {
+		if !slices.Contains(n.chain.held[later], id) {
+			continue
+		}
+		if s, err := n.ledger.Summary(later); err == nil && !s.Done { // it may just have been cancelled
 			return later, true
 		}
 	}

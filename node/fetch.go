@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/blob"
 	"github.com/grovegrid/grove/node/catalog"
@@ -17,8 +19,12 @@ import (
 	"github.com/grovegrid/grove/overlay"
 )
 
-// maxOutputFetches is how many batches' outputs an origin fetches at once.
-const maxOutputFetches = 16
+const (
+	// maxOutputFetches is how many batches' outputs an origin fetches at once.
+	maxOutputFetches = 16
+	// commitsAtOnce lets the outputs of a batch share the disk's syncs.
+	commitsAtOnce = 16
+)
 
 // cacheError says that a task's inputs do not fit in the cache.
 type cacheError struct{ need, limit int64 }
@@ -269,13 +275,22 @@ func pullOutputs(store *blob.Store, id job.ID, blobs []core.Blob, download func(
 		}
 		request.Wants, resumed = append(request.Wants, want), resumed+want.From
 	}
-	return resumed, download(request, func(k int, size int64, rest io.Reader) (err error) {
+	var commits errgroup.Group
+	commits.SetLimit(commitsAtOnce)
+	err = download(request, func(k int, size int64, rest io.Reader) (err error) {
 		if size != int64(blobs[k].Size) {
 			return fmt.Errorf("the node offered %d bytes for an output of %d", size, blobs[k].Size)
 		}
-		if begun[k] == nil {
-			return store.Put(id, rest, blobs[k])
+		w := begun[k]
+		if w == nil {
+			if w, err = store.Create(id); err != nil {
+				return err
+			}
 		}
-		return begun[k].Finish(rest, blobs[k])
+		if err = w.Fill(rest, blobs[k]); err == nil {
+			commits.Go(func() error { _, err := w.Commit(); return err })
+		}
+		return err
 	})
+	return resumed, errors.Join(err, commits.Wait())
 }

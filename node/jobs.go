@@ -257,7 +257,7 @@ func (n *node) remove(r *http.Request) (api.Status, error) {
 	case !force && !s.Collected && s.Recorded() > 0:
 		return api.Status{}, api.Errorf(api.Invalid, "the results of job %s were never collected: read them with `grove logs %[1]s` and `grove get %[1]s DIR`, or add --force", s.ID)
 	}
-	if later, waits := n.chain.waiter(s.ID); waits && !force {
+	if later, waits := n.waiter(s.ID); waits && !force {
 		return api.Status{}, api.Errorf(api.Invalid, "job %s comes after job %s and has yet to take over its files: wait for it, or add --force", later, s.ID)
 	}
 	// Blobs go second: the next start sweeps up those of a job that is gone.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/grovegrid/grove/node/api"
@@ -145,7 +144,7 @@ func TestAStartSweepsOnlyOrphanedBlobs(t *testing.T) {
 	a.stop()
 	store, err := blob.Open(filepath.Join(home.Dir, "blobs"))
 	check(t, err)
-	check(t, store.Put("orphan", strings.NewReader(printedText), printed))
+	check(t, putPrinted(store, "orphan"))
 	equal(t, "blobs before the start", countBlobs(t, a), 2)
 
 	a = up(t, home, settings("a", 1))

@@ -304,7 +304,7 @@ func (n *node) close() (err error) {
 		err = errors.Join(err, n.network.Close())
 	}
 	n.workers.Wait()
-	n.uploads.close()
+	n.closeContent()
 	if n.core != nil {
 		n.saveLearned(n.core.Learned())
 	}

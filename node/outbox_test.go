@@ -32,11 +32,22 @@ func parcelFor(origin overlay.ID, id job.BatchID) core.Parcel {
 	return core.Parcel{Origin: overlay.Contact{ID: origin}, Batch: &job.Batch{ID: id, Job: "j", Results: []job.Result{{Exit: printedExit()}}}}
 }
 
+func putPrinted(store *blob.Store, id job.ID) error {
+	w, err := store.Create(id)
+	if err == nil {
+		err = w.Fill(strings.NewReader(printedText), printed)
+	}
+	if err == nil {
+		_, err = w.Commit()
+	}
+	return err
+}
+
 // stocked returns an outbox whose store holds printed, for job j.
 func stocked(t testing.TB) *outbox {
 	store, err := blob.Open(t.TempDir())
 	if err == nil {
-		err = store.Put("j", strings.NewReader(printedText), printed)
+		err = putPrinted(store, "j")
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -26,6 +26,10 @@ type stock struct {
 	ctx      context.Context // of its fetches
 	end      context.CancelFunc
 
+	// reader keeps a bundle open from one of a task's files to the next.
+	reader  *content.Reader
+	reading sync.Mutex
+
 	decoding sync.Mutex
 	decoded  atomic.Pointer[catalog.Catalog]
 	listed   atomic.Pointer[map[job.Hash]bool] // made for the first volunteer that asks
@@ -48,6 +52,18 @@ func (s *stock) catalog(store *content.Store) (*catalog.Catalog, error) {
 func (s *stock) release() {
 	s.end()
 	s.hold.Release()
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	s.reader.Close()
+}
+
+func (s *stock) open(h job.Hash) (io.ReadCloser, error) {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	if err := s.ctx.Err(); err != nil {
+		return nil, err
+	}
+	return s.reader.Detach(h)
 }
 
 func readCatalog(store *content.Store, h job.Hash, total int) (*catalog.Catalog, error) {
@@ -81,7 +97,7 @@ func (t *stocks) of(m *job.Manifest) *stock {
 			return s
 		}
 	}
-	s := &stock{manifest: m, hold: t.store.Hold()}
+	s := &stock{manifest: m, hold: t.store.Hold(), reader: t.store.Reader()}
 	s.ctx, s.end = context.WithCancel(t.life)
 	t.jobs[m.ID] = append(t.jobs[m.ID], s)
 	return s
@@ -189,13 +205,14 @@ func (n *node) openInput(m *job.Manifest, in runner.Input) (io.ReadCloser, error
 	if in.Size == 0 {
 		return io.NopCloser(strings.NewReader("")), nil
 	}
-	if file, err := n.content.Open(in.Hash); !errors.Is(err, content.ErrMissing) {
+	s := n.stocks.of(m)
+	if file, err := s.open(in.Hash); !errors.Is(err, content.ErrMissing) {
 		return file, err
 	}
-	g := n.gather(n.stocks.of(m).ctx, m, m.Origin)
+	g := n.gather(s.ctx, m, m.Origin)
 	defer g.hold.Release()
 	if err := g.obtain([]catalog.Content{{Hash: in.Hash, Size: in.Size}}); err != nil {
 		return nil, err
 	}
-	return n.content.Open(in.Hash)
+	return s.open(in.Hash)
 }

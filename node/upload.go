@@ -97,8 +97,14 @@ func (o *uploads) settle(h job.Hash, all bool) {
 	found.hold.Release()
 }
 
-// close stops the timers. The next start finds what was offered in the cache.
-func (o *uploads) close() {
+// closeContent stops the timers and closes the files. The next start finds what was offered in the cache.
+func (n *node) closeContent() {
+	if n.stocks != nil {
+		for _, s := range n.stocks.remove(func(job.ID) bool { return true }) {
+			s.release()
+		}
+	}
+	o := &n.uploads
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, found := range o.open {

@@ -20,11 +20,10 @@ import (
 var largeInputBenchmark = benchmark{"large-input", "one large input for 64 tasks at another site", planLargeInput}
 
 const (
-	linkUse      metric = "share of the link (%)"
-	copiesSent   metric = "copies sent"
-	sentAgain    metric = "second job sent (MB)"
-	largestNode  metric = "largest peak RSS (MB)"
-	linkMegabits        = 1000
+	linkUse     metric = "share of the link (%)"
+	copiesSent  metric = "copies sent"
+	sentAgain   metric = "origin wrote for a second job (MB)"
+	largestNode metric = "largest peak RSS (MB)"
 )
 
 // The origin has no slots, and is alone at its site.
@@ -57,7 +56,7 @@ func planLargeInput(_ context.Context, r *rig) (plan, error) {
 	input := largeInput{dir: dir, hash: fmt.Sprintf("%x", sum.Sum(nil)), size: size, tasks: tasks}
 	return plan{
 		title: fmt.Sprintf("%d MB of noise for %d tasks on 4 nodes, behind a link of %d Mbit/s with a round trip of %v",
-			size/1e6, tasks, linkMegabits, r.siteRTT),
+			size/1e6, tasks, r.siteMbit, r.siteRTT),
 		contenders: []contender{{"grove", func(ctx context.Context) ([]figure, error) { return input.send(ctx, r) }}},
 		runs:       3,
 	}, errors.Join(err, file.Close())
@@ -115,7 +114,7 @@ type largeInput struct {
 // send times the link from the end of submit until some worker has all of the input.
 // It counts as sent all that the origin writes, less its own copy.
 func (in largeInput) send(ctx context.Context, r *rig) (_ []figure, err error) {
-	bed, err := r.startBed(ctx, fmt.Sprintf(farWorkers, milliseconds(r.siteRTT), linkMegabits))
+	bed, err := r.startBed(ctx, fmt.Sprintf(farWorkers, milliseconds(r.siteRTT), r.siteMbit))
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +148,7 @@ func (in largeInput) send(ctx context.Context, r *rig) (_ []figure, err error) {
 	}
 	peak, err := largestPeak(bed)
 	return []figure{
-		{linkUse, 100 * float64(in.size) * 8 / crossing[0].Seconds() / (linkMegabits * 1e6)},
+		{linkUse, 100 * float64(in.size) * 8 / crossing[0].Seconds() / (float64(r.siteMbit) * 1e6)},
 		{copiesSent, float64(wrote[0]-in.size) / float64(in.size)},
 		{sentAgain, float64(wrote[1]-wrote[0]) / 1e6},
 		peak,

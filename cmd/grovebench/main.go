@@ -23,13 +23,14 @@ var benchmarks = []benchmark{throughputBenchmark, gridBenchmark, millionBenchmar
 	largeInputBenchmark, smallFilesBenchmark, manyFilesBenchmark}
 
 type options struct {
-	grove   string
-	runs    int
-	json    bool
-	quick   bool
-	window  time.Duration
-	toEnd   bool
-	siteRTT time.Duration
+	grove    string
+	runs     int
+	json     bool
+	quick    bool
+	window   time.Duration
+	toEnd    bool
+	siteRTT  time.Duration
+	siteMbit int
 }
 
 func main() {
@@ -70,6 +71,7 @@ and a run that does not complete its tasks is an error. The benchmarks, by defau
 	flags.DurationVar(&o.window, "window", 10*time.Second, "how long the job of a million tasks runs")
 	flags.BoolVar(&o.toEnd, "to-end", false, "run the job of a million tasks to its end")
 	flags.DurationVar(&o.siteRTT, "site-rtt", 30*time.Millisecond, "the round trip between the two sites of the grid")
+	flags.IntVar(&o.siteMbit, "site-mbit", 1000, "the bandwidth between the two sites of large-input, in Mbit/s")
 	cmd.MarkFlagsMutuallyExclusive("window", "to-end")
 	return cmd
 }

@@ -7,13 +7,11 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
 
-	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 )
 
@@ -52,16 +50,6 @@ func (s *Store) folder(j job.ID) string {
 
 func (s *Store) file(j job.ID, h job.Hash) string {
 	return filepath.Join(s.folder(j), hex.EncodeToString(h[:]))
-}
-
-// Put stores the next want.Size bytes of r if they have the wanted hash. It
-// reads no further, so several blobs can follow each other on one stream.
-func (s *Store) Put(j job.ID, r io.Reader, want core.Blob) error {
-	w, err := s.Create(j)
-	if err != nil {
-		return err
-	}
-	return w.Finish(r, want)
 }
 
 // Open opens a blob for reading. The error for a missing one is fs.ErrNotExist.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/core"
@@ -33,6 +34,33 @@ func open(t *testing.T, dir string) *Store {
 	return s
 }
 
+func (s *Store) put(j job.ID, r io.Reader, want core.Blob) error {
+	w, err := s.Create(j)
+	if err == nil {
+		err = w.Fill(r, want)
+	}
+	if err == nil {
+		_, err = w.Commit()
+	}
+	return err
+}
+
+func TestABrokenBlobIsResumedOrGoesWithItsJob(t *testing.T) {
+	s, content := open(t, t.TempDir()), strings.Repeat("x", minSuspended)+"rest"
+	for _, j := range []job.ID{"a", "b"} {
+		broken := io.MultiReader(strings.NewReader(content[:minSuspended]), iotest.ErrReader(iotest.ErrTimeout))
+		if err := s.put(j, broken, named(content)); !errors.Is(err, iotest.ErrTimeout) {
+			t.Fatal(err)
+		}
+	}
+	w := s.Resume("a", named(content).Hash)
+	must(t, w.Fill(strings.NewReader("rest"), named(content)))
+	_, err := w.Commit()
+	must(t, errors.Join(err, s.RemoveJob("b")))
+	checkJobs(t, s, "a")
+	checkNothingPartial(t, s)
+}
+
 func checkJobs(t *testing.T, s *Store, want ...job.ID) {
 	t.Helper()
 	if got, err := s.Jobs(); err != nil || !slices.Equal(got, want) {
@@ -50,8 +78,8 @@ func checkNothingPartial(t *testing.T, s *Store) {
 func TestBlobsFollowEachOtherAndSurviveARestart(t *testing.T) {
 	dir := t.TempDir()
 	s, stream := open(t, dir), strings.NewReader("onetwo")
-	must(t, s.Put("a", stream, named("one")))
-	must(t, s.Put("a", stream, named("two")))
+	must(t, s.put("a", stream, named("one")))
+	must(t, s.put("a", stream, named("two")))
 	unfinished, err := s.Create("b")
 	must(t, err)
 	must(t, unfinished.file.Close())
@@ -70,7 +98,7 @@ func TestBlobsFollowEachOtherAndSurviveARestart(t *testing.T) {
 func TestWrongContentIsNotKept(t *testing.T) {
 	s, want := open(t, t.TempDir()), named("right")
 	for _, content := range []string{"wrong", "righ", ""} {
-		if err := s.Put("a", strings.NewReader(content), want); !errors.Is(err, ErrMismatch) {
+		if err := s.put("a", strings.NewReader(content), want); !errors.Is(err, ErrMismatch) {
 			t.Errorf("%q: %v", content, err)
 		}
 	}
@@ -84,7 +112,7 @@ func TestWrongContentIsNotKept(t *testing.T) {
 func TestRemovalTouchesOneJob(t *testing.T) {
 	s, b := open(t, t.TempDir()), named("same")
 	for _, j := range []job.ID{"a", "a", "b", "c"} {
-		must(t, s.Put(j, strings.NewReader("same"), b))
+		must(t, s.put(j, strings.NewReader("same"), b))
 	}
 	for range 2 {
 		must(t, s.Remove("a", b.Hash))
@@ -99,7 +127,7 @@ func TestRemovalTouchesOneJob(t *testing.T) {
 func TestAJobsIDIsNeverAPath(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, filepath.Join(dir, "store"))
-	must(t, s.Put("../../out", strings.NewReader("x"), named("x")))
+	must(t, s.put("../../out", strings.NewReader("x"), named("x")))
 	must(t, s.RemoveJob(""))
 	must(t, s.RemoveJob(".."))
 	if entries, _ := os.ReadDir(dir); len(entries) != 1 {

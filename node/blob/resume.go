@@ -21,10 +21,9 @@ type suspended struct {
 	writer *Writer
 }
 
-// Finish reads the rest of a blob and commits it, if it has the wanted hash. If r fails,
-// it suspends the blob.
-func (w *Writer) Finish(r io.Reader, want core.Blob) error {
-	defer w.Discard()
+// Fill reads the rest of a blob, and no further, and checks its hash. Unless it fails, the
+// caller commits the blob. If the fault is r's, the blob is suspended.
+func (w *Writer) Fill(r io.Reader, want core.Blob) error {
 	_, err := io.Copy(w, io.LimitReader(r, int64(want.Size-w.size)))
 	if err != nil && !w.failed {
 		w.Suspend(want.Hash)
@@ -32,10 +31,10 @@ func (w *Writer) Finish(r io.Reader, want core.Blob) error {
 		err = ErrMismatch
 	}
 	if err != nil {
+		w.Discard()
 		return fmt.Errorf("store output %x of job %s: %w", want.Hash[:6], w.job, err)
 	}
-	_, err = w.Commit()
-	return err
+	return nil
 }
 
 // Suspend ends w, and keeps what it has for Resume. After Commit or Discard it does nothing.

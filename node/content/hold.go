@@ -9,8 +9,13 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/grovegrid/grove/node/catalog"
 )
+
+// syncsAtOnce lets the file system put several files into one commit of its journal.
+const syncsAtOnce = 16
 
 // Hold keeps content from being evicted. It is safe for concurrent use.
 type Hold struct {
@@ -133,13 +138,19 @@ func (h *Hold) Save() error {
 		}
 	}
 	s.mu.Unlock()
+	var syncs errgroup.Group
+	syncs.SetLimit(syncsAtOnce)
 	for f, path := range unsynced {
-		if err := syncPath(path, os.O_WRONLY); err != nil {
-			return DiskError{err}
-		}
-		s.mu.Lock()
-		f.synced = true
-		s.mu.Unlock()
+		syncs.Go(func() error {
+			err := syncPath(path, os.O_WRONLY)
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			f.synced = err == nil
+			return err
+		})
+	}
+	if err := syncs.Wait(); err != nil {
+		return DiskError{err}
 	}
 	draft := s.path(randomName(draftSuffix))
 	err := os.WriteFile(draft, lines, 0o600)

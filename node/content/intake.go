@@ -29,6 +29,10 @@ type Intake struct {
 	// The small content that has yet to be written:
 	bundle []byte
 	items  []catalog.Content
+	// The bundle before it is written meanwhile, and then its buffer is free again.
+	writing sync.WaitGroup
+	spare   []byte
+	failure error
 }
 
 // Intake returns an Intake without claims.
@@ -88,15 +92,20 @@ func (in *Intake) Put(c catalog.Content, r io.Reader) error {
 	return nil
 }
 
-// flush writes the bundle.
+// flush starts to write the bundle, or returns why the one before it was not written.
 func (in *Intake) flush() error {
-	if len(in.items) == 0 {
-		return nil
+	if in.writing.Wait(); in.failure != nil || len(in.items) == 0 {
+		return in.failure
 	}
 	data, items := appendIndex(in.bundle, in.items), in.items
-	in.bundle, in.items = data[:0], items[:0]
+	in.bundle, in.items, in.spare = in.spare[:0], nil, data
+	in.writing.Go(func() { in.failure = in.writeBundle(data, items) })
+	return nil
+}
+
+func (in *Intake) writeBundle(data []byte, items []catalog.Content) error {
 	f := in.begin(&file{name: randomName(draftSuffix)}, int64(len(data)))
-	err := in.s.MakeRoom(f.size)
+	err := in.s.MakeRoom(int64(len(data)))
 	if err == nil {
 		err = os.WriteFile(in.s.path(f.name), data, 0o600)
 	}
@@ -230,7 +239,9 @@ func (in *Intake) write(f *file, c catalog.Content, r io.Reader) (err error) {
 
 // Close stores what has been verified, and gives up the other claims.
 func (in *Intake) Close() error {
-	err, s := in.flush(), in.s
+	_ = in.flush()
+	in.writing.Wait()
+	s := in.s
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, h := range in.claimed {
@@ -244,7 +255,7 @@ func (in *Intake) Close() error {
 	}
 	in.claimed = nil
 	s.announce()
-	return err
+	return in.failure
 }
 
 // Await returns once none of contents is claimed.

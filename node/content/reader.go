@@ -1,6 +1,7 @@
 package content
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -50,21 +51,21 @@ func (r *Reader) Open(h job.Hash) (*io.SectionReader, error) {
 	return nil, ErrMissing
 }
 
-// Open reads one content, or returns ErrMissing. Large content is an *os.File.
-func (s *Store) Open(h job.Hash) (io.ReadCloser, error) {
-	r := s.Reader()
+// Detach is Open for a reader that outlives the next call. Large content is an *os.File,
+// and small content is in memory.
+func (r *Reader) Detach(h job.Hash) (io.ReadCloser, error) {
 	section, err := r.Open(h)
 	if err != nil {
-		r.Close()
 		return nil, err
 	}
 	if !strings.HasSuffix(r.file.name, bundleSuffix) {
-		return r.open, nil
+		file := r.open
+		r.file, r.open = nil, nil
+		return file, nil
 	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{section, r.open}, nil
+	data := make([]byte, section.Size())
+	_, err = io.ReadFull(section, data)
+	return io.NopCloser(bytes.NewReader(data)), err
 }
 
 // ReadAll returns the whole of some content, unless it is larger than limit.
@@ -164,9 +165,7 @@ func (s *Store) Has(h job.Hash) bool { return s.place(h).file != nil }
 func (r *Reader) Follow(ctx context.Context, h job.Hash, from int64, grace time.Duration) (size int64, rest io.Reader, err error) {
 	s := r.s
 	if !s.Has(h) {
-		expected, cancel := context.WithTimeout(ctx, grace)
-		_ = s.until(expected, func() bool { return s.places[h].file != nil || s.claims[h] != nil })
-		cancel()
+		s.expect(ctx, h, grace)
 	}
 	var t *tail
 	waited := s.until(ctx, func() bool {
@@ -174,7 +173,7 @@ func (r *Reader) Follow(ctx context.Context, h job.Hash, from int64, grace time.
 			return true
 		}
 		if f := s.partial[h]; f != nil && f.growing {
-			t, size = &tail{s: s, ctx: ctx, file: f, offset: from}, f.size
+			t, size = &tail{s: s, ctx: ctx, hash: h, grace: grace, file: f, offset: from}, f.size
 			t.open, err = os.Open(s.path(f.name)) // before it can be renamed
 		}
 		return t != nil
@@ -195,10 +194,19 @@ func (r *Reader) Follow(ctx context.Context, h job.Hash, from int64, grace time.
 	return section.Size(), section, err
 }
 
-// tail reads a file that is being written.
+// expect reports whether content is here or claimed, within grace.
+func (s *Store) expect(ctx context.Context, h job.Hash, grace time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
+	return s.until(ctx, func() bool { return s.places[h].file != nil || s.claims[h] != nil }) == nil
+}
+
+// tail reads a file that is being written. It outlasts a break that is soon resumed.
 type tail struct {
 	s      *Store
 	ctx    context.Context
+	hash   job.Hash
+	grace  time.Duration
 	file   *file
 	open   *os.File
 	offset int64
@@ -206,15 +214,21 @@ type tail struct {
 
 func (t *tail) Read(p []byte) (int, error) {
 	var ready int64
-	err := t.s.until(t.ctx, func() bool {
-		ready = t.file.written - t.offset
-		return ready > 0 || !t.file.growing
-	})
-	if err != nil {
-		return 0, err
-	}
-	if ready <= 0 {
-		return 0, ErrMissing
+	for {
+		var over bool
+		err := t.s.until(t.ctx, func() bool {
+			ready, over = t.file.written-t.offset, t.file.gone || t.s.places[t.hash].file != nil
+			return ready > 0 || over || t.s.claims[t.hash] == nil
+		})
+		if err != nil {
+			return 0, err
+		}
+		if ready > 0 {
+			break
+		}
+		if over || !t.s.expect(t.ctx, t.hash, t.grace) {
+			return 0, ErrMissing
+		}
 	}
 	n, err := t.open.ReadAt(p[:min(int64(len(p)), ready)], t.offset)
 	t.offset += int64(n)

@@ -184,7 +184,15 @@ func (s *Store) trim() {
 // MakeRoom evicts from the cache until the disk can take that many bytes, or says why it cannot.
 func (s *Store) MakeRoom(bytes int64) error {
 	for {
-		if err := s.room(bytes); err == nil || !s.evictAbove(0) {
+		err := s.room(bytes)
+		if err == nil {
+			return nil
+		}
+		s.mu.Lock()
+		cached := s.cached
+		s.mu.Unlock()
+		// The cache is not given up for what would not fit even then.
+		if hopeless := bytes > cached && s.room(bytes-cached) != nil; hopeless || !s.evictAbove(0) {
 			return err
 		}
 	}

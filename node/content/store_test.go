@@ -147,7 +147,7 @@ func TestAClaimIsFetchedOnceFollowedAndResumed(t *testing.T) {
 
 	r := s.Reader()
 	defer r.Close()
-	size, rest, err := r.Follow(t.Context(), c[0].Hash, 10, time.Minute)
+	size, rest, err := r.Follow(t.Context(), c[0].Hash, 10, 0)
 	must(t, err)
 	got := make([]byte, half-10)
 	if _, err := io.ReadFull(rest, got); err != nil || size != c[0].Size || string(got) != text[10:half] {
@@ -165,6 +165,49 @@ func TestAClaimIsFetchedOnceFollowedAndResumed(t *testing.T) {
 	}
 	must(t, errors.Join(in.Put(c[0], strings.NewReader(text[half:])), in.Close()))
 	has(t, s, "a", text)
+}
+
+func TestAFollowerOutlastsABreakOfItsHolder(t *testing.T) {
+	text := large("a") + large("b")
+	s, c := open(t, t.TempDir(), 1<<30), named(text)
+	in := s.Hold().Intake()
+	in.Claim(c)
+	source, feed := io.Pipe()
+	ended := make(chan error)
+	go func() {
+		_, _ = in.Put(c[0], source), in.Close()
+		in.Claim(c)
+		ended <- errors.Join(in.Put(c[0], strings.NewReader(text[in.Offset(c[0].Hash):])), in.Close())
+	}()
+	_, err := io.WriteString(feed, text[:largeBytes])
+	must(t, err)
+	r := s.Reader()
+	defer r.Close()
+	size, rest, err := r.Follow(t.Context(), c[0].Hash, 0, time.Minute)
+	must(t, errors.Join(err, feed.Close()))
+	got, err := io.ReadAll(io.LimitReader(rest, size))
+	if err = errors.Join(err, <-ended); err != nil || string(got) != text {
+		t.Fatalf("followed %d bytes: %v", len(got), err)
+	}
+}
+
+func TestTheCacheIsGivenUpForTheDiskOnlyIfThatHelps(t *testing.T) {
+	s, texts := open(t, t.TempDir(), 1<<30), []string{large("a"), large("b")}
+	for _, text := range texts {
+		put(t, s.Hold(), text).Release()
+	}
+	s.room = func(bytes int64) error {
+		if s.cached+bytes > 2*largeBytes {
+			return io.ErrShortWrite
+		}
+		return nil
+	}
+	if s.MakeRoom(3*largeBytes) == nil {
+		t.Error("there is room for more than the disk")
+	}
+	has(t, s, "ab", texts...)
+	must(t, s.MakeRoom(1))
+	has(t, s, "b", texts...)
 }
 
 func FuzzReadIndex(f *testing.F) {
