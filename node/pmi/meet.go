@@ -38,10 +38,8 @@ func (l *Link) Meet(ctx context.Context, probe bool) ([]netip.AddrPort, error) {
 	}
 	token := make([]byte, tokenSize)
 	_, _ = rand.Read(token)
-	var answering sync.WaitGroup
-	defer answering.Wait()
 	defer func() { _ = listener.Close() }()
-	answering.Go(func() { answer(listener, token) })
+	go answer(listener, token)
 
 	cards, err := l.gatherSized(binary.BigEndian.AppendUint16(token[:tokenSize:tokenSize], listener.Addr().(*net.TCPAddr).AddrPort().Port()))
 	if err != nil {
@@ -62,6 +60,10 @@ func (l *Link) Meet(ctx context.Context, probe bool) ([]netip.AddrPort, error) {
 	}
 	probing.Wait()
 	reports, err := l.gatherSized(reached)
+	if err == nil { // no task may start while a peer's port still leads to its node
+		_ = listener.Close()
+		_, err = l.Gather(nil)
+	}
 	if err != nil {
 		return nil, err
 	}

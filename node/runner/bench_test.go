@@ -4,10 +4,14 @@ package runner
 
 import (
 	"fmt"
+	"io"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/pack"
 	"github.com/grovegrid/grove/node/runner/cell"
 )
 
@@ -85,6 +89,42 @@ func BenchmarkLook(b *testing.B) {
 	b.Run("CPU", func(b *testing.B) {
 		for b.Loop() {
 			n.CPU()
+		}
+	})
+}
+
+// BenchmarkFiles runs one job's tasks on one slot: /bin/true with inputs, for the
+// first task in a cell and for the later ones, and a task that leaves a file.
+func BenchmarkFiles(b *testing.B) {
+	for _, shape := range []struct{ files, size int }{{1, 1 << 10}, {10_000, 1 << 10}, {1, 1 << 30}} {
+		for _, turn := range []string{"first", "later"} {
+			b.Run(fmt.Sprintf("inputs=%dx%d/%s", shape.files, shape.size, turn), func(b *testing.B) {
+				n := newNode(b, confinements[0])
+				source := writeFile(b, n.cfg.Home+"/source", strings.Repeat("x", shape.size), 0o600)
+				inputs := make([]Input, shape.files)
+				for i := range inputs {
+					inputs[i].Entry = pack.Entry{Path: fmt.Sprintf("d%d/f%d", i/100, i), Mode: 0o644, Size: int64(shape.size)}
+				}
+				n.cfg.Inputs = func(*job.Manifest, job.Index) ([]Input, error) { return inputs, nil }
+				n.cfg.OpenInput = func(*job.Manifest, Input) (io.ReadCloser, error) { return os.Open(source) }
+				m := withInputs(n.command(guest, "/bin/true"))
+				n.succeed(m)
+				for b.Loop() {
+					if turn == "first" {
+						b.StopTimer()
+						n.succeed(n.command(guest, "/bin/true"))
+						b.StartTimer()
+					}
+					n.succeed(m)
+				}
+			})
+		}
+	}
+	b.Run("output", func(b *testing.B) {
+		n := newNode(b, confinements[0])
+		m := n.command(guest, "/usr/bin/touch", "out")
+		for b.Loop() {
+			n.succeed(m)
 		}
 	})
 }

@@ -75,7 +75,18 @@ func (t *tally) beginChore(p *process, chore cell.Chore) {
 }
 
 func (t *tally) stockFor(p *process, task job.Index) error {
-	inputs, err := t.cfg.Inputs(t.Job, task)
+	var inputs []Input
+	var err error
+	listed := make(chan struct{})
+	go func() { // it may wait for the network, and a stopped slot must not
+		defer close(listed)
+		inputs, err = t.cfg.Inputs(t.Job, task)
+	}()
+	select {
+	case <-listed:
+	case <-t.stopped.Done():
+		return t.stopped.Err()
+	}
 	if err != nil {
 		return fmt.Errorf("cannot list its inputs: %w", err)
 	}
