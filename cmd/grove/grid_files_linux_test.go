@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,8 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/grovegrid/grove/node/api"
 )
 
 // deskAndWorkers starts a node that only submits, and others that cannot see its folder.
@@ -55,12 +52,6 @@ func (m *machine) ranOnlyOn(name string) {
 	if nodes := m.status().Nodes; len(nodes) != 1 || nodes[0].Node != name {
 		m.Errorf("the job ran on %+v, want only %s", nodes, name)
 	}
-}
-
-func (m *machine) why() (why api.Why) {
-	m.Helper()
-	m.check(json.Unmarshal([]byte(m.run("why", "last", "--json")), &why))
-	return why
 }
 
 func needPython(t *testing.T) {
@@ -182,5 +173,25 @@ func TestSharedPathsDecideWhereAJobRuns(t *testing.T) {
 	c = desk.start("submit", "mine/bin/python", "where.py")
 	if c.finish(0); !strings.Contains(c.stderr(), "warning") || !strings.Contains(c.stderr(), "--share "+desk.dir+"/mine") {
 		t.Errorf("an environment that no node shares gave %q", c.stderr())
+	}
+}
+
+func TestAnOutputOutlastsARestartOfTheNode(t *testing.T) {
+	u, nap := newUser(t), newNap()
+	u.write("seed", "x")
+	c := u.start("run", "-o", "*.out", "--shell", "cat seed >{}.out; seq 100000 >>{}.out; if [ {} = b ]; then sleep "+string(nap)+"; fi; true", ":::", "a", "b")
+	u.await("the first file", func() bool {
+		_, err := os.Stat(filepath.Join(u.dir, "a.out"))
+		return err == nil
+	})
+	u.awaitSleepers(nap, 1)
+	first := nap.sleepers()
+	u.locally("rm seed")
+	u.killNode()
+	u.await("the second attempt", func() bool { return len(nap.sleepers()) == 1 && !slices.Equal(nap.sleepers(), first) })
+	u.wake(nap)
+	c.finish(0)
+	if want := "x" + u.locally("seq 100000"); u.read("a.out") != want || u.read("b.out") != want {
+		t.Errorf("the files are not whole:\n%s", c.stderr())
 	}
 }

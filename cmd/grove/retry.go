@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -56,13 +57,17 @@ func runRetry(ctx context.Context, g *globals, o retryOptions, ref string) error
 	if err != nil {
 		return err
 	}
-	again, err := s.unsuccessful(ctx, before)
-	if err != nil {
-		return err
+	// Finding the tasks to run again takes a pass over the results, so it is done only if needed.
+	again := sync.OnceValues(func() (job.Set, error) { return s.unsuccessful(ctx, before) })
+	if len(spec.Delivery.Outputs) > 0 {
+		tasks, err := again()
+		if err != nil {
+			return err
+		}
+		options.Delivered = options.Delivered.Without(tasks)
 	}
-	options.Delivered = options.Delivered.Without(again)
 	began := time.Now()
-	retried, err := o.retry(ctx, g, s, string(before.ID), spec, again)
+	retried, err := o.retry(ctx, g, s, before, spec, again)
 	if err != nil {
 		return err
 	}
@@ -78,8 +83,9 @@ func runRetry(ctx context.Context, g *globals, o retryOptions, ref string) error
 	return follow.Wait(ctx, s.Client, options)
 }
 
-func (o retryOptions) retry(ctx context.Context, g *globals, s session, id string, spec *job.Spec, again job.Set) (none api.Retried, err error) {
-	if o.same || again.Empty() {
+func (o retryOptions) retry(ctx context.Context, g *globals, s session, before api.Status, spec *job.Spec, again func() (job.Set, error)) (none api.Retried, err error) {
+	id := string(before.ID)
+	if o.same || before.Failed+before.Cancelled == 0 {
 		return s.Retry(context.WithoutCancel(ctx), id)
 	}
 	in, err := g.gather(ctx, spec, inputs.Hashed)
@@ -98,7 +104,14 @@ func (o retryOptions) retry(ctx context.Context, g *globals, s session, id strin
 	if err != nil {
 		return none, err
 	}
-	edits := slices.DeleteFunc(in.Edits(spec, submitted), func(e inputs.Edit) bool { return !e.Tasks.Empty() && e.Tasks.And(again).Empty() })
+	edits := in.Edits(spec, submitted)
+	if len(edits) > 0 {
+		tasks, err := again()
+		if err != nil {
+			return none, err
+		}
+		edits = slices.DeleteFunc(edits, func(e inputs.Edit) bool { return !e.Tasks.Empty() && e.Tasks.And(tasks).Empty() })
+	}
 	if len(edits) == 0 {
 		return s.Retry(context.WithoutCancel(ctx), id)
 	}

@@ -97,7 +97,7 @@ func (f *follower) printAll(ctx context.Context) error {
 		defer survey.Stop()
 	}
 	// A retry prints only what is new, but the earlier results' files may never have been written.
-	if f.Files != nil && f.Watch.From.Arrival > 0 {
+	if f.Files != nil && f.Watch.From.Arrival > 0 && len(f.Spec.Delivery.Outputs) > 0 {
 		if err := f.catchUp(ctx, func(r *job.Result) bool { return r.Outcome == job.Succeeded }); err != nil {
 			return err
 		}

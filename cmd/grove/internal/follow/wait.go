@@ -75,10 +75,7 @@ func (f *follower) conclude(ctx context.Context) error {
 	if !f.Since.IsZero() {
 		elapsed = time.Since(f.Since)
 	}
-	f.console.Notef("%s", f.summary.Text(status, elapsed, f.Command))
-	for _, line := range f.Files.Report(status, f.Command) {
-		f.console.Notef("%s", line)
-	}
+	f.console.Notef("%s", f.summary.Text(status, elapsed, f.Command, f.Files.Report(status, f.Command)...))
 	return cmp.Or(outcome(status.Progress), f.Files.Err())
 }
 
@@ -115,7 +112,7 @@ func (f *follower) interrupted(printing context.Context, stop func(), node *clie
 		_, _ = fmt.Fprintf(os.Stderr, "\n%s\n", last)
 		stop()
 		select {
-		case <-done:
+		case <-done: //nolint:errcheck // it is the interruption
 		case <-time.After(tidyTime):
 		}
 	}

@@ -102,8 +102,8 @@ func (s *Summary) cause(e job.Exit) string {
 }
 
 // Text returns the summary of a job that has ended. command is how to call grove
-// for this job's home.
-func (s *Summary) Text(status api.Status, elapsed time.Duration, command string) string {
+// for this job's home, and files are the lines about the files that it made.
+func (s *Summary) Text(status api.Status, elapsed time.Duration, command string, files ...string) string {
 	var lines []string
 	slices.SortFunc(s.groups, func(a, b *group) int { return cmp.Compare(a.order(), b.order()) })
 	for _, g := range s.groups {
@@ -120,6 +120,7 @@ func (s *Summary) Text(status api.Status, elapsed time.Duration, command string)
 	if status.Reason != "" {
 		lines = append(lines, "  "+show.Harmless(status.Reason))
 	}
+	lines = append(lines, files...)
 	if status.State != api.StateSucceeded {
 		lines = append(lines, RetryLine(status.ID, command))
 	}
