@@ -105,8 +105,8 @@ func (e *environments) follow(word string, depth int) {
 	// Tools like pipx put a link to an environment's program on PATH.
 	if target, err := filepath.EvalSymlinks(file); err == nil && environmentOf(target) != "" {
 		e.require(environmentOf(target))
-		if filepath.IsAbs(word) {
-			e.requireBeyondSystem(filepath.Dir(file))
+		if filepath.IsAbs(word) && !inputs.InSystem(file) {
+			e.require(filepath.Dir(file))
 		}
 		return
 	}
@@ -144,22 +144,8 @@ func environmentOf(file string) string {
 	return ""
 }
 
-// require adds an environment, and for a virtualenv the Python that it was made from.
-func (e *environments) require(root string) {
-	if slices.Contains(e.spec.Needs.Paths, root) {
-		return
-	}
-	e.spec.Needs.Paths = append(e.spec.Needs.Paths, root)
-	for line := range strings.Lines(head(filepath.Join(root, "pyvenv.cfg"))) {
-		key, bin, _ := strings.Cut(line, "=")
-		if bin = strings.TrimSpace(bin); strings.TrimSpace(key) == "home" && filepath.IsAbs(bin) && filepath.Clean(bin) != "/bin" {
-			e.requireBeyondSystem(filepath.Dir(filepath.Clean(bin)))
-		}
-	}
-}
-
-func (e *environments) requireBeyondSystem(dir string) {
-	if !inputs.InSystem(dir) && !slices.Contains(e.spec.Needs.Paths, dir) {
+func (e *environments) require(dir string) {
+	if !slices.Contains(e.spec.Needs.Paths, dir) {
 		e.spec.Needs.Paths = append(e.spec.Needs.Paths, dir)
 	}
 }
