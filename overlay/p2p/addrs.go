@@ -6,12 +6,31 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
+	"unicode"
 
+	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
-	manet "github.com/multiformats/go-multiaddr/net"
+
+	"github.com/grovegrid/grove/overlay"
 )
 
-const maxAddrs = 16 // that a node advertises, or that are dialled for one
+// A node's addresses are direct ones and then, if it cannot be dialled, those of its relays:
+//
+//	/ip4/192.0.2.7/tcp/7420
+//	/dns4/lab.example.org/tcp/7420
+//	/ip4/192.0.2.7/tcp/7420/p2p/RELAY/p2p-circuit
+//	/p2p-circuit, while it has none
+const (
+	maxDirectAddrs = 12
+	addrsPerRelay  = 2
+	maxAddrs       = maxDirectAddrs + maxRelays*addrsPerRelay // that a node advertises
+	maxDirectBytes = 120                                      // of one address, so that all fit in a greeting
+	relaySuffix    = "/p2p-circuit"
+
+	// MaxAnnounced is how many addresses Config.Announce may hold.
+	MaxAnnounced = 4
+)
 
 // CheckAddr reports whether addr is a multiaddr of the kind that a node can listen on.
 func CheckAddr(addr string) error {
@@ -27,30 +46,129 @@ func parseAddr(addr string) (ma.Multiaddr, error) {
 	return m, nil
 }
 
+// parseDirect also takes a host's name.
+func parseDirect(addr string) (ma.Multiaddr, error) {
+	m, err := ma.NewMultiaddr(addr)
+	hosts := []int{ma.P_IP4, ma.P_IP6, ma.P_DNS, ma.P_DNS4, ma.P_DNS6}
+	if err != nil || len(addr) > maxDirectBytes || strings.ContainsFunc(addr, unicode.IsSpace) ||
+		len(m) != 2 || !slices.Contains(hosts, m[0].Code()) || m[1].Code() != ma.P_TCP {
+		return nil, fmt.Errorf("%.80q is not a host and a TCP port in at most %d bytes: write it like /ip4/192.0.2.7/tcp/7420", addr, maxDirectBytes)
+	}
+	return m, nil
+}
+
+// relayAddr is the address of a node that the relay at addr has a link to.
+func relayAddr(addr string, relay overlay.ID) string {
+	id, _ := peerID(relay) // it was made from a key
+	return addr + "/p2p/" + id.String() + relaySuffix
+}
+
+func isRelayAddr(addr string) bool { return strings.HasSuffix(addr, relaySuffix) }
+
+func parseRelayAddr(text string) (addr string, relay overlay.ID, ok bool) {
+	addr, name, _ := strings.Cut(strings.TrimSuffix(text, relaySuffix), "/p2p/")
+	if !isRelayAddr(text) || !isDirect(addr) {
+		return "", "", false
+	}
+	id, err := peer.Decode(name)
+	if err != nil {
+		return "", "", false
+	}
+	key, err := id.ExtractPublicKey()
+	if err != nil {
+		return "", "", false
+	}
+	relay, ok = nodeID(key)
+	return addr, relay, ok
+}
+
+func isDirect(addr string) bool {
+	_, err := parseDirect(addr)
+	return err == nil
+}
+
+func validAddrs(addrs []string) bool {
+	return len(addrs) <= maxAddrs && !slices.ContainsFunc(addrs, func(addr string) bool {
+		_, _, isRelay := parseRelayAddr(addr)
+		return !isRelay && !isDirect(addr) && addr != relaySuffix
+	})
+}
+
+// splitAddrs drops repeats, nonsense, and what is too much to dial.
+func splitAddrs(addrs []string) (direct []string, relays []overlay.Contact) {
+	for _, text := range addrs {
+		addr, id, isRelay := parseRelayAddr(text)
+		k := slices.IndexFunc(relays, func(r overlay.Contact) bool { return r.ID == id })
+		switch {
+		case !isRelay && len(direct) < 2*maxDirectAddrs && !slices.Contains(direct, text) && isDirect(text):
+			direct = append(direct, text)
+		case isRelay && k >= 0:
+			relays[k].Addrs = append(relays[k].Addrs, addr)
+		case isRelay && len(relays) < 2*maxRelays:
+			relays = append(relays, overlay.Contact{ID: id, Addrs: []string{addr}})
+		}
+	}
+	return direct, relays
+}
+
+func putFirst(addrs []string, first string) []string {
+	return slices.Insert(slices.DeleteFunc(slices.Clone(addrs), func(a string) bool { return a == first }), 0, first)
+}
+
+// withWorked puts the address that this node dialled first: the peer may not know that it has it.
+func (c *conn) withWorked(addrs []string) []string {
+	if !c.dialled || c.circuit() != nil {
+		return addrs
+	}
+	return putFirst(addrs, c.RemoteMultiaddr().String())
+}
+
+func addrPort(a net.Addr) netip.AddrPort {
+	tcp := a.(*net.TCPAddr).AddrPort()
+	return netip.AddrPortFrom(tcp.Addr().Unmap().WithZone(""), tcp.Port())
+}
+
+func multiaddr(a net.Addr) ma.Multiaddr { return ma.StringCast(addrText(addrPort(a))) }
+
+func addrText(a netip.AddrPort) string {
+	ip, family := a.Addr().Unmap(), "ip6"
+	if ip.Is4() {
+		family = "ip4"
+	}
+	return fmt.Sprintf("/%s/%s/tcp/%d", family, ip, a.Port())
+}
+
+// ipOf reports false for an address that names a host.
+func ipOf(addr string) (netip.Addr, bool) {
+	m, err := parseAddr(addr)
+	if err != nil {
+		return netip.Addr{}, false
+	}
+	return netip.AddrFromSlice(m[0].RawValue())
+}
+
+func isLoopback(addr string) bool {
+	ip, _ := ipOf(addr)
+	return ip.IsLoopback()
+}
+
 // ListenAddrs returns Config.Listen with the ports that were picked.
 func (n *Network) ListenAddrs() []string {
 	var addrs []string
-	for _, l := range n.listeners {
-		addrs = append(addrs, l.Multiaddr().String())
+	for _, b := range n.bound() {
+		addrs = append(addrs, addrText(b))
 	}
 	return addrs
 }
 
-// Addrs returns where peers can dial this node now, loopback last. It reads the
-// interfaces and not the routes, so it needs no default route.
-func (n *Network) Addrs() []string {
-	var bound []netip.AddrPort
+func (n *Network) bound() (addrs []netip.AddrPort) {
 	for _, l := range n.listeners {
-		bound = append(bound, l.Addr().(*net.TCPAddr).AddrPort())
+		addrs = append(addrs, addrPort(l.Addr()))
 	}
-	local, err := interfaceIPs()
-	if err != nil {
-		n.log.Warn("cannot list the network interfaces; name an address with --listen", "error", err)
-	}
-	return advertise(bound, local)
+	return addrs
 }
 
-// advertise replaces each wildcard in bound with the local addresses of its family.
+// advertise replaces each wildcard in bound with the local addresses of its family, loopback last.
 func advertise(bound []netip.AddrPort, local []netip.Addr) []string {
 	var found []netip.AddrPort
 	for _, b := range bound {
@@ -75,16 +193,15 @@ func advertise(bound []netip.AddrPort, local []netip.Addr) []string {
 	slices.SortStableFunc(found, func(a, b netip.AddrPort) int { return cmp.Compare(remoteness(b), remoteness(a)) })
 
 	var addrs []string
-	for _, a := range found[:min(len(found), maxAddrs)] {
-		if m, err := manet.FromNetAddr(net.TCPAddrFromAddrPort(a)); err == nil {
-			addrs = append(addrs, m.String())
-		}
+	for _, a := range found {
+		addrs = append(addrs, addrText(a))
 	}
 	return addrs
 }
 
 // interfaceIPs lists the addresses of the interfaces that are up. Those with no
-// carrier, such as an unused container bridge, come last.
+// carrier, such as an unused container bridge, come last. It reads no routes, so it
+// needs no default route.
 func interfaceIPs() ([]netip.Addr, error) {
 	interfaces, err := net.Interfaces()
 	if err != nil {

@@ -3,6 +3,7 @@ package p2p
 import (
 	"context"
 	"io"
+	"net"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +22,13 @@ const (
 	protocolJoin   protocol.ID = "/grove/join"
 	protocolBulk   protocol.ID = "/grove/bulk"
 	protocolGossip protocol.ID = "/grove/gossip"
+
+	protocolRelay   protocol.ID = "/grove/relay"   // to a relay
+	protocolRelayed protocol.ID = "/grove/relayed" // from one
+	protocolPunch   protocol.ID = "/grove/punch"
+	protocolMirror  protocol.ID = "/grove/mirror"
+	protocolWitness protocol.ID = "/grove/witness"
+	protocolAddrs   protocol.ID = "/grove/addrs"
 )
 
 const (
@@ -32,21 +40,41 @@ const (
 // that fails, takes too long, or yields a link that breaks.
 type conn struct {
 	transport.CapableConn
+	raw      net.Conn // beneath TLS
 	peer     overlay.ID
+	dialled  bool // by this node
 	deadline *time.Timer
 	unhook   func() bool
 	greeted  atomic.Bool          // its one handshake has begun
 	link     atomic.Pointer[link] // set once the peer has shown a membership
 }
 
-func (n *Network) newConn(secured transport.CapableConn, peer overlay.ID) *conn {
+func (n *Network) newConn(secured transport.CapableConn, raw net.Conn, peer overlay.ID, dialled bool) *conn {
 	hangUp := func() { _ = secured.Close() }
 	return &conn{
 		CapableConn: secured,
+		raw:         raw,
 		peer:        peer,
+		dialled:     dialled,
 		deadline:    time.AfterFunc(handshakeTimeout, hangUp),
 		unhook:      context.AfterFunc(n.ctx, hangUp),
 	}
+}
+
+// circuit returns nil unless the connection was made through a relay.
+func (c *conn) circuit() *circuit {
+	through, _ := c.raw.(*circuit)
+	return through
+}
+
+func (c *conn) kind() LinkKind {
+	switch through := c.circuit(); {
+	case through == nil:
+		return Direct
+	case through.direct.Load():
+		return Punched
+	}
+	return Relayed
 }
 
 func (c *conn) hangUp() {
@@ -73,28 +101,22 @@ type eagerStream struct {
 func (s *eagerStream) Read(p []byte) (int, error)  { return s.negotiated.Read(p) }
 func (s *eagerStream) Write(p []byte) (int, error) { return s.negotiated.Write(p) }
 
-func (n *Network) accept(l transport.Listener) {
-	for {
-		secured, err := l.Accept()
-		if err != nil {
-			if !n.isClosing() {
-				n.log.Error("no longer accepting connections; restart the node", "address", l.Multiaddr(), "error", err)
-			}
-			return
-		}
-		peer, ok := nodeID(secured.RemotePublicKey())
-		if !ok || !n.makeRoomForStranger() {
-			_ = secured.Close()
-			continue
-		}
-		c := n.newConn(secured, peer)
-		n.workers.Go(func() {
-			admitted := n.serveStranger(c)
-			<-n.strangers
-			if admitted != nil {
-				n.serveMember(c, admitted)
-			}
-		})
+// answer serves a connection that another node has made.
+func (n *Network) answer(raw net.Conn) {
+	ctx, cancel := context.WithTimeout(n.ctx, handshakeTimeout)
+	c, err := n.secure(ctx, raw, "")
+	cancel()
+	if err != nil {
+		return
+	}
+	if !n.makeRoomForStranger() {
+		c.hangUp()
+		return
+	}
+	admitted := n.serveStranger(c)
+	<-n.strangers
+	if admitted != nil {
+		n.serveMember(c, admitted)
 	}
 }
 
@@ -141,14 +163,26 @@ func (n *Network) serveStranger(c *conn) network.MuxedStream {
 func (n *Network) serveMember(c *conn, s network.MuxedStream) {
 	l := c.link.Load()
 	serve := func(s network.MuxedStream) {
-		kind, ok := negotiate(s, protocolBulk, protocolGossip)
+		kind, ok := negotiate(s, protocolBulk, protocolGossip, protocolRelay, protocolRelayed, protocolPunch, protocolMirror, protocolWitness, protocolAddrs)
 		switch {
 		case !ok || l.await(n.ctx) != nil || l.conn != c:
 			_ = s.Reset()
 		case kind == protocolBulk:
 			n.serveBulk(l, s)
-		default:
+		case kind == protocolGossip:
 			n.gossip.host.serve(l, s)
+		case kind == protocolRelay:
+			n.serveRelay(l, s)
+		case kind == protocolRelayed:
+			n.answer(newCircuit(l, s))
+		case kind == protocolPunch:
+			n.followPunch(l, s)
+		case kind == protocolMirror:
+			n.serveMirror(l, s)
+		case kind == protocolWitness:
+			n.serveWitness(l, s)
+		case kind == protocolAddrs:
+			n.hearAddrs(l, s)
 		}
 	}
 	for {

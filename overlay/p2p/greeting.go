@@ -135,7 +135,7 @@ func parseHello(b []byte) (hello, error) {
 		return hello{}, errBadGreeting
 	}
 	h := hello{binary.BigEndian.Uint64(b), b[head:end], strings.Fields(string(b[end:]))}
-	if h.nonce == 0 || len(h.addrs) > maxAddrs || slices.ContainsFunc(h.addrs, func(a string) bool { return CheckAddr(a) != nil }) {
+	if h.nonce == 0 || !validAddrs(h.addrs) {
 		return hello{}, errBadGreeting
 	}
 	return h, nil

@@ -56,9 +56,6 @@ func (n *Network) dialLink(l *link, to overlay.Contact) error {
 		if !n.recognize(l, intro.nonce) {
 			return errCrossed
 		}
-		// The address that worked may be one that the peer does not know it has.
-		worked := c.RemoteMultiaddr().String()
-		intro.addrs = slices.Insert(slices.DeleteFunc(intro.addrs, func(a string) bool { return a == worked }), 0, worked)
 		c.link.Store(l)
 		if err := n.confirm(l, s); err != nil {
 			return err
@@ -104,7 +101,9 @@ func (n *Network) attempt(l *link, c *conn, handshake func() error) error {
 }
 
 func (n *Network) sayHello(l *link, s io.Writer) (sent time.Time, err error) {
-	body := hello{l.nonce, n.identity.Membership(), n.Addrs()}.encode()
+	addrs := n.Addrs()
+	l.told.CompareAndSwap(nil, &addrs)
+	body := hello{l.nonce, n.identity.Membership(), addrs}.encode()
 	sent = time.Now()
 	return sent, n.greet(s, verdictWelcome, body)
 }
@@ -150,10 +149,8 @@ func (n *Network) establish(l *link, c *conn, s network.MuxedStream, intro intro
 		return errCrossed
 	}
 	c.deadline.Stop()
-	l.conn, l.stream, l.role, l.addrs, l.rtt = c, s, intro.role, intro.addrs, rtt
-	if len(l.addrs) > 0 {
-		n.peers[l.peer].addrs = slices.Clone(l.addrs)
-	}
+	l.conn, l.stream, l.role, l.addrs, l.rtt = c, s, intro.role, c.withWorked(intro.addrs), rtt
+	n.peers[l.peer].addrs = slices.Clone(l.addrs)
 	close(l.established)
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,7 +26,12 @@ type link struct {
 	known  atomic.Bool   // the Handler has asked for it or heard of it, so is owed an Unlinked
 	chosen atomic.Bool   // this node has confirmed an attempt
 
+	told   atomic.Pointer[[]string] // this node's addresses, as its first hello gave them
+	busy   sync.Mutex               // held while this node dials at the peer's request
+	mirror mirror
+
 	// Guarded by the Network's mu.
+	circuits  int    // that this node relays from or to the peer
 	peerNonce uint64 // zero until the peer's hello
 	attempts  int    // handshakes that have not failed
 
@@ -38,7 +45,10 @@ type link struct {
 }
 
 // linkTo returns the link to a peer, dialling if there is none; nil once closing.
-func (n *Network) linkTo(to overlay.Contact) *link {
+func (n *Network) linkTo(to overlay.Contact) *link { return n.linkFor(to, true) }
+
+// linkFor is linkTo, for the Handler or for the Network's own needs.
+func (n *Network) linkFor(to overlay.Contact, handler bool) *link {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.isClosing() {
@@ -46,13 +56,15 @@ func (n *Network) linkTo(to overlay.Contact) *link {
 	}
 	p, isNew := n.liveLink(to.ID)
 	l := p.link
-	l.known.Store(true)
-	if len(to.Addrs) > 0 {
-		p.addrs = append(p.addrs[:0:0], to.Addrs...)
+	if handler {
+		l.known.Store(true)
+	}
+	if len(to.Addrs) > 0 && (handler || len(p.given) == 0) && !slices.Equal(p.given, to.Addrs) {
+		p.given = slices.Clone(to.Addrs)
 	}
 	if isNew {
 		l.attempts++
-		to.Addrs = p.addrs
+		to.Addrs = slices.Concat(to.Addrs, p.addrs, p.given) // any of them may be out of date
 		n.workers.Go(func() { n.endAttempt(l, n.dialLink(l, to)) })
 	}
 	return l
@@ -124,6 +136,9 @@ func (n *Network) liveLink(peer overlay.ID) (p *peerState, isNew bool) {
 	return p, true
 }
 
+// isUp needs the Network's mu.
+func (l *link) isUp() bool { return l.conn != nil && l.ctx.Err() == nil }
+
 // await waits until the link's handshake is done.
 func (l *link) await(ctx context.Context) error {
 	select {
@@ -142,10 +157,15 @@ func (n *Network) run(l *link, previous <-chan struct{}) {
 	err := l.await(n.ctx)
 	if err == nil {
 		n.workers.Go(func() {
-			if err := l.outbox.drain(l.ctx, l.stream, n.closing); err != nil {
+			finish := n.circuitsClosed
+			if l.conn.circuit() != nil {
+				finish = n.closing
+			}
+			if err := l.outbox.drain(l.ctx, l.stream, finish); err != nil {
 				l.fail(err)
 			}
 		})
+		n.tend(l)
 		err = n.gossip.attach(l)
 	}
 	if previous != nil {
@@ -163,7 +183,7 @@ func (n *Network) run(l *link, previous <-chan struct{}) {
 }
 
 func (n *Network) receive(l *link) error {
-	n.log.Debug("linked", "peer", l.peer, "role", l.role, "rtt", l.rtt)
+	n.log.Debug("linked", "peer", l.peer, "role", l.role, "kind", l.conn.kind(), "rtt", l.rtt)
 	l.known.Store(true)
 	if !n.isClosing() {
 		n.handler.Linked(overlay.Contact{ID: l.peer, Addrs: l.addrs}, l.rtt)

@@ -2,9 +2,10 @@
 // bulk streams between pairs, and gossip within groups. Nothing passes until a
 // peer has shown a membership for the key that secures its connection.
 //
-// It drives libp2p's transport (TCP, TLS, yamux) and gossipsub directly, with no
-// swarm between them. One connection then is exactly one link, and there is no
-// dial back-off, connection trimming or per-address limit to work around.
+// It drives libp2p's TLS, yamux and gossipsub directly, with no swarm between them.
+// One connection then is exactly one link, and there is no dial back-off, connection
+// trimming or per-address limit to work around. A connection is TCP, or a circuit
+// through a member that has links to both ends.
 //
 // It may import overlay and overlay/trust, and nothing else of Grove.
 package p2p
@@ -14,6 +15,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"sync"
 	"time"
 
@@ -67,6 +69,15 @@ type Config struct {
 	Handler  Handler
 	Version  uint32 // zero for this build's Version
 	Shaper   Shaper // nil for none
+
+	Announce []string // direct addresses that lead here, such as a forwarded port
+	MDNS     bool     // look for peers on the local network, and answer those that do
+	PortMap  bool     // ask the router to forward a port
+	// Moved, unless it is nil, is called from one goroutine when the node's addresses or its
+	// being unreachable have changed, and when it has woken. Close waits for it to return.
+	Moved func(addrs []string, unreachable bool)
+
+	wallClock func() time.Time // tests set it
 }
 
 // Network is a node's links to its peers. It is safe for concurrent use.
@@ -77,23 +88,30 @@ type Network struct {
 	log      hclog.Logger
 	refusals rate.Sometimes // so that a peer that keeps trying cannot fill the log
 
-	transport transport.Transport
-	listeners []transport.Listener
+	upgrader  transport.Upgrader
+	shape     Shaper
+	mdns      bool
+	standing  standing
+	listeners []*net.TCPListener
 	strangers chan struct{} // one token for each inbound connection not yet admitted
 	gossip    *gossip
 
-	ctx     context.Context // ends with the Network, and ends all that it started
-	cancel  context.CancelFunc
-	workers sync.WaitGroup
-	closing chan struct{} // closed under mu
+	ctx            context.Context // ends with the Network, and ends all that it started
+	cancel         context.CancelFunc
+	workers        sync.WaitGroup
+	closing        chan struct{} // closed under mu
+	circuitsClosed chan struct{} // follows closing: direct links may now end
 
-	mu    sync.Mutex
-	peers map[overlay.ID]*peerState
+	mu       sync.Mutex
+	peers    map[overlay.ID]*peerState
+	doors    map[string]door // by password
+	circuits int             // that this node relays
 }
 
 // peerState outlives the links to a peer.
 type peerState struct {
-	addrs []string // last known
+	addrs []string // as the peer last gave them
+	given []string // as a caller did
 	link  *link    // the latest, perhaps broken
 }
 
@@ -103,15 +121,22 @@ func Listen(cfg Config) (*Network, error) {
 	if cfg.Log == nil {
 		cfg.Log = hclog.NewNullLogger()
 	}
+	if cfg.Shaper == nil {
+		cfg.Shaper = func(c net.Conn, _, _ overlay.ID) net.Conn { return c }
+	}
 	n := &Network{
-		identity:  cfg.Identity,
-		handler:   cfg.Handler,
-		version:   cmp.Or(cfg.Version, Version),
-		log:       cfg.Log,
-		refusals:  rate.Sometimes{First: 8, Interval: 10 * time.Second},
-		strangers: make(chan struct{}, maxStrangers),
-		closing:   make(chan struct{}),
-		peers:     map[overlay.ID]*peerState{},
+		identity:       cfg.Identity,
+		handler:        cfg.Handler,
+		version:        cmp.Or(cfg.Version, Version),
+		log:            cfg.Log,
+		refusals:       rate.Sometimes{First: 8, Interval: 10 * time.Second},
+		strangers:      make(chan struct{}, maxStrangers),
+		closing:        make(chan struct{}),
+		circuitsClosed: make(chan struct{}),
+		shape:          cfg.Shaper,
+		mdns:           cfg.MDNS,
+		doors:          map[string]door{},
+		peers:          map[overlay.ID]*peerState{},
 	}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	if err := n.start(cfg); err != nil {
@@ -123,7 +148,7 @@ func Listen(cfg Config) (*Network, error) {
 
 func (n *Network) start(cfg Config) (err error) {
 	libraryLog := routeLibraryLogs(n.log)
-	if n.transport, err = newTransport(n.identity, cfg.Shaper); err != nil {
+	if n.upgrader, err = newUpgrader(n.identity); err != nil {
 		return fmt.Errorf("start the network: %w", err)
 	}
 	if n.gossip, err = startGossip(n, libraryLog); err != nil {
@@ -135,6 +160,9 @@ func (n *Network) start(cfg Config) (err error) {
 			return err
 		}
 		n.listeners = append(n.listeners, l)
+	}
+	if err := n.startWatch(cfg); err != nil {
+		return err
 	}
 	for _, l := range n.listeners {
 		n.workers.Go(func() { n.accept(l) })
@@ -163,9 +191,12 @@ func (n *Network) Close() error {
 		return nil
 	}
 	close(n.closing)
-	var links []*link
+	var links, circuits []*link
 	for _, p := range n.peers {
 		links = append(links, p.link)
+		if p.link.isUp() && p.link.conn.circuit() != nil {
+			circuits = append(circuits, p.link)
+		}
 	}
 	n.mu.Unlock()
 
@@ -174,6 +205,15 @@ func (n *Network) Close() error {
 	}
 	limit := time.AfterFunc(flushTimeout, n.cancel)
 	defer limit.Stop()
+	half, cancel := context.WithTimeout(n.ctx, flushTimeout/2)
+	defer cancel()
+	for _, l := range circuits { // they need the links to their relays
+		select {
+		case <-l.ctx.Done():
+		case <-half.Done():
+		}
+	}
+	close(n.circuitsClosed)
 	for _, l := range links {
 		<-l.ctx.Done()
 	}

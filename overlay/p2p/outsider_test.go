@@ -16,6 +16,7 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/host/eventbus"
 	"github.com/libp2p/go-libp2p/p2p/host/peerstore/pstoremem"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
 	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/grovegrid/grove/overlay"
@@ -36,7 +37,7 @@ func connectOutsider(t *testing.T, identity *trust.Identity, node *testNode) *ou
 	check(t, store.AddPrivKey(self, must(crypto.UnmarshalEd25519PrivateKey(identity.Key()))))
 	s := must(swarm.NewSwarm(self, store, eventbus.NewBus()))
 	t.Cleanup(func() { check(t, errors.Join(s.Close(), store.Close())) })
-	check(t, s.AddTransport(must(newTransport(identity, nil))))
+	check(t, s.AddTransport(must(tcp.NewTCPTransport(must(newUpgrader(identity)), nil, nil))))
 	o := &outsider{blank.NewBlankHost(s), t, identity.ID(), node, must(peerID(node.id()))}
 	s.SetStreamHandler(func(network.Stream) { t.Error("the node opened a stream to an outsider") })
 
@@ -71,7 +72,7 @@ func stranger(t *testing.T) *trust.Identity { return must(trust.Open(t.TempDir()
 func TestOutsiderIsOfferedNothingAndDisconnected(t *testing.T) {
 	t.Parallel()
 	o := connectOutsider(t, stranger(t), founder(t))
-	for _, kind := range []protocol.ID{protocolGossip, protocolBulk, pubsub.GossipSubID_v11, "/ipfs/id/1.0.0"} {
+	for _, kind := range []protocol.ID{protocolRelay, protocolGossip, protocolBulk, pubsub.GossipSubID_v11, "/ipfs/id/1.0.0"} {
 		if _, err := o.open(kind); err == nil {
 			t.Errorf("an outsider opened %s", kind)
 		}

@@ -4,33 +4,35 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"net"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/sec"
 	"github.com/libp2p/go-libp2p/core/transport"
 	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
 	"github.com/libp2p/go-libp2p/p2p/net/upgrader"
 	tls "github.com/libp2p/go-libp2p/p2p/security/tls"
-	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
+	"github.com/libp2p/go-reuseport"
+	ma "github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/grovegrid/grove/overlay"
 	"github.com/grovegrid/grove/overlay/trust"
 )
 
 const (
-	maxStreams = 256 // that a peer may have open on one connection
-	// headStart is how long a peer's first address is tried alone. It usually
-	// works, which saves a TLS handshake on each of the others.
-	headStart = 100 * time.Millisecond
+	maxStreams  = 256 // that a peer may have open on one connection
+	noKeepAlive = -1  // of TCP's: yamux sends its own
 )
 
-// ErrUnreachable marks a failure that may pass, so that it is worth trying again.
-var ErrUnreachable = errors.New("cannot reach the node")
+// A Shaper returns what to use in place of a connection that a node has just
+// made, before any of a link's bytes have passed. Only the dialler knows both ends so early.
+type Shaper func(c net.Conn, from, to overlay.ID) net.Conn
 
-func newTransport(identity *trust.Identity, shaper Shaper) (transport.Transport, error) {
+func newUpgrader(identity *trust.Identity) (transport.Upgrader, error) {
 	key, err := crypto.UnmarshalEd25519PrivateKey(identity.Key())
 	if err != nil {
 		return nil, err
@@ -42,93 +44,103 @@ func newTransport(identity *trust.Identity, shaper Shaper) (transport.Transport,
 	if err != nil {
 		return nil, err
 	}
-	up, err := upgrader.New([]sec.SecureTransport{security}, muxers, nil, nil, nil, upgrader.WithAcceptTimeout(handshakeTimeout))
+	return upgrader.New([]sec.SecureTransport{security}, muxers, nil, nil, nil)
+}
+
+// secure runs TLS and yamux on raw, as the dialler of to or, if that is empty, as
+// the side that answers. It closes raw if it fails.
+func (n *Network) secure(ctx context.Context, raw net.Conn, to peer.ID) (*conn, error) {
+	direction := network.DirInbound
+	if to != "" {
+		direction = network.DirOutbound
+	}
+	secured, err := n.upgrader.Upgrade(ctx, nil, addressedConn{raw}, direction, to, &network.NullScope{})
+	if errors.As(err, &sec.ErrPeerIDMismatch{}) {
+		return nil, errors.New("another node answers there")
+	}
 	if err != nil {
 		return nil, err
 	}
-	if shaper != nil {
-		up = shapingUpgrader{up, identity.ID(), shaper}
+	id, ok := nodeID(secured.RemotePublicKey())
+	if !ok {
+		_ = secured.Close()
+		return nil, errors.New("the peer's key is not a node's")
 	}
-	// With port reuse, a second node on a taken port would silently get half its connections.
-	return tcp.NewTCPTransport(up, nil, nil, tcp.DisableReuseport())
+	return n.newConn(secured, raw, id, to != ""), nil
 }
 
-func (n *Network) listen(addr string) (transport.Listener, error) {
+// addressedConn is a connection as libp2p wants it.
+type addressedConn struct{ net.Conn }
+
+func (c addressedConn) LocalMultiaddr() ma.Multiaddr  { return multiaddr(c.LocalAddr()) }
+func (c addressedConn) RemoteMultiaddr() ma.Multiaddr { return multiaddr(c.RemoteAddr()) }
+
+func (n *Network) listen(addr string) (*net.TCPListener, error) {
 	parsed, err := parseAddr(addr)
 	if err != nil {
 		return nil, err
 	}
-	l, err := n.transport.Listen(parsed)
+	family, hostPort, err := manet.DialArgs(parsed)
+	if err != nil {
+		return nil, err
+	}
+	l, err := (&net.ListenConfig{KeepAlive: noKeepAlive}).Listen(n.ctx, family, hostPort)
 	if err != nil {
 		return nil, fmt.Errorf("listen on %s: %w; choose another address with --listen", addr, err)
 	}
-	return l, nil
-}
-
-// connect secures a connection to whichever of a peer's addresses answers first
-// with the peer's key. Its errors wrap ErrUnreachable.
-func (n *Network) connect(ctx context.Context, to overlay.Contact) (*conn, error) {
-	id, err := peerID(to.ID)
+	// Punching dials from this port. It is shared only once it is bound, or a second
+	// node on a taken port would silently get half its connections.
+	listener := l.(*net.TCPListener)
+	socket, err := listener.SyscallConn()
+	if err == nil {
+		err = reuseport.Control(family, hostPort, socket)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: %v", ErrUnreachable, err)
+		return nil, errors.Join(fmt.Errorf("share the port of %s: %w", addr, err), l.Close())
 	}
-	addrs := to.Addrs[:min(len(to.Addrs), maxAddrs)]
-	if len(addrs) == 0 {
-		return nil, fmt.Errorf("%w: no address is known", ErrUnreachable)
-	}
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	firstTry, releaseOthers := context.WithTimeout(ctx, headStart)
-	defer releaseOthers()
-
-	type outcome struct {
-		conn transport.CapableConn
-		err  error
-	}
-	outcomes := make(chan outcome, len(addrs))
-	for i, addr := range addrs {
-		go func() {
-			if i > 0 {
-				<-firstTry.Done()
-			}
-			c, err := n.dial(ctx, addr, id)
-			outcomes <- outcome{c, err}
-		}()
-	}
-	var winner transport.CapableConn
-	var failures []string
-	for range addrs {
-		switch o := <-outcomes; {
-		case o.err != nil:
-			failures = append(failures, o.err.Error())
-			releaseOthers()
-		case winner == nil:
-			winner = o.conn
-			cancel()
-		default:
-			_ = o.conn.Close()
-		}
-	}
-	if winner == nil {
-		return nil, fmt.Errorf("%w: %s", ErrUnreachable, strings.Join(failures, "; "))
-	}
-	return n.newConn(winner, to.ID), nil
+	return listener, nil
 }
 
-func (n *Network) dial(ctx context.Context, addr string, id peer.ID) (transport.CapableConn, error) {
-	parsed, err := parseAddr(addr)
+func (n *Network) accept(l *net.TCPListener) {
+	for {
+		raw, err := l.AcceptTCP()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil { // such as having too many files open, which passes
+			n.refusals.Do(func() { n.log.Warn("cannot accept a connection", "address", l.Addr(), "error", err) })
+			pause(n.ctx, 100*time.Millisecond)
+			continue
+		}
+		resetOnClose(raw)
+		n.workers.Go(func() { n.sort(raw) })
+	}
+}
+
+// dialTCP connects to a direct address, from the given one unless that is nil.
+func dialTCP(ctx context.Context, addr string, from net.Addr) (net.Conn, error) {
+	parsed, err := parseDirect(addr)
 	if err != nil {
 		return nil, err
 	}
-	c, err := n.transport.Dial(ctx, parsed, id)
-	if errors.As(err, &sec.ErrPeerIDMismatch{}) {
-		return nil, fmt.Errorf("%s: another node answers there", addr)
-	}
+	family, hostPort, err := manet.DialArgs(parsed)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", addr, err)
+		return nil, err
 	}
-	return c, nil
+	dialer := net.Dialer{KeepAlive: noKeepAlive}
+	if from != nil {
+		dialer.LocalAddr, dialer.Control = from, reuseport.Control
+	}
+	raw, err := dialer.DialContext(ctx, family, hostPort)
+	if err != nil {
+		return nil, err
+	}
+	resetOnClose(raw.(*net.TCPConn))
+	return raw, nil
 }
+
+// resetOnClose spares a connection TIME-WAIT, so that its ports can meet again at once.
+func resetOnClose(c *net.TCPConn) { _ = c.SetLinger(0) } // fails only if it is closed
 
 func peerID(id overlay.ID) (peer.ID, error) {
 	raw, err := trust.KeyOf(id)
