@@ -27,15 +27,26 @@ const (
 	maxAddrs       = maxDirectAddrs + maxRelays*addrsPerRelay // that a node advertises
 	maxDirectBytes = 120                                      // of one address, so that all fit in a greeting
 	relaySuffix    = "/p2p-circuit"
-
-	// MaxAnnounced is how many addresses Config.Announce may hold.
-	MaxAnnounced = 4
+	maxAnnounced   = 4
 )
 
 // CheckAddr reports whether addr is a multiaddr of the kind that a node can listen on.
 func CheckAddr(addr string) error {
 	_, err := parseAddr(addr)
 	return err
+}
+
+// CheckAnnounce reports whether addrs can be Config.Announce.
+func CheckAnnounce(addrs []string) error {
+	if len(addrs) > maxAnnounced {
+		return fmt.Errorf("there are %d addresses: the limit is %d", len(addrs), maxAnnounced)
+	}
+	for _, addr := range addrs {
+		if _, err := parseDirect(addr); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func parseAddr(addr string) (ma.Multiaddr, error) {

@@ -2,7 +2,6 @@ package p2p
 
 import (
 	"errors"
-	"fmt"
 	"net/netip"
 	"slices"
 	"time"
@@ -30,14 +29,9 @@ type watch struct {
 	remap  chan struct{} // tells the port mapper that the router may be another
 }
 
-func (n *Network) startWatch(cfg Config) (err error) {
-	if len(cfg.Announce) > MaxAnnounced {
-		return fmt.Errorf("%d addresses to announce: the limit is %d", len(cfg.Announce), MaxAnnounced)
-	}
-	for _, addr := range cfg.Announce {
-		if _, err := parseDirect(addr); err != nil {
-			return fmt.Errorf("cannot announce: %w", err)
-		}
+func (n *Network) startWatch(cfg Config) error {
+	if err := CheckAnnounce(cfg.Announce); err != nil {
+		return err
 	}
 	if cfg.wallClock == nil {
 		cfg.wallClock = func() time.Time { return time.Now().Round(0) }
