@@ -53,11 +53,17 @@ func (t Taker) Finish(k int, w Work) time.Duration {
 }
 
 const (
-	// turnaround covers the time that nodes take to act, beside the link's delay.
-	turnaround = 30 * time.Millisecond
+	// turnaround covers the time that nodes take to act, beside the link's delay,
+	// and quickTurnaround is what they usually take.
+	turnaround      = 30 * time.Millisecond
+	quickTurnaround = time.Millisecond
 	// A slot may wait for the network for this part of a task's time. Queuing a
 	// long task behind another to save less is not worth its getting stuck there.
-	negligible = 0.005
+	negligible = 0.01
+	// In a job's lastRounds of tasks it may wait for a larger part, since a task
+	// that is stuck then could have had a slot elsewhere.
+	tolerable  = 0.02
+	lastRounds = 8
 	maxGrant   = 1 << 16
 )
 
@@ -68,7 +74,10 @@ func (t Taker) room(q Queue) int {
 	}
 	each := float64(max(q.Work.At(t.Speed), time.Microsecond))
 	rounds := float64(2*t.Delay+turnaround) / each
-	if rounds > 2*negligible && q.Tasks > q.Slots {
+	switch {
+	case float64(t.Delay+quickTurnaround) < tolerable*each && q.Tasks <= lastRounds*(q.Slots+t.Slots):
+		rounds = 0
+	case rounds > negligible && q.Tasks > q.Slots:
 		// Slots that started together end together.
 		rounds = math.Ceil(rounds)
 	}
@@ -87,16 +96,5 @@ func Grant(q Queue, t Taker) int {
 }
 
 func scale(d time.Duration, by float64) time.Duration {
-	return time.Duration(min(float64(d)*by, float64(Forever-1)))
-}
-
-// Turn orders one submitter's jobs for a slot, lowest first.
-func Turn(slots int, work Work, known bool, lacking Bytes, remote bool) float64 {
-	seconds := time.Duration(work).Seconds()
-	turn := (float64(slots) + M[6]) * math.Pow(min(max(seconds, 1), 1000), M[4])
-	cargo := 1 + M[5]*float64(lacking)/1e6/max(seconds, 1)
-	if remote {
-		return turn * cargo
-	}
-	return turn / math.Pow(cargo, M[7])
+	return min(time.Duration(min(float64(d)*by, float64(Forever))), Forever-1)
 }

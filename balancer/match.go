@@ -199,9 +199,18 @@ func (s *Supply) Withhold(n int) {
 	s.Free = slices.DeleteFunc(s.Free, func(o Offer) bool { return o.Slots == 0 })
 }
 
+// idleStep is the factor by which a group's idle slots must change to be told again.
+// A manager that plans for the wrong number has the right one in the answer.
+const idleStep = 4
+
 // Crossed reports whether s differs enough from what was last told to be told again.
 func (s Supply) Crossed(told Supply) bool {
-	if Far(s.Idle(), told.Idle()) || s.Nodes != told.Nodes || Far(s.Slots, told.Slots) || Far(s.Volunteered, told.Volunteered) {
+	idle, before := s.Idle(), told.Idle()
+	moved := Far(idle, before)
+	if s.Nodes > 1 {
+		moved = max(idle, before) > idleStep*min(idle, before)
+	}
+	if moved || s.Nodes != told.Nodes || Far(s.Slots, told.Slots) || Far(s.Volunteered, told.Volunteered) {
 		return true
 	}
 	return len(s.Free) > 0 && len(told.Free) > 0 && s.Free[0].Class > told.Free[0].Class

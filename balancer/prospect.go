@@ -17,25 +17,24 @@ type Prospect struct {
 // margins is how much sooner a task must be predicted to end for it to leave its
 // node, its cluster or its site. They are wider than the error of a measured
 // speed, which alone must never send work away.
-var margins = M[:3]
+var margins = [...]float64{1.1, 1.2, 1.25}
 
-var M = [...]float64{1.1, 1.2, 1.25, 0.1, 0, 0, 0, 0}
-
-// Rates are in bytes a second.
 const (
-	// lanRate stands in for a bandwidth that no transfer has measured yet.
+	// lanRate, in bytes a second, stands in for a bandwidth that no transfer has measured yet.
 	lanRate = 100e6
+	// wideShare is the part of a link between sites that one task may count on: the
+	// tasks of a burst cross it together, beside everyone else's traffic.
+	wideShare = 0.03
 )
 
 // Transfer returns what moving size bytes is charged, at a distance and a
-// measured bandwidth, which is 0 if unknown. A link between sites is shared with
-// everyone else there, so a task may count on only a part of it.
+// measured bandwidth, which is 0 if unknown.
 func Transfer(size Bytes, bandwidth float64, distance int) time.Duration {
 	if bandwidth <= 0 {
 		bandwidth = lanRate
 	}
 	if distance >= wide {
-		bandwidth *= M[3]
+		bandwidth *= wideShare
 	}
 	return scale(time.Second, float64(size)/bandwidth)
 }
@@ -52,8 +51,9 @@ func (n Need) cost(speed Speed, delay time.Duration, distance int) time.Duration
 	return scale(searchTrips*delay+Transfer(n.Bytes, 0, distance)+work.At(speed), margins[min(distance, len(margins)-1)])
 }
 
-// searchTrips is how many round trips pass between a demand and its task's start.
-const searchTrips = 3
+// searchTrips is how many round trips a far slot costs: two from the demand to the
+// task's start, up to three to open a link, and one for its result and receipt.
+const searchTrips = 6
 
 // Ceiling returns the cost above which n's tasks do better to look further.
 // While their work is unknown, any near slot will do.

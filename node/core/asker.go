@@ -38,7 +38,7 @@ type source struct {
 	group overlay.Group
 	// led is how many idle slots a manager has set aside for it.
 	led int
-	// sated says that it has tasks, but none that fit until one ends here.
+	// sated says that it has tasks, but none that fit until one ends here, or in the group.
 	sated bool
 
 	ticket uint64 // of the ask that it has yet to answer; 0 if none
@@ -84,12 +84,22 @@ func (a *asker) drop(supplier overlay.ID) {
 
 // waiting reports whether idle slots are on offer to a supplier.
 func (a *asker) waiting() bool {
-	return slices.ContainsFunc(a.sources, func(s *source) bool { return s.ticket != 0 && s.group == "" && s.idle > 0 })
+	return slices.ContainsFunc(a.sources, func(s *source) bool { return s.ticket != 0 && s.idle > 0 })
 }
 
 // restocking reports whether the node sublets for a supplier that has more.
 func (a *asker) restocking() bool {
 	return slices.ContainsFunc(a.sources, func(s *source) bool { return s.group != "" })
+}
+
+// behind returns how many tasks wait at the suppliers that the node sublets for.
+func (a *asker) behind() (tasks int) {
+	for _, s := range a.sources {
+		if s.group != "" {
+			tasks += s.Tasks
+		}
+	}
+	return tasks
 }
 
 // scope returns the widest group that this node asks for.
@@ -140,7 +150,7 @@ func (a *asker) ask() time.Duration {
 		return due
 	}
 	a.sources = slices.DeleteFunc(a.sources, func(s *source) bool {
-		late := s.ticket != 0 && n.now >= s.asked+askTime
+		late := s.ticket != 0 && n.now >= s.asked+askTime || s.sated && s.group != "" && n.now >= s.asked+longRenewal
 		a.stirred = a.stirred || late
 		return late || n.worker.leaving || (s.group == "" && n.worker.usable == 0)
 	})
@@ -207,10 +217,18 @@ func (a *asker) askForGroup(s *source) {
 			m.Slots, m.Queued, m.Speed = m.Slots+h.slots, m.Queued+h.queued.Len(), h.speed
 		}
 	}
+	if m.Queued == 0 {
+		hungry := max(a.market.supplier.hungry()+n.worker.idle()-s.led, 0)
+		m.Slots, m.Free = m.Slots+hungry, m.Free+hungry
+	}
+	if s.sated && m.Free == 0 {
+		return
+	}
 	if m.Slots == 0 {
 		m.Slots, m.Free = 1, 1
 	}
-	if s.led > 0 || 2*m.Queued <= s.stock {
+	// A stock that does not move still asks now and then, to learn when its supplier has run out.
+	if s.led > 0 || 2*m.Queued <= s.stock || n.now >= s.asked+lastRenewal {
 		s.stock = m.Queued
 		a.send(s, m)
 	}
@@ -233,7 +251,7 @@ func (a *asker) takeReply(from overlay.ID, m *Reply) {
 	s.ticket, s.Share, s.stock, a.share = 0, m.Share, s.stock+m.Given, m.Share
 	if s.group != "" {
 		s.led = max(s.led-s.idle, 0)
-		if m.More && s.stock > 0 {
+		if s.sated = s.stock == 0; m.More && (!s.sated || s.idle == 0) {
 			return
 		}
 	} else {

@@ -84,11 +84,15 @@ func (n *Node) next(eligible func(*holding) bool, turn func(*holding) float64) *
 }
 
 // turn orders jobs for a slot on that path, at a node that has the parts with
-// those marks: see balancer.Turn.
+// those marks: see balancer.Contender.
 func (h *holding) turn(path overlay.Path, marks []uint32) float64 {
-	if h.slots == 0 && len(h.job.manifest.Inputs.Parts) == 0 || h.slots == 0 && h.job.each() != narrow {
-		return 0
+	n, slots := h.n, h.slots*h.job.manifest.Needs.Width()
+	// Other policies share slots evenly. A wide task's turn must come for it to be promised slots.
+	if n.cfg.Policy != nil || (slots == 0 && h.job.each() != narrow) {
+		return float64(slots)
 	}
-	own := h.n.cfg.Path
-	return balancer.Turn(h.slots*h.job.manifest.Needs.Width(), h.expected(), h.job.estimate.Samples() > 0, h.lacking(path, marks), own.Shared(path) == own.Top())
+	return balancer.Contender{
+		Slots: slots, Waited: n.now - max(h.waiting, h.served), Work: h.expected(),
+		Lacking: h.lacking(path, marks), Remote: n.cfg.Path.Shared(path) == n.cfg.Path.Top(),
+	}.Turn()
 }

@@ -11,9 +11,14 @@ import (
 const (
 	// maxTenants is about how many nodes answer to one lessor before it sublets.
 	maxTenants = 64
+	// wholesale is the most tasks and tenants that a job may have without subletters.
+	wholesale = 4 * maxTenants
 	// groupBuffer is the part of a round of tasks that a subletter keeps in stock.
 	groupBuffer = 0.25
 	maxAsks     = 4096
+	// longRenewal replaces lastRenewal for a demand so large that no manager runs
+	// out of it. Each round of such a demand goes through many managers.
+	longRenewal = 64 * time.Second
 )
 
 // supplier offers a node's waiting tasks to others.
@@ -27,6 +32,8 @@ type supplier struct {
 	active  bool
 	renewal time.Duration
 	pause   time.Duration
+	// relayed says that the demand counts the tasks of the node's own suppliers.
+	relayed bool
 }
 
 type pendingAsk struct {
@@ -51,6 +58,14 @@ func (s *supplier) takeAsk(role overlay.Role, m *Ask) {
 
 func (s *supplier) unlinked(peer overlay.ID) {
 	s.asks = slices.DeleteFunc(s.asks, func(a pendingAsk) bool { return a.From.ID == peer })
+}
+
+// hungry returns the idle slots whose asks wait for an answer.
+func (s *supplier) hungry() (slots int) {
+	for _, a := range s.asks {
+		slots += max(a.Free-a.Queued, 0)
+	}
+	return slots
 }
 
 // spare reports whether h's queued tasks are on offer. Those that were taken on
@@ -82,6 +97,10 @@ func (s *supplier) answer() time.Duration {
 		// An asker that had idle slots and got too little for them should look elsewhere.
 		filled := d.given >= a.Free-a.Queued
 		more := d.sated || (filled && (d.left || s.asker.restocking()))
+		if !more {
+			// A manager keeps the asker away until the next round.
+			s.renewal = min(s.renewal, n.now+lastRenewal)
+		}
 		n.send(a.From, &Reply{Ticket: a.Ticket, Given: d.given, More: more, Sated: d.sated && !filled, Share: s.share()})
 		return true
 	})
@@ -115,7 +134,11 @@ func (s *supplier) serve(a pendingAsk) (d deal) {
 	distance := n.cfg.Path.Shared(a.Path)
 	var declined []*holding
 	var given amounts
-	eligible := func(h *holding) bool { return h.spare() && a.suits(h) && !slices.Contains(declined, h) }
+	eligible := func(h *holding) bool {
+		// Tasks that went back up to a node with more of its own would only come down again.
+		upstream := h.sublets && (a.From.ID == h.lessor.ID || a.From.ID == h.job.origin.ID) && s.asker.restocking()
+		return h.spare() && !upstream && a.suits(h) && !slices.Contains(declined, h)
+	}
 	for len(declined) < maxScan {
 		h := n.next(eligible, func(h *holding) float64 { return h.turn(a.Path, a.Has) })
 		if h == nil {
@@ -197,32 +220,49 @@ func (s *supplier) share() int {
 }
 
 // demands returns the node's demand, if it has one, and when to renew it.
+//
+// A subletter's stock is small, and keeps running out and coming back. So from its
+// second round on, its demand stands for its suppliers' tasks too, and does not change.
 func (s *supplier) demands() ([]Demand, time.Duration) {
 	n, d := s.n, &s.demand[0]
-	restocked := n.restocked
-	if n.stock.len+n.leased.len == 0 {
+	behind := s.asker.behind()
+	if n.stock.len+n.leased.len+behind == 0 {
 		s.active = false
 		return nil, overlay.Never
 	}
 	fresh := s.describe()
-	if fresh.Tasks == 0 {
+	relays := behind > 0 && s.active && !d.Fair && !fresh.Fair && fresh.Scope == d.Scope && d.Scope == s.asker.scope()
+	if fresh.Tasks == 0 && !relays {
 		s.active = false
 		return nil, overlay.Never
 	}
 	// Even tasks that come in a stream renew the demand only when they add much to it.
-	grown := restocked && (fresh.Tasks > d.Tasks+d.Tasks/4 || fresh.Open > 2*d.Open)
+	grown := n.restocked && !relays && (fresh.Tasks > d.Tasks+d.Tasks/4 || fresh.Open > 2*d.Open)
 	switch {
-	case !s.active || grown || (restocked && s.asker.led):
-		s.pause, fresh.Owed = firstRenewal, s.asker.owed
+	case !s.active || grown || (n.restocked && s.asker.led) || (s.relayed && !relays):
+		s.pause, s.relayed, fresh.Owed = firstRenewal, false, s.asker.owed
 		s.asker.led, s.asker.owed = false, 0
-	case n.now >= s.renewal:
-		s.pause = min(2*s.pause, lastRenewal)
-	default:
-		if restocked && d.Fair {
+	case n.now < s.renewal:
+		if n.restocked && d.Fair {
 			s.renewal = min(s.renewal, n.now+firstRenewal)
 		}
-		d.Tasks, d.Open = min(d.Tasks, fresh.Tasks), min(d.Open, fresh.Open)
+		if !relays {
+			d.Tasks, d.Open = min(d.Tasks, fresh.Tasks), min(d.Open, fresh.Open)
+		}
 		return s.demand[:], s.renewal
+	case relays:
+		if fresh.Tasks == 0 {
+			fresh = *d
+		}
+		if fresh.Tasks, fresh.Owed = max(fresh.Tasks, behind), 0; fresh.Open > 0 {
+			fresh.Open = fresh.Tasks
+		}
+		fresh.Wholesale = fresh.Tasks > wholesale
+		s.pause, s.relayed = longRenewal, true
+	case fresh.Wholesale:
+		s.pause = min(2*s.pause, longRenewal)
+	default:
+		s.pause = min(2*s.pause, lastRenewal)
 	}
 	*d, s.active, s.renewal = fresh, true, n.now+s.pause
 	d.Round = n.nextSerial()
@@ -250,12 +290,13 @@ func (s *supplier) describe() Demand {
 			if work := snapshot.Work; h.job.work() > 0 && work > d.Work {
 				d.Work, d.Bytes = work, h.job.manifest.InputShare(snapshot.Tasks+h.slots)
 			}
-			if h.atOrigin() || n.now >= h.overdue {
+			// While a subletter's supplier has more, other groups can take those.
+			if h.atOrigin() || (n.now >= h.overdue && (!h.sublets || !s.asker.restocking())) {
 				d.Scope = overlay.Grid
 			}
 			d.Fair = d.Fair || h.atOrigin()
 			d.Slots += h.slots * h.job.manifest.Needs.Width()
-			d.Wholesale = d.Wholesale || (len(h.tenants)+snapshot.Tasks > 4*maxTenants && h.job.manifest.Plain())
+			d.Wholesale = d.Wholesale || (len(h.tenants)+snapshot.Tasks > wholesale && h.job.manifest.Plain())
 		}
 		if h != nil {
 			d.Tasks += q.len - seen
