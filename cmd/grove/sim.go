@@ -20,6 +20,7 @@ import (
 	"github.com/grovegrid/grove/cmd/grove/internal/exit"
 	"github.com/grovegrid/grove/cmd/grove/internal/show"
 	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/sim"
 	"github.com/grovegrid/grove/sim/baseline"
 	"github.com/grovegrid/grove/sim/eval"
@@ -42,9 +43,11 @@ func newSimCommand() *cobra.Command {
 		Long: `Play a scenario in virtual time, with the code that a live node runs. One seed
 gives the same output every time, and the same workload under every policy.
 
-Policies: ` + strings.Join(baseline.Names(), ", ") + ".",
+Policies: ` + strings.Join(baseline.Names(), ", ") + `.
+Follow one with +delay=METHOD, +idleness=METHOD or +runtime=METHOD to swap a learner.`,
 		Example: `  grove sim configs/lab.toml
   grove sim configs/world.toml --policy grove,steal,ideal --seeds 10 --report world.html
+  grove sim configs/yagoubi.toml --policy grove,grove+runtime=none
   grove sim configs/huge.toml --nodes 1024 --json`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -104,26 +107,45 @@ func (o simOptions) experiment(path string) (*report.Experiment, error) {
 }
 
 // namedPolicies keeps the first mention of each, so that "ideal,all" compares all with ideal.
-func namedPolicies(names []string) (policies []sim.Policy, _ error) {
+func namedPolicies(names []string) (policies []report.Variant, _ error) {
 	if len(names) == 0 {
-		return []sim.Policy{sim.Grove}, nil
+		return []report.Variant{{Policy: sim.Grove}}, nil
 	}
 	for _, name := range names {
-		meant := []string{strings.TrimSpace(name)}
+		name, swaps, swapped := strings.Cut(strings.TrimSpace(name), "+")
+		meant := []string{name}
 		if meant[0] == "all" {
 			meant = baseline.Names()
 		}
 		for _, name := range meant {
-			policy, err := baseline.Named(name)
+			base, err := baseline.Named(name)
+			policy := report.Variant{Policy: base}
+			if err == nil && swapped {
+				policy.Name += "+" + swaps
+				policy.Learners, err = namedLearners(swaps)
+			}
 			if err != nil {
 				return nil, err
 			}
-			if !slices.ContainsFunc(policies, func(p sim.Policy) bool { return p.Name == policy.Name }) {
+			if !slices.ContainsFunc(policies, func(p report.Variant) bool { return p.Name == policy.Name }) {
 				policies = append(policies, policy)
 			}
 		}
 	}
 	return policies, nil
+}
+
+// namedLearners reads a list such as "delay=ha+runtime=none".
+func namedLearners(swaps string) (l core.Learners, _ error) {
+	methods := map[string]*string{"delay": &l.Delay, "idleness": &l.Idleness, "runtime": &l.Runtime}
+	for swap := range strings.SplitSeq(swaps, "+") {
+		learner, method, _ := strings.Cut(swap, "=")
+		if methods[learner] == nil || method == "" || *methods[learner] != "" {
+			return l, fmt.Errorf("cannot read %q after a policy: write +delay=METHOD, +idleness=METHOD or +runtime=METHOD, each at most once", "+"+swap)
+		}
+		*methods[learner] = method
+	}
+	return l, l.Check()
 }
 
 func checkReportPath(path, scenarioPath string) error {

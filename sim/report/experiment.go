@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/sim"
 	"github.com/grovegrid/grove/sim/scenario"
 )
@@ -25,6 +26,12 @@ const (
 	bytesPerTask = 512
 )
 
+// A Variant is a policy, on nodes that learn by the given methods.
+type Variant struct {
+	sim.Policy
+	Learners core.Learners
+}
+
 // An Experiment plays every policy on the worlds of the same consecutive seeds.
 type Experiment struct {
 	Nodes int
@@ -35,14 +42,14 @@ type Experiment struct {
 	Memory int64
 
 	scenario      *scenario.Scenario
-	policies      []sim.Policy
+	policies      []Variant
 	firstSeed     uint64
 	seeds         int
 	done, playing atomic.Int64
 }
 
 // NewExperiment draws each seed's world once, so that a mistake shows before any run starts.
-func NewExperiment(s *scenario.Scenario, policies []sim.Policy, firstSeed uint64, seeds int) (*Experiment, error) {
+func NewExperiment(s *scenario.Scenario, policies []Variant, firstSeed uint64, seeds int) (*Experiment, error) {
 	e := &Experiment{Runs: seeds * len(policies), scenario: s, policies: policies, firstSeed: firstSeed, seeds: seeds}
 	for k := range seeds {
 		world, err := s.Build(firstSeed + uint64(k))
@@ -95,7 +102,7 @@ func (e *Experiment) Play(ctx context.Context, memory int64) (*Report, error) {
 	return r, nil
 }
 
-func (e *Experiment) run(ctx context.Context, policy sim.Policy, seed uint64) (*sim.Outcome, error) {
+func (e *Experiment) run(ctx context.Context, policy Variant, seed uint64) (*sim.Outcome, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -106,7 +113,8 @@ func (e *Experiment) run(ctx context.Context, policy sim.Policy, seed uint64) (*
 		return nil, err
 	}
 	counted := 0
-	out, err := sim.Play(ctx, world, sim.Options{Policy: policy, Seed: seed, Progress: func(done, _ int) {
+	configure := func(cfg *core.Config) { cfg.Learners = policy.Learners }
+	out, err := sim.Play(ctx, world, sim.Options{Policy: policy.Policy, Seed: seed, Configure: configure, Progress: func(done, _ int) {
 		e.done.Add(int64(done - counted))
 		counted = done
 	}})

@@ -165,7 +165,7 @@ work = "2s"
 	if err != nil {
 		t.Fatal(err)
 	}
-	e, err := NewExperiment(s, []sim.Policy{sim.Grove, {Name: "twin"}}, 7, 3)
+	e, err := NewExperiment(s, []Variant{{Policy: sim.Grove}, {Policy: sim.Policy{Name: "twin"}}}, 7, 3)
 	if err != nil {
 		t.Fatal(err)
 	}
