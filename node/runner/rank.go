@@ -85,10 +85,15 @@ func (r *rank) variables() []string {
 		"RANK=" + number, "WORLD_SIZE=" + size, "LOCAL_RANK=0", "LOCAL_WORLD_SIZE=1",
 		"MASTER_ADDR=" + r.peers[0].Addr().String(), "MASTER_PORT=" + strconv.Itoa(int(r.peers[0].Port())),
 		"PMI_FD=" + strconv.Itoa(cell.ManagerFD), "PMI_RANK=" + number, "PMI_SIZE=" + size,
+	}
+	if !r.net {
+		return append(env, "UCX_TLS=self")
+	}
+	env = append(env,
 		"MPIR_CVAR_NOLOCAL=1", "UCX_TLS=tcp,self", "FI_PROVIDER=tcp", "NCCL_SHM_DISABLE=1", "NCCL_P2P_DISABLE=1",
 		"UCX_TCP_PREFER_DEFAULT=n", // which would read /proc/net, closed to guests without namespaces
-	}
-	if name := interfaceOf(r.peers[r.number].Addr()); name != "" && r.net {
+	)
+	if name := interfaceOf(r.peers[r.number].Addr()); name != "" {
 		for _, v := range []string{"UCX_NET_DEVICES=", "FI_TCP_IFACE=", "GLOO_SOCKET_IFNAME=", "NCCL_SOCKET_IFNAME=="} {
 			env = append(env, v+name)
 		}

@@ -154,6 +154,14 @@ func TestMPIPrograms(t *testing.T) {
 			}
 		})
 	}
+	t.Run("alone, without a network", func(t *testing.T) {
+		p := newPair(t, confinements[0], share)
+		m := p[0].command(guest, solver)
+		p.start(m, gangOf(m, 1), 0)
+		if exit := p[0].ended(); string(exit.Stdout.Inline) != "rank 0 of 1: sum 0, from 0\n" {
+			t.Error(describeExit(exit))
+		}
+	})
 	t.Run("late", func(t *testing.T) {
 		p := newPair(t, confinements[0], share)
 		for rank, exit := range p.runFour(online(p[0].command(own, solver, "late"))) {

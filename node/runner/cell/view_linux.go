@@ -28,7 +28,7 @@ const maxTempEntries = 1000
 func (s *Setup) readable() []string {
 	if !s.Own {
 		paths := append(SystemPaths(), s.System...)
-		if s.Net || len(s.Devices) > 0 {
+		if s.Net || s.Managed || len(s.Devices) > 0 {
 			paths = append(paths, hardwareFacts...)
 		}
 		if s.Mode == Filtered {
