@@ -70,6 +70,8 @@ type Member struct {
 	// Confined is false where the system cannot confine other people's tasks,
 	// so that the node runs only jobs that were submitted on it.
 	Confined bool
+	// Unreachable says that some members cannot dial the node, so that it needs relays.
+	Unreachable bool
 
 	Since int64 // when the node started, in Unix milliseconds
 	// Claims has one entry for each group of Path that the node manages, lowest

@@ -153,7 +153,7 @@ func rank(a, b *Member, g Group) int {
 		trueFirst(aClaims, bClaims),
 		cmp.Compare(aClaim, bClaim),
 		trueFirst(a.Dedicated, b.Dedicated),
-		trueFirst(len(a.Addrs) > 0, len(b.Addrs) > 0),
+		trueFirst(a.reachable(), b.reachable()),
 		cmp.Compare(a.Since, b.Since),
 		cmp.Compare(a.ID, b.ID),
 	)

@@ -20,6 +20,7 @@ const (
 	RouteInfo   Route = "GET /info"    // Info
 	RouteDown   Route = "POST /down"   // an empty body, which ends when the home is free
 	RouteNodes  Route = "GET /nodes"   // []Node
+	RouteReach  Route = "GET /reach"   // Reach
 	RouteInvite Route = "POST /invite" // Terms in, Invitation out
 
 	// RouteOffer takes an encoded catalog. It answers with the entries whose content

@@ -149,6 +149,8 @@ func (n *Node) handle(e Event) {
 		n.linked(e)
 	case Unlinked:
 		n.unlinked(e.Peer)
+	case Moved:
+		n.moved(e)
 	case Sampled:
 		n.worker.sampled(e.Idleness)
 	case Pressed:

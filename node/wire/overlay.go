@@ -48,38 +48,40 @@ func (r *reader) contactOrNone(p *pb.Contact) overlay.Contact {
 
 func memberToWire(m *overlay.Member) *pb.Member {
 	return &pb.Member{
-		Contact:   contactToWire(m.Contact),
-		Version:   m.Version,
-		Name:      m.Name,
-		Role:      uint32(m.Role),
-		Path:      pathToWire(m.Path),
-		Slots:     int64(m.Slots),
-		Speed:     float64(m.Speed),
-		Dedicated: m.Dedicated,
-		Idleness:  m.Idleness,
-		Confined:  m.Confined,
-		Since:     m.Since,
-		Claims:    m.Claims,
-		Deputy:    contactToWire(m.Deputy),
+		Contact:     contactToWire(m.Contact),
+		Version:     m.Version,
+		Name:        m.Name,
+		Role:        uint32(m.Role),
+		Path:        pathToWire(m.Path),
+		Slots:       int64(m.Slots),
+		Speed:       float64(m.Speed),
+		Dedicated:   m.Dedicated,
+		Idleness:    m.Idleness,
+		Confined:    m.Confined,
+		Unreachable: m.Unreachable,
+		Since:       m.Since,
+		Claims:      m.Claims,
+		Deputy:      contactToWire(m.Deputy),
 	}
 }
 
 func (r *reader) member(p *pb.Member) *overlay.Member {
 	r.require(len(p.GetClaims()) <= len(p.GetPath()), "a node claims more groups than hold it")
 	return &overlay.Member{
-		Contact:   r.contact(p.GetContact()),
-		Version:   p.GetVersion(),
-		Name:      r.name("a node's name", p.GetName()),
-		Role:      overlay.Role(r.small("a role", p.GetRole())),
-		Path:      r.path(p.GetPath()),
-		Slots:     int(r.within("a node's slots", p.GetSlots(), maxSlots)),
-		Speed:     r.speed(p.GetSpeed()),
-		Dedicated: p.GetDedicated(),
-		Idleness:  r.between("idleness", p.GetIdleness(), 0, 100),
-		Confined:  p.GetConfined(),
-		Since:     p.GetSince(),
-		Claims:    p.GetClaims(),
-		Deputy:    r.contactOrNone(p.GetDeputy()),
+		Contact:     r.contact(p.GetContact()),
+		Version:     p.GetVersion(),
+		Name:        r.name("a node's name", p.GetName()),
+		Role:        overlay.Role(r.small("a role", p.GetRole())),
+		Path:        r.path(p.GetPath()),
+		Slots:       int(r.within("a node's slots", p.GetSlots(), maxSlots)),
+		Speed:       r.speed(p.GetSpeed()),
+		Dedicated:   p.GetDedicated(),
+		Idleness:    r.between("idleness", p.GetIdleness(), 0, 100),
+		Confined:    p.GetConfined(),
+		Unreachable: p.GetUnreachable(),
+		Since:       p.GetSince(),
+		Claims:      p.GetClaims(),
+		Deputy:      r.contactOrNone(p.GetDeputy()),
 	}
 }
 

@@ -92,6 +92,7 @@ type Member struct {
 	Since         int64                  `protobuf:"varint,11,opt,name=since,proto3" json:"since,omitempty"`
 	Claims        []int64                `protobuf:"varint,12,rep,packed,name=claims,proto3" json:"claims,omitempty"`
 	Deputy        *Contact               `protobuf:"bytes,13,opt,name=deputy,proto3" json:"deputy,omitempty"`
+	Unreachable   bool                   `protobuf:"varint,14,opt,name=unreachable,proto3" json:"unreachable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -215,6 +216,13 @@ func (x *Member) GetDeputy() *Contact {
 		return x.Deputy
 	}
 	return nil
+}
+
+func (x *Member) GetUnreachable() bool {
+	if x != nil {
+		return x.Unreachable
+	}
+	return false
 }
 
 type Seek struct {
@@ -525,7 +533,7 @@ const file_overlay_proto_rawDesc = "" +
 	"grove.wire\"/\n" +
 	"\aContact\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
-	"\x05addrs\x18\x02 \x03(\tR\x05addrs\"\xea\x02\n" +
+	"\x05addrs\x18\x02 \x03(\tR\x05addrs\"\x8c\x03\n" +
 	"\x06Member\x12-\n" +
 	"\acontact\x18\x01 \x01(\v2\x13.grove.wire.ContactR\acontact\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x12\n" +
@@ -540,7 +548,8 @@ const file_overlay_proto_rawDesc = "" +
 	" \x01(\bR\bconfined\x12\x14\n" +
 	"\x05since\x18\v \x01(\x03R\x05since\x12\x16\n" +
 	"\x06claims\x18\f \x03(\x03R\x06claims\x12+\n" +
-	"\x06deputy\x18\r \x01(\v2\x13.grove.wire.ContactR\x06deputy\"2\n" +
+	"\x06deputy\x18\r \x01(\v2\x13.grove.wire.ContactR\x06deputy\x12 \n" +
+	"\vunreachable\x18\x0e \x01(\bR\vunreachable\"2\n" +
 	"\x04Seek\x12\x16\n" +
 	"\x06seeker\x18\x01 \x01(\fR\x06seeker\x12\x12\n" +
 	"\x04hops\x18\x02 \x01(\rR\x04hops\"\x8c\x01\n" +
