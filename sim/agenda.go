@@ -8,7 +8,8 @@ import (
 )
 
 // happening is an event for a host, or a function to call. One for a host is
-// dropped if the host has been switched off since.
+// dropped if the host has been switched off since. With neither an event nor a
+// function, it wakes the host if that is still due.
 type happening struct {
 	host  *Host
 	boot  uint32

@@ -86,7 +86,7 @@ func NewGrid(model Model, seed uint64) *Grid {
 
 // Add adds a host that is switched off. It will join through peers.
 func (g *Grid) Add(cfg core.Config, peers ...overlay.Contact) *Host {
-	h := &Host{Config: cfg, Index: len(g.Hosts), grid: g, wake: overlay.Never}
+	h := &Host{Config: cfg, Index: len(g.Hosts), grid: g, boot: cfg.Boot, wake: overlay.Never}
 	h.Config.Seed = g.seed<<24 ^ uint64(h.Index)
 	h.Disk.peers = peers
 	g.Hosts = append(g.Hosts, h)

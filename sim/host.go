@@ -11,26 +11,31 @@ import (
 
 // Host is a machine that runs one node.
 type Host struct {
-	Config core.Config
-	Index  int
-	Node   *core.Node // nil while it is switched off
-	Disk   Disk
+	// What every message touches comes first, since a large grid waits mostly for memory.
+	Index int
+	Node  *core.Node // nil while it is switched off
 	// Messages counts what it has sent and received, gossip included.
 	Messages int
 
 	grid    *Grid
+	side    int    // hosts on different sides cannot reach each other
+	boot    uint32 // Config.Boot
+	frozen  bool
 	started time.Duration
-	wake    time.Duration // of the earliest Woke on the agenda
+	due     time.Duration // when the node wants a Woke
+	wake    time.Duration // of the earliest wakening on the agenda
+	recent  *link         // brought its last message, and is likely to carry its next
 	links   []*link
 	linkTo  map[overlay.ID]*link // once there are too many links to search
 	topics  []overlay.Group
 	flooded uint64 // the last gossip that reached it
-	side    int    // hosts on different sides cannot reach each other
 	slots   []run
 	parts   map[job.Hash]*cachedPart
 	load    float64 // the owner's
 
-	frozen  bool
+	Config core.Config
+	Disk   Disk
+
 	backlog []happening // what came while it was frozen
 	surveys map[uint64]func([]core.NodeState)
 }
@@ -41,6 +46,7 @@ func (h *Host) Start() {
 		return
 	}
 	h.Config.Boot++
+	h.boot = h.Config.Boot
 	h.started, h.Config.Epoch = h.grid.now, h.grid.now.Milliseconds()
 	h.slots = make([]run, h.Config.SlotCount())
 	h.Node = core.New(h.Config, h.Disk.memory())
@@ -95,7 +101,7 @@ func (h *Host) Freeze(frozen bool) {
 }
 
 // Do gives the node an event now, if it is switched on.
-func (h *Host) Do(e core.Event) { h.happen(happening{host: h, boot: h.Config.Boot, event: e}) }
+func (h *Host) Do(e core.Event) { h.happen(happening{host: h, boot: h.boot, event: e}) }
 
 // OwnerLoad returns the share of the host, from 0 to 100, that its owner uses now.
 func (h *Host) OwnerLoad() float64 { return h.load }
@@ -111,17 +117,17 @@ func (h *Host) Survey(done func([]core.NodeState)) {
 }
 
 func (h *Host) after(d time.Duration, do func()) {
-	h.grid.agenda.push(h.grid.now+d, happening{host: h, boot: h.Config.Boot, do: do})
+	h.grid.agenda.push(h.grid.now+d, happening{host: h, boot: h.boot, do: do})
 }
 
 func (h *Host) tell(at time.Duration, via *link, e core.Event) {
-	h.grid.agenda.push(at, happening{host: h, boot: h.Config.Boot, link: via, event: e})
+	h.grid.agenda.push(at, happening{host: h, boot: h.boot, link: via, event: e})
 }
 
 func (h *Host) happen(next happening) {
 	g := h.grid
 	switch {
-	case h.Node == nil || next.boot != h.Config.Boot || (next.link != nil && next.link.lost(g.now)):
+	case h.Node == nil || next.boot != h.boot || (next.link != nil && next.link.lost(g.now)):
 		return
 	case h.frozen:
 		h.backlog = append(h.backlog, next)
@@ -130,17 +136,31 @@ func (h *Host) happen(next happening) {
 		next.do()
 		return
 	}
-	if _, woke := next.event.(core.Woke); woke && h.wake <= g.now {
+	if next.link != nil {
+		h.recent = next.link
+	}
+	if next.event == nil && h.wake <= g.now {
 		h.wake = overlay.Never
 	}
-	if next.also != nil {
-		h.apply(h.Node.Step(g.now-h.started, next.event, next.also))
-	} else {
-		h.apply(h.Node.Step(g.now-h.started, next.event))
+	switch {
+	case next.also != nil:
+		h.step(next.event, next.also)
+	case next.event != nil:
+		h.step(next.event)
+	case h.due <= g.now:
+		h.step(core.Woke{})
 	}
-	if at, ok := h.Node.Deadline(); ok && h.started+at < h.wake {
-		h.wake = max(h.started+at, g.now)
-		h.tell(h.wake, nil, core.Woke{})
+	if h.due < h.wake {
+		h.wake = max(h.due, g.now)
+		h.tell(h.wake, nil, nil)
+	}
+}
+
+func (h *Host) step(events ...core.Event) {
+	h.apply(h.Node.Step(h.grid.now-h.started, events...))
+	h.due = overlay.Never
+	if at, ok := h.Node.Deadline(); ok {
+		h.due = h.started + at
 	}
 }
 

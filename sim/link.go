@@ -45,6 +45,9 @@ func (l *link) otherID(h *Host) overlay.ID {
 const fewLinks = 16
 
 func (h *Host) linkByID(to overlay.ID) *link {
+	if l := h.recent; l != nil && l.closes == overlay.Never && l.otherID(h) == to {
+		return l
+	}
 	if h.linkTo != nil {
 		return h.linkTo[to]
 	}
@@ -176,7 +179,7 @@ func (h *Host) send(sends []core.Send) {
 			l = h.dial(to)
 		}
 		to := l.other(h)
-		next := happening{host: to, boot: to.Config.Boot, link: l, event: h.post(l, sends[i].Message)}
+		next := happening{host: to, boot: to.boot, link: l, event: h.post(l, sends[i].Message)}
 		if i+1 < len(sends) && sends[i+1].To.ID == id && g.Mischief == (Mischief{}) {
 			i++
 			next.also = h.post(l, sends[i].Message)
@@ -236,7 +239,7 @@ func (h *Host) gossip(news *overlay.News) {
 			from.host.Messages++
 			to.Messages++
 			at := l.arrive(from.host, from.at)
-			g.deliver(at, happening{host: to, boot: to.Config.Boot, link: l, event: event})
+			g.deliver(at, happening{host: to, boot: to.boot, link: l, event: event})
 			if !to.frozen {
 				reached = append(reached, hop{to, at})
 			}
