@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"time"
 
 	"github.com/grovegrid/grove/node/core"
@@ -50,6 +51,10 @@ func (a *agenda) push(at time.Duration, h happening) {
 		k.item, a.spare = a.spare[last], a.spare[:last]
 		a.items[k.item] = h
 	} else {
+		if len(a.items) == cap(a.items) {
+			// append would grow a long list by only a quarter, and copy it far more often.
+			a.items, a.keys = slices.Grow(a.items, len(a.items)), slices.Grow(a.keys, len(a.items))
+		}
 		a.items = append(a.items, h)
 	}
 	i := len(a.keys)
@@ -80,5 +85,20 @@ func (a *agenda) pop() (time.Duration, happening) {
 	h := a.items[top.item]
 	a.items[top.item] = happening{}
 	a.spare = append(a.spare, top.item)
+	if len(a.spare) > max(4*n, fewSpares) {
+		a.compact()
+	}
 	return top.at, h
+}
+
+// fewSpares is how many unused places are not worth giving back.
+const fewSpares = 1 << 12
+
+// compact gives back the room that a flood took, as when all nodes join at once.
+func (a *agenda) compact() {
+	items := make([]happening, len(a.keys))
+	for i := range a.keys {
+		items[i], a.keys[i].item = a.items[a.keys[i].item], uint32(i)
+	}
+	a.keys, a.items, a.spare = slices.Clone(a.keys), items, nil
 }

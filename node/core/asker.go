@@ -185,7 +185,7 @@ func (a *asker) askForSelf(s *source, claimed int) {
 	a.stirred = false
 	w := &n.worker
 	left := w.unused(false)
-	m := &Ask{
+	m := Ask{
 		Speed: w.speed(w.usable), Slots: w.usable, Queued: w.waitingSlots(),
 		Traits: &n.cfg.Traits, Confined: n.cfg.Confined, Memory: balancer.Bytes(left[inMemory]) * mebibyte, GPUs: left[inGPUs],
 	}
@@ -211,7 +211,7 @@ func (a *asker) askForGroup(s *source) {
 		return
 	}
 	n := a.n
-	m := &Ask{Speed: n.cfg.Speed, Slots: s.led, Free: s.led, Sublet: true}
+	m := Ask{Speed: n.cfg.Speed, Slots: s.led, Free: s.led, Sublet: true}
 	for _, h := range n.sublets {
 		if h.lessor.ID == s.Supplier.ID {
 			m.Slots, m.Queued, m.Speed = m.Slots+h.slots, m.Queued+h.queued.Len(), h.speed
@@ -234,12 +234,12 @@ func (a *asker) askForGroup(s *source) {
 	}
 }
 
-func (a *asker) send(s *source, m *Ask) {
+func (a *asker) send(s *source, m Ask) {
 	n := a.n
 	m.From, m.Name, m.Path, m.Ticket = n.cfg.Self, n.cfg.Name, n.cfg.Path, n.nextSerial()
 	m.Bandwidth, m.Has = n.bandwidth(s.Supplier.ID), n.marks
 	s.ticket, s.asked, s.idle = m.Ticket, n.now, m.Free
-	n.send(s.Supplier, m)
+	n.send(s.Supplier, &m)
 }
 
 func (a *asker) takeReply(from overlay.ID, m *Reply) {

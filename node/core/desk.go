@@ -30,6 +30,7 @@ type desk struct {
 	children []*child // sorted by ID
 	leads    []Lead   // from above, not yet placed
 	holds    []hold
+	view     []balancer.Child // of the children, for the balancer
 	changed  bool
 	due      time.Duration
 
@@ -168,10 +169,9 @@ func (d *desk) follow(lead Lead) {
 	}
 }
 
-// round is one pass of planning: the snapshot for the balancer, and the leads so far.
+// round is one pass of planning: the group's size, and the leads so far.
 type round struct {
 	*desk
-	view  []balancer.Child
 	slots int
 	nodes int
 	out   [][]Lead // by child
@@ -183,7 +183,8 @@ func (d *desk) plan() time.Duration {
 		return d.due
 	}
 	d.changed = false
-	r := round{desk: d, view: make([]balancer.Child, len(d.children))}
+	r := round{desk: d}
+	d.view = append(d.view[:0], make([]balancer.Child, len(d.children))...)
 	wanted := len(d.leads) > 0 || slices.ContainsFunc(d.children, func(c *child) bool { return len(c.demands) > 0 })
 	for i, c := range d.children {
 		r.view[i].Supply = c.supply

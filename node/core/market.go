@@ -1,6 +1,7 @@
 package core
 
 import (
+	"slices"
 	"time"
 
 	"github.com/grovegrid/grove/balancer"
@@ -98,7 +99,7 @@ func (m *market) arrange() {
 			for above := l + 1; above < len(m.uplinks); above++ {
 				m.uplinks[above].withdraw(n, overlay.Level(above))
 			}
-			m.desks, m.uplinks = m.desks[:l], m.uplinks[:l+1]
+			m.desks, m.uplinks = slices.Delete(m.desks, l, len(m.desks)), slices.Clone(m.uplinks[:l+1])
 			break
 		}
 	}
