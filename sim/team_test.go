@@ -101,6 +101,41 @@ func TestAGangWhoseOriginIsGoneEndsTheRun(t *testing.T) {
 	}
 }
 
+// Each site has one fast node, and a slow one beside it.
+const fastButApart = `
+[[site]]
+count = 2
+cluster = [{ name = "fast", nodes = 1, speed = 3 }, { name = "slow", nodes = 1 }]
+[[stream]]
+jobs = 10
+over = "1000s"
+origins = 1
+ranks = 2
+work = "60s"
+`
+
+func TestLearnedBehaviourPlacesTheNextGang(t *testing.T) {
+	quiet, chatty := fastButApart+"steps = 10\nmessage = '1kB'", fastButApart+"steps = 10000\nmessage = '20kB'"
+	if got, blind := playScenario(t, quiet, "grove", ""), playScenario(t, quiet, "grove", "unlearned"); got.MeanRun > 30 || blind.MeanRun < 60 {
+		t.Errorf("quiet gangs ran for %.0f s, and %.0f s unlearned; want all but the first on the fast nodes", got.MeanRun, blind.MeanRun)
+	}
+	if got := playScenario(t, chatty, "grove", ""); got.WANBytes > 0 {
+		t.Errorf("chatty gangs sent %d bytes between sites", got.WANBytes)
+	}
+}
+
+func TestAGangThatWaitsLongStartsOnceAndQuietly(t *testing.T) {
+	// The first job runs for longer than it is expected to, and than a node keeps an idle job.
+	text := strings.NewReplacer(`"100ms"`, `"200ms"`, "ranks = 2", "ranks = 2\njobs = 2", "steps = 1000", "steps = 20000").Replace(pair)
+	out, err := tryScenario(t, text, "grove", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if books := out.Messages["book"]; out.Reruns > 0 || float64(books) > out.Makespan {
+		t.Errorf("got %d reruns and %d bookings in %.0f s, want none and under one a second", out.Reruns, books, out.Makespan)
+	}
+}
+
 const gangsAndTasks = `
 [[site]]
 count = 2

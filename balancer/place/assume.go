@@ -32,9 +32,8 @@ func (l Link) carry(bytes float64) float64 { return float64(l.Delay)*0.5e-9 + by
 const (
 	assumedWork  = balancer.Work(time.Minute)
 	assumedShare = 0.1 // of communication
-	// leastShare bounds a learned share on both sides. A profile does not see a
-	// rank that spins while it waits for small messages.
-	leastShare = 0.01
+	// leastShare bounds a learned share on both sides. Samples can miss rare messages.
+	leastShare = 1e-4
 )
 
 // demand is a job with nothing unknown. Its times are in seconds at speed 1.
@@ -85,3 +84,10 @@ func (d *demand) work(rank int) float64 {
 }
 
 func seconds(w balancer.Work) float64 { return float64(w) / float64(time.Second) }
+
+// Shares returns a Job's Compute and Communication, for ranks that sent so many
+// bytes while they computed for so many seconds, of which one is above 0.
+func Shares(computed, sent float64) (compute, communication float64) {
+	talked := 2 * sent / typical.Cluster.Bandwidth // half is delay
+	return computed / (computed + talked), talked / (computed + talked)
+}

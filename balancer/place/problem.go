@@ -36,7 +36,7 @@ type Job struct {
 	Work   balancer.Work   // of each rank: its time in its slots at speed 1, without waiting for others
 	Works  []balancer.Work // by rank, in place of Work where they differ
 
-	// What has been learned: the shares of its time, as in a profile's Summary,
+	// What has been learned: the shares of its time, as Shares gives them,
 	// and the bytes that one rank sends in all.
 	Compute, Communication float64
 	Sent                   balancer.Bytes

@@ -113,7 +113,7 @@ func (c *coordinator) decided(a *Ask, q balancer.Queue, t balancer.Taker, given 
 	}
 }
 
-// maxSamples bounds the samples in one account. They only ever inform people.
+// maxSamples bounds the samples in one account.
 const maxSamples = 256
 
 // behaved takes samples of the holding's tasks towards the origin, with the next account.
@@ -127,5 +127,6 @@ func (h *holding) behaved(samples ...profile.Sample) {
 			h.job.ledger.profile = &profile.Profile{}
 		}
 		h.job.ledger.profile.Observe(s)
+		h.job.ledger.sampled(s)
 	}
 }

@@ -49,7 +49,9 @@ type jobState struct {
 func (n *Node) newJob(id job.ID, origin overlay.Contact) *jobState {
 	j := &jobState{n: n, id: id, origin: origin}
 	j.expiry.ring = func() {
-		if len(j.holdings) == 0 {
+		if n.worker.booking(id) != nil {
+			n.alarms.by(&j.expiry, n.now+manifestLife)
+		} else if len(j.holdings) == 0 {
 			n.forget(j)
 		}
 	}

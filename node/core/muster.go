@@ -139,7 +139,7 @@ func (c *coordinator) advance() bool {
 	case !m.firm && least == BookingReady:
 		m.firm = true
 		c.remind(0, false)
-	case !m.firm && (n.now >= m.sent+heartbeat || ready > m.sent+2*m.wait+RunBudget):
+	case !m.firm && (n.now >= m.sent+heartbeat || ready > max(m.sent+2*m.wait, n.now)+RunBudget):
 		c.remind(ready-n.now, false)
 	}
 	return false

@@ -342,7 +342,6 @@ func (c *coordinator) finish() {
 		h.n.remember(h.job)
 	}
 	if h.job.manifest.Ranks > 0 {
-		c.habit()
 		c.dismiss()
 		h.n.enlist(c, false)
 	}

@@ -15,10 +15,15 @@ import (
 // maxHabits is how many commands' behaviour an origin keeps for placing their next gangs.
 const maxHabits = 256
 
-// habit is how the ranks of a command were last seen to spend their time.
+// habitFade is the weight that a habit keeps each time that a gang is placed.
+const habitFade = 0.75
+
+// habit is how much the ranks of a command were seen to compute and to send.
 type habit struct {
-	command                []string
-	compute, communication float64
+	command   []string
+	cpu, sent float64 // seconds, and bytes
+	// apart says that its latest gang has several hosts. Messages within one are not seen.
+	apart bool
 }
 
 // Room returns how many of a job's tasks the node could run at once if it ran nothing else.
@@ -134,8 +139,11 @@ func (c *coordinator) place(candidates []candidate) (hosts []*gangHost) {
 	})
 	learned := c.habit()
 	problem := place.Problem{
-		Job:     place.Job{Ranks: j.manifest.Gang(), Work: j.work(), Compute: learned.compute, Communication: learned.communication},
+		Job:     place.Job{Ranks: j.manifest.Gang(), Work: j.work()},
 		Network: n.network(candidates), Seed: n.rand.Uint64(),
+	}
+	if learned.cpu > 0 {
+		problem.Job.Compute, problem.Job.Communication = place.Shares(learned.cpu, learned.sent)
 	}
 	for _, s := range candidates {
 		path := s.Member.Path
@@ -157,6 +165,7 @@ func (c *coordinator) place(candidates []candidate) (hosts []*gangHost) {
 		}
 		chosen[k].tasks.Insert(first + job.Index(rank))
 	}
+	learned.placed(len(hosts))
 	return hosts
 }
 
@@ -178,23 +187,30 @@ func (n *Node) network(candidates []candidate) place.Network {
 	return place.Network{Cluster: median(overlay.LevelCluster), Site: median(overlay.LevelSite), Grid: median(overlay.LevelGrid)}
 }
 
-// habit returns how the job's ranks have behaved or, before any has, those of
-// the last job with its command. It notes the former for the next such job.
-func (c *coordinator) habit() habit {
-	n, learned := c.h.n, habit{command: c.h.job.manifest.Args}
-	same := func(h habit) bool { return slices.Equal(h.command, learned.command) }
-	if c.profile == nil {
-		if i := slices.IndexFunc(n.habits, same); i >= 0 {
-			return n.habits[i]
-		}
-		return learned
+// habit returns what is known of the job's command, which becomes the last to be forgotten.
+func (c *coordinator) habit() *habit {
+	n, command := c.h.n, c.h.job.manifest.Args
+	h := habit{command: command}
+	if i := slices.IndexFunc(n.habits, func(h habit) bool { return slices.Equal(h.command, command) }); i >= 0 {
+		h = n.habits[i]
+		n.habits = slices.Delete(n.habits, i, i+1)
 	}
-	learned.learn(c.profile.Summary())
-	n.habits = slices.DeleteFunc(n.habits, same)
-	n.habits = append(n.habits[max(len(n.habits)+1-maxHabits, 0):], learned)
-	return learned
+	n.habits = append(n.habits[max(len(n.habits)+1-maxHabits, 0):], h)
+	return &n.habits[len(n.habits)-1]
 }
 
-func (h *habit) learn(s profile.Summary) {
-	h.compute, h.communication = min(s.Compute, 1), min(s.Communication, 1)
+// sampled adds a sample of one of the job's tasks to its command's habit.
+func (c *coordinator) sampled(s profile.Sample) {
+	if c.h.job.manifest.Ranks == 0 {
+		return
+	}
+	if h := c.habit(); h.apart {
+		h.cpu, h.sent = h.cpu+max(s.CPU.Seconds(), 0), h.sent+float64(max(s.Network, 0))/2
+	}
+}
+
+// placed notes that a gang was given so many hosts. What earlier ones did fades.
+func (h *habit) placed(hosts int) {
+	h.apart = hosts > 1
+	h.cpu, h.sent = h.cpu*habitFade, h.sent*habitFade
 }
