@@ -100,7 +100,13 @@ func (n *node) listen(profile *ledger.Profile) error {
 		}
 	}
 	kept := keepPorts(asked, profile.Bound)
-	cfg := p2p.Config{Identity: n.identity, Listen: kept, Log: n.Log.Named("p2p"), Handler: peerHandler{n}, Shaper: n.Shaper}
+	if err := p2p.CheckAnnounce(profile.Announce); err != nil {
+		return api.Errorf(api.Invalid, "--announce: %v", err)
+	}
+	cfg := p2p.Config{
+		Identity: n.identity, Listen: kept, Log: n.Log.Named("p2p"), Handler: peerHandler{n}, Shaper: n.Shaper,
+		Announce: profile.Announce, MDNS: n.Settings.MDNS, PortMap: n.Settings.PortMap, Moved: n.moved,
+	}
 	network, err := p2p.Listen(cfg)
 	if err != nil && !slices.Equal(kept, asked) {
 		cfg.Listen = asked
@@ -134,7 +140,7 @@ func (n *node) redeem(token trust.Token) (overlay.Contact, error) {
 			return inviter, api.Errorf(api.Refused, "cannot join: %v", err)
 		case time.Since(warned) > warnEvery:
 			warned = time.Now()
-			n.Log.Warn("cannot reach the inviter; trying until it answers", "addresses", token.Inviter.Addrs, "error", err)
+			n.Log.Warn("cannot reach the inviter; trying until it answers. Behind a router, it needs --announce or --port-map before it invites", "addresses", token.Inviter.Addrs, "error", err)
 		}
 		select {
 		case <-n.ctx.Done():

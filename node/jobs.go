@@ -117,10 +117,11 @@ func (n *node) newID() (job.ID, error) {
 // sign makes a manifest this node's as it is now. One from an earlier start may
 // name old addresses, or date from before the node had a membership to sign with.
 func (n *node) sign(m *job.Manifest) error {
-	if m.Proof != nil && m.Submitter == n.identity.User() && slices.Equal(m.Origin.Addrs, n.self.Addrs) {
+	self := n.contact()
+	if m.Proof != nil && m.Submitter == n.identity.User() && slices.Equal(m.Origin.Addrs, self.Addrs) {
 		return nil
 	}
-	m.Origin, m.Submitter, m.Proof = n.self, n.identity.User(), nil
+	m.Origin, m.Submitter, m.Proof = self, n.identity.User(), nil
 	return n.codec.SignManifest(m)
 }
 

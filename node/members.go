@@ -30,7 +30,7 @@ func (n *node) invite(r *http.Request) (api.Invitation, error) {
 	if err := config.CheckName(terms.User); err != nil {
 		return none, api.Errorf(api.Invalid, "the user: %v", err)
 	}
-	token, err := n.identity.Invite(trust.Terms(terms), n.network.Addrs())
+	token, err := n.identity.Invite(trust.Terms(terms), n.network.DirectAddrs())
 	if errors.Is(err, trust.ErrTerms) {
 		return none, api.Errorf(api.Invalid, "%v", err)
 	}

@@ -27,6 +27,9 @@ func nextProfile(last ledger.Profile, s config.Node) (ledger.Profile, error) {
 	if s.Listen != nil {
 		p.Listen = s.Listen
 	}
+	if s.Announce != nil {
+		p.Announce = s.Announce
+	}
 	if s.Slots != nil {
 		p.Slots = int(*s.Slots)
 	} else if last.Boot == 0 {

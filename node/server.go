@@ -28,6 +28,7 @@ func (n *node) newServer() *http.Server {
 	mux.HandleFunc(string(api.RouteDown), n.down)
 	mux.Handle(string(api.RouteInfo), n.guarded(answer(n.describe)))
 	for route, h := range map[api.Route]handler{
+		api.RouteReach:     answer(n.reach),
 		api.RouteNodes:     answer(n.nodes),
 		api.RouteInvite:    answer(n.invite),
 		api.RouteSubmit:    answer(n.submit),

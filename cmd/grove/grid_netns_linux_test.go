@@ -2,9 +2,7 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -39,9 +37,15 @@ func (n namespace) enter() []string {
 // ip runs lines of ip(8) commands inside the namespace.
 func (n namespace) ip(t *testing.T, format string, args ...any) {
 	t.Helper()
-	argv := append(n.enter(), "ip", "-batch", "-")
+	n.execute(t, fmt.Sprintf(format, args...), "ip", "-batch", "-")
+}
+
+// execute gives a script to a program that sets up the namespace.
+func (n namespace) execute(t *testing.T, script string, program ...string) {
+	t.Helper()
+	argv := append(n.enter(), program...)
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Stdin = strings.NewReader(fmt.Sprintf(format, args...) + "\n")
+	cmd.Stdin = strings.NewReader(script + "\n")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Skipf("cannot build the network: %v: %s", err, out)
 	}
@@ -49,14 +53,7 @@ func (n namespace) ip(t *testing.T, format string, args ...any) {
 
 // The nodes listen where they do by default, and their loopback is not even up.
 func TestGridWorksAcrossNetworkNamespaces(t *testing.T) {
-	if os.Geteuid() != 0 {
-		t.Skip("network namespaces need root")
-	}
-	for _, program := range []string{"ip", "nsenter"} {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Skip(err)
-		}
-	}
+	needNamespaces(t)
 	t.Parallel()
 	hub := newNamespace(t)
 	hub.ip(t, "link add name hub type bridge\nlink set hub up")
@@ -65,8 +62,7 @@ func TestGridWorksAcrossNetworkNamespaces(t *testing.T) {
 		own := newNamespace(t)
 		hub.ip(t, "link add name port%d type veth peer name eth0 netns %d\nlink set port%[1]d master hub up", k, own)
 		own.ip(t, "address add 10.0.0.%d/24 dev eth0\nlink set eth0 up", k+1)
-		m.via = own.enter()
-		m.env = slices.DeleteFunc(m.env, func(variable string) bool { return strings.HasPrefix(variable, "GROVE_LISTEN=") })
+		m.moveInto(own)
 	}
 	formGrid(machines...)
 	checkLocalFirst(machines)

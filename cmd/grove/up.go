@@ -60,6 +60,10 @@ and slots. What it shares and allows lasts only for this run.`,
 	setting("site", "NAME", "the site that the node's cluster belongs to")
 	setting("cluster", "NAME", "the cluster that the node belongs to")
 	setting("listen", "MULTIADDR", "where to listen, such as /ip4/0.0.0.0/tcp/7420; port 0 picks one and keeps it; may be repeated")
+	setting("announce", "HOST:PORT", "an address that leads here, such as a forwarded port; remembered, until --announce none; may be repeated")
+	setting("mdns", "bool", "find peers whose addresses have changed on the local network, with multicast DNS")
+	setting("port-map", "bool", "ask the router to forward a port, with UPnP or NAT-PMP")
+	flags.Lookup("mdns").NoOptDefVal, flags.Lookup("port-map").NoOptDefVal = "true", "true"
 	setting("slots", "N|auto", "how many tasks run at once; 0 only submits (default auto: one for each core, and more while tasks mostly wait)")
 	setting("dedicated", "bool", "the machine has no owner to yield to")
 	setting("label", "K=V", "a label that jobs can --require; may be repeated")

@@ -66,7 +66,11 @@ type typed struct {
 }
 
 func (u *user) command(args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(u.Context(), 2*patience)
+	limit := 2 * patience
+	if *long {
+		limit = 10 * patience
+	}
+	ctx, cancel := context.WithTimeout(u.Context(), limit)
 	u.Cleanup(cancel)
 	argv := slices.Concat(u.via, []string{"grove"}, args)
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)

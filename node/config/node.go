@@ -24,6 +24,8 @@ import (
 type Node struct {
 	Name, Site, Cluster string
 	Listen              []string // multiaddrs
+	Announce            []string // multiaddrs; empty, but not nil, for none
+	MDNS, PortMap       bool
 	Slots               *Slots
 	Dedicated           bool
 	Join                string        // an invitation's token
@@ -70,12 +72,14 @@ func (k Key) Variable() string {
 }
 
 // Keys lists the settings.
-var Keys = []Key{"name", "site", "cluster", "listen", "slots", "dedicated", "join", "log-level",
+var Keys = []Key{"name", "site", "cluster", "listen", "announce", "mdns", "port-map", "slots", "dedicated", "join", "log-level",
 	"label", "share", "share-rw", "allow-net", "memory", "gpu", "cache"}
 
 func (k Key) paths() bool { return k == "share" || k == "share-rw" }
 
-func (k Key) list() bool { return k.paths() || k == "listen" || k == "label" || k == "gpu" }
+func (k Key) list() bool {
+	return k.paths() || k == "listen" || k == "announce" || k == "label" || k == "gpu"
+}
 
 // learnersTable is the one table of a file, and learnerKeys are its settings.
 const learnersTable = "learners"
@@ -152,6 +156,12 @@ func (n *Node) set(key Key, text, dir string) (err error) {
 		n.Cluster, err = text, CheckName(text)
 	case "listen":
 		n.Listen, err = parseListen(items)
+	case "announce":
+		n.Announce, err = parseAnnounce(items)
+	case "mdns":
+		n.MDNS, err = parseBool(text)
+	case "port-map":
+		n.PortMap, err = parseBool(text)
 	case "slots":
 		n.Slots, err = parseSlots(text)
 	case "dedicated":

@@ -21,6 +21,8 @@ type Profile struct {
 	// with the ports that were picked.
 	Listen []string `json:"listen"`
 	Bound  []string `json:"bound"`
+	// Announce is addresses that lead to the node from outside.
+	Announce []string `json:"announce"`
 }
 
 // Profile returns the zero Profile for a node that never started.
