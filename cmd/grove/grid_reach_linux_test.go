@@ -1,21 +1,14 @@
 package main
 
 import (
-	"encoding/binary"
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"net"
-	"os"
-	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/grovegrid/grove/node/api"
 )
@@ -188,67 +181,21 @@ func TestMDNSReunitesNodesWhoseAddressesAllChanged(t *testing.T) {
 }
 
 func TestPortMapMakesANodeReachable(t *testing.T) {
-	if !*long {
-		t.Skip("waits for UPnP's search to end: use -long")
-	}
-	net := newInternet(t)
-	admin, guest := neighbour(t, "admin", 0), neighbour(t, "guest", 1)
-	office := net.household(randomPorts, admin)
-	net.household(randomPorts, guest)
-	office.serveNATPMP(t)
-	admin.up("--port-map")
-	admin.awaitReach("have a mapped port", func(r api.Reach) bool { return r.Addrs[0] == r.Mapped && strings.Contains(r.Mapped, office.outside) })
-	guest.up("--join", admin.invite())
-	guest.awaitLink(admin, api.LinkDirect)
-}
-
-// serveNATPMP has the router grant every request for a TCP port (RFC 6886).
-func (h household) serveNATPMP(t *testing.T) {
-	socket := h.router.listenUDP(t, "192.168.1.1:5351")
-	ended := make(chan struct{})
-	t.Cleanup(func() {
-		_ = socket.Close()
-		<-ended
-	})
-	go func() {
-		defer close(ended)
-		for request := make([]byte, 12); ; {
-			_, from, err := socket.ReadFrom(request)
-			if err != nil {
-				return
+	t.Parallel()
+	for name, serve := range map[string]func(*gateway){"NAT-PMP": (*gateway).serveNATPMP, "UPnP": (*gateway).serveUPnP} {
+		t.Run(name, func(t *testing.T) {
+			net := newInternet(t)
+			admin, guest := neighbour(t, "admin", 0), neighbour(t, "guest", 1)
+			office := &gateway{T: t, household: net.household(randomPorts, admin)}
+			net.household(randomPorts, guest)
+			serve(office)
+			admin.up("--port-map")
+			admin.awaitReach("have a mapped port", func(r api.Reach) bool { return r.Addrs[0] == r.Mapped && strings.Contains(r.Mapped, office.outside) })
+			guest.up("--join", admin.invite())
+			guest.awaitLink(admin, api.LinkDirect)
+			if admin.down(); !office.released.Load() {
+				t.Error("the node left its port open")
 			}
-			answer := []byte{0, 128 + request[1], 0, 0, 0, 0, 0, 1}
-			if request[1] == 0 {
-				answer = append(answer, net.ParseIP(h.outside).To4()...)
-			} else {
-				answer = append(answer, request[4:]...)
-				inner := fmt.Sprint(from.(*net.UDPAddr).IP, ":", binary.BigEndian.Uint16(request[4:]))
-				argv := append(h.router.enter(), "nft", forwardRule(binary.BigEndian.Uint16(request[6:]), inner))
-				if out, err := exec.Command(argv[0], argv[1:]...).CombinedOutput(); err != nil {
-					t.Errorf("%v: %s", err, out)
-				}
-			}
-			_, _ = socket.WriteTo(answer, from) // the client asks again
-		}
-	}()
-}
-
-func (n namespace) listenUDP(t *testing.T, addr string) (socket net.PacketConn) {
-	failed := make(chan error)
-	go func() {
-		runtime.LockOSThread() // for good, so that no other goroutine runs in the namespace
-		file, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", n))
-		if err == nil {
-			err = unix.Setns(int(file.Fd()), unix.CLONE_NEWNET)
-			_ = file.Close()
-		}
-		if err == nil {
-			socket, err = net.ListenPacket("udp4", addr)
-		}
-		failed <- err
-	}()
-	if err := <-failed; err != nil {
-		t.Fatal(err)
+		})
 	}
-	return socket
 }

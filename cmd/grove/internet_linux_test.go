@@ -137,8 +137,8 @@ func (m *machine) awaitRelays(count int) {
 
 func (m *machine) awaitLink(peer *machine, kind api.LinkKind) {
 	m.Helper()
-	id := m.row(peer.name).ID
 	m.awaitReach(fmt.Sprintf("have a %s link to %s", kind, peer.name), func(r api.Reach) bool {
+		id := m.row(peer.name).ID
 		return slices.ContainsFunc(r.Links, func(l api.Link) bool { return l.Peer == id && l.Kind == kind })
 	})
 }

@@ -102,11 +102,11 @@ func (n *Network) sayLast(c *conn, s network.MuxedStream, v verdict, body []byte
 // logFailure warns only of what trying again will not mend.
 func (n *Network) logFailure(c *conn, err error) {
 	if errors.Is(err, ErrUnreachable) {
-		n.log.Debug("handshake failed", "peer", c.peer, "address", c.RemoteMultiaddr(), "error", err)
+		n.log.Debug("handshake failed", "peer", c.peer, "address", c.RemoteMultiaddr().String(), "error", err)
 		return
 	}
 	n.refusals.Do(func() {
-		n.log.Warn("handshake refused", "peer", c.peer, "address", c.RemoteMultiaddr(), "error", err)
+		n.log.Warn("handshake refused", "peer", c.peer, "address", c.RemoteMultiaddr().String(), "error", err)
 	})
 }
 

@@ -66,7 +66,7 @@ func (n *Network) answerJoin(c *conn, s network.MuxedStream) {
 		n.refuse(c, s, err)
 		return
 	}
-	n.log.Info("granted a membership", "peer", c.peer, "address", c.RemoteMultiaddr())
+	n.log.Info("granted a membership", "peer", c.peer, "address", c.RemoteMultiaddr().String())
 	n.sayLast(c, s, verdictWelcome, granted)
 }
 

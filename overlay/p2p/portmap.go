@@ -2,17 +2,19 @@ package p2p
 
 import (
 	"context"
-	"errors"
 	"net/netip"
 	"slices"
 	"time"
-
-	"github.com/libp2p/go-libp2p/p2p/net/nat"
 )
 
-const remapAfter = 5 * time.Minute // a failure
+const (
+	mappingLife = 10 * time.Minute // so that a node that crashes leaves no port open for long
+	renewEvery  = time.Minute      // which also finds the router's new address
+	remapAfter  = 5 * time.Minute  // a failure
+	routerTime  = 10 * time.Second
+)
 
-// mapPort keeps a port forwarded by the router, over UPnP or NAT-PMP, to the first IPv4 listener.
+// mapPort keeps a port of the router forwarded to the first IPv4 listener.
 func (n *Network) mapPort(remap <-chan struct{}) {
 	bound := n.bound()
 	k := slices.IndexFunc(bound, func(b netip.AddrPort) bool { return b.Addr().Is4() && !b.Addr().IsLoopback() })
@@ -21,7 +23,7 @@ func (n *Network) mapPort(remap <-chan struct{}) {
 		return
 	}
 	for n.ctx.Err() == nil {
-		err := n.holdMapping(int(bound[k].Port()), remap)
+		err := n.holdMapping(bound[k].Port(), remap)
 		n.standing.setMapped("")
 		if err == nil || n.ctx.Err() != nil {
 			continue
@@ -35,35 +37,29 @@ func (n *Network) mapPort(remap <-chan struct{}) {
 	}
 }
 
-// holdMapping returns nil when the router may be another.
-func (n *Network) holdMapping(port int, remap <-chan struct{}) error {
-	ctx, cancel := context.WithTimeout(n.ctx, nat.DiscoveryTimeout)
-	router, err := nat.DiscoverNAT(ctx)
+// holdMapping returns nil when the router may be another, or the Network ends.
+func (n *Network) holdMapping(port uint16, remap <-chan struct{}) error {
+	ctx, cancel := context.WithTimeout(n.ctx, routerTime)
+	r, err := findRouter(ctx, port)
 	cancel()
 	if err != nil {
 		return err
 	}
-	// The library may be waiting for a router that is gone, which must not hold up
-	// the node's exit. A mapping lapses by itself a minute after its last renewal.
 	defer func() {
-		closed, done := context.WithTimeout(context.Background(), flushTimeout)
-		go func() {
-			defer done()
-			_ = router.Close() // never fails
-		}()
-		<-closed.Done()
+		ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
+		defer cancel()
+		r.release(ctx)
 	}()
-	if err := router.AddMapping(n.ctx, "tcp", port); err != nil {
-		return err
-	}
 	for {
-		addr, ok := router.GetMapping("tcp", port)
-		if !ok {
-			return errors.New("it refused")
+		ctx, cancel := context.WithTimeout(n.ctx, routerTime)
+		outside, err := r.forward(ctx)
+		cancel()
+		if err != nil {
+			return err
 		}
-		n.standing.setMapped(addrText(addr))
+		n.standing.setMapped(addrText(outside))
 		select {
-		case <-time.After(nat.CacheTime):
+		case <-time.After(renewEvery):
 		case <-remap:
 			return nil
 		case <-n.ctx.Done():
