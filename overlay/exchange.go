@@ -14,6 +14,12 @@ func (t *Tree) Receive(from ID, m Message) bool {
 		if m.From.ID == from && from != t.self.ID {
 			t.synced(m)
 		}
+	case *Ping:
+		t.pinged(from, m)
+	case *Echo:
+		t.echoed(from, m)
+	case *Refer:
+		t.referred(from, m)
 	default:
 		return false
 	}
@@ -139,6 +145,13 @@ func (t *Tree) learn(r *roster, m *Member, vouched, relay bool) {
 	if l > 0 || !wasActive {
 		t.noticeSoon() // the ways into the tree may have changed
 	}
+	switch active := takesPart(m, r.group); {
+	case active && !wasActive && l == 0:
+		t.splitSoon()
+	case wasActive && !active && l == 0 && t.Manages(l):
+		t.out.Left(m.ID)
+		t.reconsider()
+	}
 	switch {
 	case l == 0:
 	case !takesPart(m, r.group):
@@ -152,6 +165,9 @@ func (t *Tree) learn(r *roster, m *Member, vouched, relay bool) {
 
 // Lost handles a node that can no longer be reached.
 func (t *Tree) Lost(id ID) {
+	for g := range t.awaited(id) {
+		g.ticket = 0
+	}
 	for _, r := range t.rosters {
 		e := r.find(id)
 		if !r.active(e) {
@@ -160,6 +176,9 @@ func (t *Tree) Lost(id ID) {
 		m := e.Member
 		r.depart(e)
 		t.reviewSoon()
+		if t.Manages(t.self.Path.Level(r.group)) {
+			t.reconsider()
+		}
 		r.news.Gone = append(r.news.Gone, Departure{ID: id, Version: m.Version})
 		t.probe(m.Contact, firstRetry)
 		t.probeChild(r, m)

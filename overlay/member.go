@@ -60,6 +60,7 @@ type Member struct {
 	Name    string
 	Role    Role // the driver checks it against the node's membership
 	Path    Path
+	Choice  Choice
 
 	Slots     int
 	Speed     balancer.Speed

@@ -42,6 +42,40 @@ type Notice struct {
 	Contacts []Contact // a few nodes to rejoin through: outside the group, and for a cluster also inside
 }
 
+// Ping asks for an Echo at once, to time the round trip.
+type Ping struct {
+	Ticket uint64
+	Group  Group
+	List   bool // the Echo is to have Children
+}
+
+// Echo answers a Ping with what the sender knows of the group.
+type Echo struct {
+	Ticket   uint64
+	Size     int    // how many children it has; 0 if the sender takes no part in it
+	Choice   Choice // the least that any of them has
+	Children []*Member
+}
+
+// Refer, from the manager of the cluster Group, moves a node To another place.
+// Without To, it urges the manager of Group to see whether that should merge.
+type Refer struct {
+	Group Group
+	To    Path
+	Via   Contact // a node that is there or on its way, if any
+	// Follow says that Via is founding the cluster, and is to be given a head start.
+	Follow bool
+}
+
+// Kind implements Message.
+func (*Ping) Kind() string { return "ping" }
+
+// Kind implements Message.
+func (*Echo) Kind() string { return "echo" }
+
+// Kind implements Message.
+func (*Refer) Kind() string { return "refer" }
+
 // Kind implements Message.
 func (*Seek) Kind() string { return "seek" }
 

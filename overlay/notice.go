@@ -42,7 +42,7 @@ func (t *Tree) spreadNotices() {
 		r, n := t.rosters[l], &Notice{Root: root}
 		if l == 0 {
 			// Without these, a grid of one cluster could restart only through its manager.
-			for _, m := range r.best() {
+			for _, m := range r.best(contactsPerLevel) {
 				n.Contacts = append(n.Contacts, m.Contact)
 			}
 			t.remember(n.Contacts...)
@@ -59,22 +59,27 @@ func (t *Tree) spreadNotices() {
 	}
 }
 
-// best returns the first few active entries by rank, a choice that seldom changes.
-func (r *roster) best() []*Member {
-	var live []*Member
+// live returns the active entries.
+func (r *roster) live() (live []*Member) {
 	for i := range r.entries {
 		if e := &r.entries[i]; r.active(e) {
 			live = append(live, e.Member)
 		}
 	}
+	return live
+}
+
+// best returns the first n active entries by rank, a choice that seldom changes.
+func (r *roster) best(n int) []*Member {
+	live := r.live()
 	slices.SortFunc(live, func(a, b *Member) int { return rank(a, b, r.group) })
-	return live[:min(len(live), contactsPerLevel)]
+	return live[:min(len(live), n)]
 }
 
 // contacts returns a few ways into r's group and those above it.
 func (r *roster) contacts() []Contact {
 	var contacts []Contact
-	for _, m := range r.best() {
+	for _, m := range r.best(contactsPerLevel) {
 		if contacts = append(contacts, m.Contact); m.Deputy.ID != "" {
 			contacts = append(contacts, m.Deputy)
 		}

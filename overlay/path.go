@@ -1,6 +1,9 @@
 package overlay
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Group names a cluster, a site or the grid.
 type Group string
@@ -37,18 +40,23 @@ func NamedPath(site, cluster string) Path {
 }
 
 // Cluster returns the name of the path's cluster.
-func (p Path) Cluster() string { return p[0].name() }
+func (p Path) Cluster() string {
+	_, cluster := p[0].Names()
+	return cluster
+}
 
 // Site returns the name of the path's site.
-func (p Path) Site() string { return p[max(len(p)-2, 0)].name() }
+func (p Path) Site() string {
+	site, _ := p[0].Names()
+	return site
+}
 
-func (g Group) name() string {
-	for i := len(g) - 1; i >= 0; i-- {
-		if g[i] == '/' {
-			return string(g[i+1:])
-		}
-	}
-	return string(g)
+// Names returns what people call a cluster. The parts of one that has split,
+// "/site/cluster/part", go by the name of the whole.
+func (g Group) Names() (site, cluster string) {
+	site, cluster, _ = strings.Cut(strings.TrimPrefix(string(g), "/"), "/")
+	cluster, _, _ = strings.Cut(cluster, "/")
+	return site, cluster
 }
 
 // Level returns the level of g in p, or -1.

@@ -72,6 +72,9 @@ func (t *Tree) retry(id ID) {
 
 // Linked handles a new stream to a node.
 func (t *Tree) Linked(c Contact) {
+	if t.probing(c.ID) >= 0 {
+		t.reconsider() // this node may be back on another network
+	}
 	if i := t.probing(c.ID); i >= 0 && t.probes[i].due > t.now+time.Second {
 		t.probes[i] = probe{Contact: c, due: t.now + firstRetry, wait: firstRetry, left: repeats}
 	}

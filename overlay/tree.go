@@ -21,6 +21,10 @@ type Outlet interface {
 	Subscribe(g Group, join bool)
 	// Remember stores the nodes to rejoin through after a restart.
 	Remember(peers []Contact)
+	// Placed stores the node's path. If that is a new one, the node is about to take it.
+	Placed(path Path)
+	// Left says that a node has moved out of the cluster that this one manages.
+	Left(id ID)
 }
 
 // Tree is one node's place in the tree of groups.
@@ -46,12 +50,17 @@ type Tree struct {
 	probes    []probe
 	suspects  []suspect // oldest first
 	peers     []Contact // to rejoin through, most recent first
+
+	placer
 }
 
 // NewTree returns the tree of a node that starts at epoch, in Unix milliseconds,
 // and looks for its grid through peers.
 func NewTree(self Member, peers []Contact, epoch int64, random *rand.Rand, out Outlet) *Tree {
-	return &Tree{out: out, rand: random, epoch: epoch, self: &self, peers: slices.Clone(peers), noticeDue: Never, rivalsDue: Never, reviewDue: Never}
+	return &Tree{
+		out: out, rand: random, epoch: epoch, self: &self, peers: slices.Clone(peers), noticeDue: Never, rivalsDue: Never, reviewDue: Never,
+		placer: placer{unplaced: self.Choice > ChooseNothing, pings: self.Version, lookDue: Never, splitDue: Never},
+	}
 }
 
 // Self returns this node's record.
@@ -148,7 +157,7 @@ func (t *Tree) edit() *Member {
 
 // Deadline returns when Settle must next be called.
 func (t *Tree) Deadline() time.Duration {
-	at := min(t.noticeDue, t.rivalsDue, t.reviewDue)
+	at := min(t.noticeDue, t.rivalsDue, t.reviewDue, t.placeDeadline())
 	if len(t.suspects) > 0 {
 		at = min(at, t.suspects[0].until)
 	}
@@ -166,6 +175,16 @@ func (t *Tree) Advance(now time.Duration) { t.now = now }
 
 // Settle holds the elections that are due, and tells others what changed.
 func (t *Tree) Settle() {
+	if t.settle(); t.leaving == nil {
+		t.place()
+	}
+	if t.leaving != nil && t.now >= t.leaveDue {
+		t.depart()
+		t.settle()
+	}
+}
+
+func (t *Tree) settle() {
 	if len(t.rosters) == 0 {
 		t.enter()
 	}
@@ -209,6 +228,9 @@ func (t *Tree) elect(l Level) (left []*roster) {
 	if changed && t.epoch+t.now.Milliseconds()-t.self.Since > checkTime.Milliseconds() {
 		t.reviewSoon()
 	}
+	if changed {
+		t.reconsider()
+	}
 	switch {
 	case winner.ID == t.self.ID && !t.Manages(l):
 		m := t.edit()
@@ -217,6 +239,7 @@ func (t *Tree) elect(l Level) (left []*roster) {
 		if l < m.Path.Top() {
 			t.enter()
 		}
+		t.splitSoon()
 	case winner.ID != t.self.ID && changed:
 		if t.Manages(l) {
 			m := t.edit()
@@ -257,14 +280,7 @@ func (t *Tree) chooseDeputy() {
 // Changes go to the manager on a stream and are gossiped from there, because
 // gossip from a node that has only just joined a topic is dropped.
 func (t *Tree) announce(left []*roster) {
-	for _, r := range left {
-		for i := range r.entries {
-			if e := &r.entries[i]; r.active(e) && (e.direct || e.ID == r.manager.ID) {
-				t.out.Send(e.Contact, &Sync{Group: r.group, From: t.self, Answer: true})
-			}
-		}
-		t.out.Subscribe(r.group, false)
-	}
+	t.leave(left)
 	for l, r := range t.rosters {
 		news := r.news
 		r.news = News{}
@@ -288,4 +304,16 @@ func (t *Tree) announce(left []*roster) {
 		r.unlinked = false
 	}
 	t.announced = true
+}
+
+// leave tells groups that this node no longer takes part in them.
+func (t *Tree) leave(left []*roster) {
+	for _, r := range left {
+		for i := range r.entries {
+			if e := &r.entries[i]; r.active(e) && (e.direct || e.ID == r.manager.ID) {
+				t.out.Send(e.Contact, &Sync{Group: r.group, From: t.self, Answer: true})
+			}
+		}
+		t.out.Subscribe(r.group, false)
+	}
 }

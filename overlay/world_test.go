@@ -194,6 +194,8 @@ func (h *host) Subscribe(g Group, join bool) {
 }
 
 func (h *host) Remember(peers []Contact) { h.peers = peers }
+func (h *host) Placed(path Path)         { h.Path = path }
+func (h *host) Left(ID)                  {}
 
 // sees returns the live nodes that h knows in its group at level l, and those that take part there.
 func (h *host) sees(l Level) (got, want []ID) {

@@ -18,6 +18,7 @@ type Disk struct {
 	parcels []diskParcel
 	flushed time.Duration // every parcel from before this is on disk
 	peers   []overlay.Contact
+	place   overlay.Path
 }
 
 // writeBehind is how long the ledger waits before it writes a parcel.
@@ -76,6 +77,8 @@ func (d *Disk) apply(h *Host, writes []core.Write) {
 			d.parcels = slices.DeleteFunc(d.parcels, func(p diskParcel) bool { return p.Batch.ID == w.Parcel.Batch.ID })
 		case core.PutPeers:
 			d.peers = w.Peers
+		case core.PutPlace:
+			d.place = w.Path
 		}
 	}
 }
@@ -117,7 +120,7 @@ func (d *Disk) Job(id job.ID) *core.Stored {
 }
 
 func (d *Disk) memory() core.Memory {
-	mem := core.Memory{Peers: d.peers}
+	mem := core.Memory{Peers: d.peers, Place: d.place}
 	for _, p := range d.parcels {
 		mem.Parcels = append(mem.Parcels, p.Parcel)
 	}

@@ -190,7 +190,7 @@ func (s *story) checkTree() {
 	for _, h := range s.Hosts {
 		if h.Node != nil {
 			live = append(live, h.Index)
-			for l, g := range h.Config.Path {
+			for l, g := range h.Node.Self().Path {
 				managers[g] += min(max(len(h.Node.Self().Claims)-l, 0), 1)
 			}
 		}

@@ -17,7 +17,9 @@ type Config struct {
 	Self overlay.Contact
 	Name string
 	Role overlay.Role
-	Path overlay.Path
+	// Path is where the node starts, unless Memory has a place that Choice allows.
+	Path   overlay.Path
+	Choice overlay.Choice
 
 	Slots int
 	// AutoSlots lets the number of slots move from Slots, which must be Cores.

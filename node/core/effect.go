@@ -121,7 +121,7 @@ type Write interface{ write() }
 // driver may put off other writes, and need not report them.
 func Awaited(w Write) bool {
 	switch w.(type) {
-	case PutParcel, DropParcel, PutPeers:
+	case PutParcel, DropParcel, PutPeers, PutPlace:
 		return false
 	}
 	return true

@@ -73,10 +73,12 @@ func New(cfg Config, mem Memory) *Node {
 		jobs:   map[job.ID]*jobState{},
 	}
 	n.tree = overlay.NewTree(overlay.Member{
-		Contact: cfg.Self, Version: n.serial, Name: cfg.Name, Role: cfg.Role, Path: cfg.Path,
+		Contact: cfg.Self, Version: n.serial, Name: cfg.Name, Role: cfg.Role, Path: cfg.Path, Choice: cfg.Choice,
 		Slots: cfg.Slots, Speed: cfg.Speed, Dedicated: cfg.Dedicated, Confined: cfg.Confined,
 		Idleness: 100, Since: cfg.Epoch,
 	}, mem.Peers, cfg.Epoch, n.rand, outlet{n})
+	n.cfg.Path = n.tree.Resume(mem.Place)
+	n.relabel()
 	n.worker.init(n)
 	if cfg.Policy != nil {
 		n.policy = cfg.Policy(Local{n})

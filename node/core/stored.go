@@ -10,6 +10,7 @@ type Memory struct {
 	Jobs    []*Stored // those that are not State.Done, oldest first
 	Parcels []Parcel
 	Peers   []overlay.Contact
+	Place   overlay.Path // nil if it has had none but the one that it was given
 	Learned Learned
 }
 
