@@ -160,6 +160,7 @@ func (n *node) step(events ...core.Event) {
 
 	// The outbox must know a parcel before its origin can hear of it.
 	n.outbox.apply(fx)
+	n.followPlace(fx)
 	for _, slot := range fx.Stops {
 		n.runner.Stop(slot)
 	}

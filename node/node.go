@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -81,6 +82,7 @@ type node struct {
 	network  *p2p.Network // nil outside a grid
 	self     overlay.Contact
 	info     api.Info
+	place    atomic.Pointer[overlay.Path] // changes when the node moves
 
 	clients     clients
 	uploads     uploads
@@ -233,12 +235,17 @@ func (n *node) withholds(mem core.Memory) bool {
 }
 
 func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory) (err error) {
-	path, slots := pathOf(kept), config.Slots(kept.Slots)
+	path, choice := overlay.StartingPlace(kept.Site, kept.Cluster)
+	if choice.Allows(path, mem.Place) {
+		path = mem.Place
+	}
+	n.place.Store(&path)
+	slots := config.Slots(kept.Slots)
 	if n.Speed == 0 {
 		n.Speed = sensor.Speed()
 	}
 	cfg := core.Config{
-		Self: n.self, Name: kept.Name, Role: role, Path: path,
+		Self: n.self, Name: kept.Name, Role: role, Path: path, Choice: choice,
 		Slots: slots.Count(), AutoSlots: slots == config.AutoSlots, Cores: runtime.NumCPU(), Speed: n.Speed,
 		Dedicated: n.Settings.Dedicated, Learners: n.Settings.Learners,
 		Boot: kept.Boot, Seed: rand.Uint64(),

@@ -10,12 +10,10 @@ import (
 
 	"github.com/grovegrid/grove/node/config"
 	"github.com/grovegrid/grove/node/ledger"
-	"github.com/grovegrid/grove/overlay"
 )
 
 const (
 	defaultListen = "/ip4/0.0.0.0/tcp/0"
-	defaultGroup  = "default" // the site or cluster of a node that names none
 )
 
 // nextProfile returns the profile of this start: the settings that were given,
@@ -23,7 +21,7 @@ const (
 func nextProfile(last ledger.Profile, s config.Node) (ledger.Profile, error) {
 	p := last
 	p.Boot++
-	p.Name, p.Site, p.Cluster = cmp.Or(s.Name, p.Name), cmp.Or(s.Site, p.Site), cmp.Or(s.Cluster, p.Cluster)
+	p.Name, p.Site, p.Cluster = cmp.Or(s.Name, p.Name), nextGroup(s.Site, p.Site), nextGroup(s.Cluster, p.Cluster)
 	if s.Listen != nil {
 		p.Listen = s.Listen
 	}
@@ -52,10 +50,6 @@ func nextProfile(last ledger.Profile, s config.Node) (ledger.Profile, error) {
 func bootAfterLoss(now time.Time) uint32 {
 	minutes := now.Sub(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)) / time.Minute
 	return uint32(max(minutes, 1))
-}
-
-func pathOf(p ledger.Profile) overlay.Path {
-	return overlay.NamedPath(cmp.Or(p.Site, defaultGroup), cmp.Or(p.Cluster, defaultGroup))
 }
 
 // keepPorts replaces each address that has port 0 with the one that it was bound to.

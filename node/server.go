@@ -159,7 +159,9 @@ func (n *node) describe(r *http.Request) (api.Info, error) {
 	if err != nil {
 		return api.Info{}, err
 	}
-	return n.info, nil
+	info, place := n.info, *n.place.Load()
+	info.Site, info.Cluster = place.Site(), place.Cluster()
+	return info, nil
 }
 
 func (n *node) down(w http.ResponseWriter, _ *http.Request) {

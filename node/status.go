@@ -6,14 +6,12 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/ledger"
-	"github.com/grovegrid/grove/overlay"
 )
 
 func (n *node) jobs(r *http.Request) ([]api.Status, error) {
@@ -74,9 +72,9 @@ func newStatus(s *ledger.Summary, o outlook) api.Status {
 		Collected: s.Collected, Held: s.Held && !s.Done, Reason: reasonOf(s), Nodes: []api.Share{}, Clusters: []api.Share{},
 	}
 	for k, share := range s.Shares {
-		site, cluster := placeOf(share.Cluster)
+		site, cluster := share.Cluster.Names()
 		status.Nodes = append(status.Nodes, api.Share{Node: share.Node, Cluster: cluster, Site: site, Tasks: share.Tasks})
-		if k == 0 || s.Shares[k-1].Cluster != share.Cluster {
+		if k == 0 || status.Nodes[k-1].Cluster != cluster || status.Nodes[k-1].Site != site {
 			status.Clusters = append(status.Clusters, api.Share{Cluster: cluster, Site: site})
 		}
 		status.Clusters[len(status.Clusters)-1].Tasks += share.Tasks
@@ -85,12 +83,6 @@ func newStatus(s *ledger.Summary, o outlook) api.Status {
 	slices.SortStableFunc(status.Nodes, mostFirst)
 	slices.SortStableFunc(status.Clusters, mostFirst)
 	return status
-}
-
-// placeOf is the inverse of overlay.NamedPath for a cluster's group.
-func placeOf(group overlay.Group) (site, cluster string) {
-	site, cluster, _ = strings.Cut(strings.TrimPrefix(string(group), "/"), "/")
-	return site, cluster
 }
 
 // tasks streams a row for every task of a job.
@@ -147,7 +139,7 @@ func taskRow(r *job.Result) api.Task {
 		Index: r.Index, State: api.StateFailed, Node: r.Node, Attempts: int(r.Attempt.Try),
 		RunSeconds: r.Elapsed.Seconds(), CPUSeconds: r.CPU.Seconds(), Reason: r.Reason,
 	}
-	row.Site, row.Cluster = placeOf(r.Cluster)
+	row.Site, row.Cluster = r.Cluster.Names()
 	// A worker's clock may say anything, and JSON has no year past 9999.
 	if started := time.UnixMicro(r.Started); r.Started > 0 && started.Year() < 9000 {
 		row.Started, row.Finished = started, started.Add(r.Elapsed)

@@ -46,7 +46,7 @@ func offers(decisions []core.Decision, own balancer.Speed) []api.Offer {
 			Node: d.Node, Within: d.Level.String(), Speed: float64(d.Speed / own), Given: d.Given, Refusal: refusal(d),
 			DelaySeconds: d.Delay.Seconds(), TransferSeconds: d.Transfer.Seconds(), ThereSeconds: d.There.Seconds(),
 		}
-		o.Site, o.Cluster = placeOf(d.Cluster)
+		o.Site, o.Cluster = d.Cluster.Names()
 		if d.Here < balancer.Forever {
 			o.HereSeconds = new(d.Here.Seconds())
 		}

@@ -9,6 +9,7 @@ func (t *Tree) Move(addrs []string, unreachable bool) {
 	if !slices.Equal(addrs, t.self.Addrs) || unreachable != t.self.Unreachable {
 		m := t.edit()
 		m.Addrs, m.Unreachable = addrs, unreachable
+		t.reconsider()
 		for _, r := range t.rosters {
 			r.stale = true
 		}

@@ -89,7 +89,7 @@ func (t *tally) watch(p *play) {
 	t.out.Responses = make([]float32, 0, t.total)
 	for i, h := range p.Hosts {
 		h.Messages = 0
-		if path := h.Config.Path; i == 0 || path[0] != p.Hosts[i-1].Config.Path[0] {
+		if path := p.seats[i]; i == 0 || path[0] != p.seats[i-1][0] {
 			t.out.Load = append(t.out.Load, ClusterLoad{Site: path.Site(), Cluster: path.Cluster(), Busy: make([]float64, loadSpans)})
 		}
 		t.cluster = append(t.cluster, len(t.out.Load)-1)
@@ -102,7 +102,7 @@ func (t *tally) watch(p *play) {
 		Stopped:  t.stopped,
 		Recorded: t.recorded,
 		Copied: func(from, to *Host, size balancer.Bytes) {
-			if path := from.Config.Path; path.Shared(to.Config.Path) == path.Top() {
+			if path := p.seats[from.Index]; path.Shared(p.seats[to.Index]) == path.Top() {
 				t.out.WANBytes += size
 			}
 		},
@@ -146,7 +146,7 @@ func (t *tally) recorded(origin *Host, m *job.Manifest, r *job.Result) {
 	out.MeanRun += run
 	out.MeanWait += max(time.Duration(r.Started)*time.Microsecond-submitted, 0).Seconds()
 	if worker := t.p.byID[r.Worker]; worker != origin {
-		switch origin.Config.Path.Shared(worker.Config.Path) {
+		switch t.p.seats[origin.Index].Shared(t.p.seats[worker.Index]) {
 		case overlay.LevelCluster:
 			out.Migrations.Cluster++
 		case overlay.LevelSite:

@@ -53,6 +53,7 @@ const (
 type play struct {
 	*Grid
 	world   *scenario.World
+	seats   []overlay.Path // where the scenario puts each host, wherever that places itself
 	instant bool
 	tally   tally
 }
@@ -115,6 +116,12 @@ func (p *play) build(opts Options) {
 			Self: overlay.Contact{ID: overlay.ID(strconv.Itoa(i))}, Name: n.Name, Role: overlay.RoleMember, Path: path,
 			Slots: n.Slots, Cores: n.Slots, Speed: n.Speed, Dedicated: n.Dedicated, Confined: true,
 			Traits: job.Traits{CPUs: n.Slots, Memory: cmp.Or(n.Memory, plenty)},
+		}
+		switch p.seats = append(p.seats, path); n.Choice {
+		case overlay.ChooseCluster:
+			cfg.Path, cfg.Choice = overlay.StartingPlace(n.Site, "")
+		case overlay.ChooseSite:
+			cfg.Path, cfg.Choice = overlay.StartingPlace("", "")
 		}
 		if opts.Configure != nil {
 			opts.Configure(&cfg)

@@ -57,8 +57,8 @@ and slots. What it shares and allows lasts only for this run.`,
 		}}, string(key), usage)
 	}
 	setting("name", "NAME", "the node's name (default: the host's)")
-	setting("site", "NAME", "the site that the node's cluster belongs to")
-	setting("cluster", "NAME", "the cluster that the node belongs to")
+	setting("site", "NAME", "the site that the node's cluster belongs to (default auto: by measured delay)")
+	setting("cluster", "NAME", "the cluster that the node belongs to (default auto: by measured delay)")
 	setting("listen", "MULTIADDR", "where to listen, such as /ip4/0.0.0.0/tcp/7420; port 0 picks one and keeps it; may be repeated")
 	setting("announce", "HOST:PORT", "an address that leads here, such as a forwarded port; remembered, until --announce none; may be repeated")
 	setting("mdns", "bool", "find peers whose addresses have changed on the local network, with multicast DNS")

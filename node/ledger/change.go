@@ -82,6 +82,8 @@ func (c *change) write(w core.Write) error {
 		return put(c.tx.Bucket(bucketParcels), []byte(parcelKey(w.Parcel.Batch)), w.Parcel, wire.MarshalParcel)
 	case core.DropParcel:
 		return c.tx.Bucket(bucketParcels).Delete([]byte(parcelKey(w.Parcel.Batch)))
+	case core.PutPlace:
+		return put(c.tx.Bucket(bucketNode), keyPlace, w.Path, toJSON)
 	case core.PutPeers:
 		return put(c.tx.Bucket(bucketNode), keyPeers, w.Peers, wire.MarshalContacts)
 	}

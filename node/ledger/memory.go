@@ -8,6 +8,7 @@ import (
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/wire"
+	"github.com/grovegrid/grove/overlay"
 )
 
 // Profile is what keeps a node the same node, in the same place, across restarts.
@@ -61,6 +62,11 @@ func (l *Ledger) Memory() (core.Memory, error) {
 	err = l.view(func(tx *bolt.Tx) (err error) {
 		if b := tx.Bucket(bucketNode); b.Get(keyPeers) != nil {
 			if mem.Peers, err = get(b, keyPeers, wire.UnmarshalContacts); err != nil {
+				return err
+			}
+		}
+		if b := tx.Bucket(bucketNode); b.Get(keyPlace) != nil {
+			if mem.Place, err = get(b, keyPlace, fromJSON[overlay.Path]); err != nil {
 				return err
 			}
 		}

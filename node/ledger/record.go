@@ -24,6 +24,7 @@ var (
 	keyFormat  = []byte("format")
 	keyProfile = []byte("profile")
 	keyPeers   = []byte("peers")
+	keyPlace   = []byte("place")
 
 	// Inside a job's bucket. The manifest has a bucket to itself because it can
 	// be megabytes, and bbolt rewrites a whole page to change one of its keys.

@@ -21,9 +21,10 @@ func (s *slot) describe(start core.Start, places cell.Places, r *rank) *cell.Run
 	cpus := strconv.Itoa(m.Needs.Width())
 	defaults := []string{
 		"PATH=" + m.Path, "HOME=" + places.Home, "TMPDIR=" + places.Temp, "GROVE_JOB=" + string(m.ID),
-		"GROVE_NODE=" + s.cfg.Node, "GROVE_CLUSTER=" + s.cfg.Cluster, "GROVE_SITE=" + s.cfg.Site,
+		"GROVE_NODE=" + s.cfg.Node,
 		"GROVE_CPUS=" + cpus, "OMP_NUM_THREADS=" + cpus,
 	}
+	defaults = append(defaults, s.placeVariables()...)
 	if len(m.Inputs.Parts) > 0 { // importing a neighbour would otherwise leave a file in every result
 		defaults = append(defaults, "PYTHONDONTWRITEBYTECODE=1")
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -90,6 +91,7 @@ type Runner struct {
 	cells *launcher
 	slots []*slot
 	gangs pmi.Hubs
+	moved atomic.Pointer[place]
 
 	closing context.Context
 	close   context.CancelFunc

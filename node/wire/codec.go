@@ -96,6 +96,12 @@ func (w *writer) message(m overlay.Message) *pb.Message {
 		p.Kind = &pb.Message_Sync{Sync: w.sync(m)}
 	case *overlay.News:
 		p.Kind = &pb.Message_News{News: w.news(m)}
+	case *overlay.Ping:
+		p.Kind = &pb.Message_Ping{Ping: pingToWire(m)}
+	case *overlay.Echo:
+		p.Kind = &pb.Message_Echo{Echo: w.echo(m)}
+	case *overlay.Refer:
+		p.Kind = &pb.Message_Refer{Refer: referToWire(m)}
 	case *core.Lease:
 		p.Kind = &pb.Message_Lease{Lease: w.lease(m)}
 	case *core.Account:
@@ -138,6 +144,12 @@ func (r *reader) message(p *pb.Message) overlay.Message {
 		return r.sync(k.Sync)
 	case *pb.Message_News:
 		return r.news(k.News)
+	case *pb.Message_Ping:
+		return r.ping(k.Ping)
+	case *pb.Message_Echo:
+		return r.echo(k.Echo)
+	case *pb.Message_Refer:
+		return r.refer(k.Refer)
 	case *pb.Message_Lease:
 		return r.lease(k.Lease)
 	case *pb.Message_Account:

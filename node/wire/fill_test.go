@@ -101,6 +101,8 @@ func (f filler) mend(pointer reflect.Value, number int) {
 	switch v := pointer.Interface().(type) {
 	case *overlay.Path:
 		*v = overlay.NamedPath("site", fmt.Sprint("cluster", number))
+	case *overlay.Choice:
+		*v = *v%overlay.ChooseSite + 1
 	case *overlay.Member:
 		v.ID, v.Role, v.Proof = self.ID(), self.Role(), nil
 	case *job.ID:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/config"
+	"github.com/grovegrid/grove/overlay"
 	"github.com/grovegrid/grove/sim/trace"
 )
 
@@ -15,6 +16,7 @@ import (
 type layout struct {
 	sites  []site
 	nodes  int
+	choice overlay.Choice
 	kept   float64           // the share of the file's nodes that Shrink left
 	places map[string]extent // by "site", "site/cluster", and the prefix of a cluster's nodes' names
 }
@@ -49,12 +51,18 @@ func nodePrefix(site, cluster string) string { return site + "-" + cluster + "-"
 // readLayout reads the tree up to its first keep nodes.
 func readLayout(root *value, matrix *trace.Matrix, keep int) layout {
 	defaults := root.table("nodes")
-	defaults.allow("speed", "slots", "memory", "capacity")
+	defaults.allow("named", "speed", "slots", "memory", "capacity")
 	usual := machines{constant(1), constant(1), constant(0), constant(0)}.with(defaults)
 	if !root.has("site") {
 		root.fail("site", "missing: add a [[site]] section, and a [[site.cluster]] with its nodes")
 	}
 	l := layout{places: map[string]extent{}}
+	switch defaults.word("named", "cluster", "site", "nothing") {
+	case "site":
+		l.choice = overlay.ChooseCluster
+	case "nothing":
+		l.choice = overlay.ChooseSite
+	}
 	total, sites, clusters := 0, 0, 0
 	for _, t := range root.tables("site") {
 		t.allow("name", "count", "speed", "slots", "memory", "capacity", "cluster")
@@ -187,7 +195,7 @@ func (l *layout) build(d dice) []Node {
 			for i := range c.count {
 				n := c.first + i
 				nodes = append(nodes, Node{
-					Name: nodePrefix(s.name, c.name) + strconv.Itoa(i+1), Site: s.name, Cluster: c.name, Dedicated: true,
+					Name: nodePrefix(s.name, c.name) + strconv.Itoa(i+1), Site: s.name, Cluster: c.name, Choice: l.choice, Dedicated: true,
 					Slots: int(c.slots.draw(slots.at(n))), Speed: balancer.Speed(c.speed.draw(speed.at(n))),
 					Memory: balancer.Bytes(c.memory.draw(memory.at(n))), Capacity: balancer.Work(c.capacity.draw(capacity.at(n))),
 				})

@@ -5,6 +5,7 @@ import (
 
 	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
 )
 
 // A World is one draw of a scenario. Nodes and jobs are known by their position in it.
@@ -24,6 +25,7 @@ type World struct {
 type Node struct {
 	Name          string // unique in the world
 	Site, Cluster string
+	Choice        overlay.Choice // which of the two the node is not told
 	Slots         int
 	Speed         balancer.Speed
 	Memory        balancer.Bytes // 0 if unlimited

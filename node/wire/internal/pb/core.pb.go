@@ -47,6 +47,9 @@ type Message struct {
 	//	*Message_Invite
 	//	*Message_Book
 	//	*Message_Booked
+	//	*Message_Ping
+	//	*Message_Echo
+	//	*Message_Refer
 	Kind          isMessage_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -242,6 +245,33 @@ func (x *Message) GetBooked() *Booked {
 	return nil
 }
 
+func (x *Message) GetPing() *Ping {
+	if x != nil {
+		if x, ok := x.Kind.(*Message_Ping); ok {
+			return x.Ping
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetEcho() *Echo {
+	if x != nil {
+		if x, ok := x.Kind.(*Message_Echo); ok {
+			return x.Echo
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetRefer() *Refer {
+	if x != nil {
+		if x, ok := x.Kind.(*Message_Refer); ok {
+			return x.Refer
+		}
+	}
+	return nil
+}
+
 type isMessage_Kind interface {
 	isMessage_Kind()
 }
@@ -314,6 +344,18 @@ type Message_Booked struct {
 	Booked *Booked `protobuf:"bytes,17,opt,name=booked,proto3,oneof"`
 }
 
+type Message_Ping struct {
+	Ping *Ping `protobuf:"bytes,18,opt,name=ping,proto3,oneof"`
+}
+
+type Message_Echo struct {
+	Echo *Echo `protobuf:"bytes,19,opt,name=echo,proto3,oneof"`
+}
+
+type Message_Refer struct {
+	Refer *Refer `protobuf:"bytes,20,opt,name=refer,proto3,oneof"`
+}
+
 func (*Message_Seek) isMessage_Kind() {}
 
 func (*Message_Sync) isMessage_Kind() {}
@@ -347,6 +389,12 @@ func (*Message_Invite) isMessage_Kind() {}
 func (*Message_Book) isMessage_Kind() {}
 
 func (*Message_Booked) isMessage_Kind() {}
+
+func (*Message_Ping) isMessage_Kind() {}
+
+func (*Message_Echo) isMessage_Kind() {}
+
+func (*Message_Refer) isMessage_Kind() {}
 
 type Lease struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2522,7 +2570,7 @@ const file_core_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"core.proto\x12\n" +
-	"grove.wire\x1a\tjob.proto\x1a\roverlay.proto\"\xfc\x05\n" +
+	"grove.wire\x1a\tjob.proto\x1a\roverlay.proto\"\xf7\x06\n" +
 	"\aMessage\x12&\n" +
 	"\x04seek\x18\x01 \x01(\v2\x10.grove.wire.SeekH\x00R\x04seek\x12&\n" +
 	"\x04sync\x18\x02 \x01(\v2\x10.grove.wire.SyncH\x00R\x04sync\x12&\n" +
@@ -2541,7 +2589,10 @@ const file_core_proto_rawDesc = "" +
 	"\alocated\x18\x0e \x01(\v2\x13.grove.wire.LocatedH\x00R\alocated\x12,\n" +
 	"\x06invite\x18\x0f \x01(\v2\x12.grove.wire.InviteH\x00R\x06invite\x12&\n" +
 	"\x04book\x18\x10 \x01(\v2\x10.grove.wire.BookH\x00R\x04book\x12,\n" +
-	"\x06booked\x18\x11 \x01(\v2\x12.grove.wire.BookedH\x00R\x06bookedB\x06\n" +
+	"\x06booked\x18\x11 \x01(\v2\x12.grove.wire.BookedH\x00R\x06booked\x12&\n" +
+	"\x04ping\x18\x12 \x01(\v2\x10.grove.wire.PingH\x00R\x04ping\x12&\n" +
+	"\x04echo\x18\x13 \x01(\v2\x10.grove.wire.EchoH\x00R\x04echo\x12)\n" +
+	"\x05refer\x18\x14 \x01(\v2\x11.grove.wire.ReferH\x00R\x05referB\x06\n" +
 	"\x04kind\"\xf2\x02\n" +
 	"\x05Lease\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1a\n" +
@@ -2775,10 +2826,13 @@ var file_core_proto_goTypes = []any{
 	(*Seek)(nil),       // 27: grove.wire.Seek
 	(*Sync)(nil),       // 28: grove.wire.Sync
 	(*News)(nil),       // 29: grove.wire.News
-	(*Term)(nil),       // 30: grove.wire.Term
-	(*Contact)(nil),    // 31: grove.wire.Contact
-	(*Output)(nil),     // 32: grove.wire.Output
-	(*Traits)(nil),     // 33: grove.wire.Traits
+	(*Ping)(nil),       // 30: grove.wire.Ping
+	(*Echo)(nil),       // 31: grove.wire.Echo
+	(*Refer)(nil),      // 32: grove.wire.Refer
+	(*Term)(nil),       // 33: grove.wire.Term
+	(*Contact)(nil),    // 34: grove.wire.Contact
+	(*Output)(nil),     // 35: grove.wire.Output
+	(*Traits)(nil),     // 36: grove.wire.Traits
 }
 var file_core_proto_depIdxs = []int32{
 	27, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
@@ -2798,38 +2852,41 @@ var file_core_proto_depIdxs = []int32{
 	19, // 14: grove.wire.Message.invite:type_name -> grove.wire.Invite
 	4,  // 15: grove.wire.Message.book:type_name -> grove.wire.Book
 	5,  // 16: grove.wire.Message.booked:type_name -> grove.wire.Booked
-	30, // 17: grove.wire.Lease.term:type_name -> grove.wire.Term
-	31, // 18: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
-	3,  // 19: grove.wire.Lease.gang:type_name -> grove.wire.Gang
-	2,  // 20: grove.wire.Lease.checkpoints:type_name -> grove.wire.Checkpoint
-	32, // 21: grove.wire.Checkpoint.pack:type_name -> grove.wire.Output
-	31, // 22: grove.wire.Gang.hosts:type_name -> grove.wire.Contact
-	31, // 23: grove.wire.Account.from:type_name -> grove.wire.Contact
-	30, // 24: grove.wire.Account.term:type_name -> grove.wire.Term
-	7,  // 25: grove.wire.Account.passed:type_name -> grove.wire.Pass
-	26, // 26: grove.wire.Account.samples:type_name -> grove.wire.Sample
-	31, // 27: grove.wire.Pass.to:type_name -> grove.wire.Contact
-	11, // 28: grove.wire.Report.supply:type_name -> grove.wire.Supply
-	13, // 29: grove.wire.Report.demands:type_name -> grove.wire.Demand
-	10, // 30: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
-	12, // 31: grove.wire.Supply.free:type_name -> grove.wire.Offer
-	31, // 32: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
-	14, // 33: grove.wire.Demand.need:type_name -> grove.wire.Need
-	17, // 34: grove.wire.Plan.leads:type_name -> grove.wire.Lead
-	16, // 35: grove.wire.Plan.prospects:type_name -> grove.wire.Prospect
-	13, // 36: grove.wire.Lead.demand:type_name -> grove.wire.Demand
-	31, // 37: grove.wire.Ask.from:type_name -> grove.wire.Contact
-	33, // 38: grove.wire.Ask.traits:type_name -> grove.wire.Traits
-	31, // 39: grove.wire.Invite.from:type_name -> grove.wire.Contact
-	31, // 40: grove.wire.Locate.for:type_name -> grove.wire.Contact
-	31, // 41: grove.wire.Located.holder:type_name -> grove.wire.Contact
-	25, // 42: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
-	33, // 43: grove.wire.NodeState.traits:type_name -> grove.wire.Traits
-	44, // [44:44] is the sub-list for method output_type
-	44, // [44:44] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	30, // 17: grove.wire.Message.ping:type_name -> grove.wire.Ping
+	31, // 18: grove.wire.Message.echo:type_name -> grove.wire.Echo
+	32, // 19: grove.wire.Message.refer:type_name -> grove.wire.Refer
+	33, // 20: grove.wire.Lease.term:type_name -> grove.wire.Term
+	34, // 21: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
+	3,  // 22: grove.wire.Lease.gang:type_name -> grove.wire.Gang
+	2,  // 23: grove.wire.Lease.checkpoints:type_name -> grove.wire.Checkpoint
+	35, // 24: grove.wire.Checkpoint.pack:type_name -> grove.wire.Output
+	34, // 25: grove.wire.Gang.hosts:type_name -> grove.wire.Contact
+	34, // 26: grove.wire.Account.from:type_name -> grove.wire.Contact
+	33, // 27: grove.wire.Account.term:type_name -> grove.wire.Term
+	7,  // 28: grove.wire.Account.passed:type_name -> grove.wire.Pass
+	26, // 29: grove.wire.Account.samples:type_name -> grove.wire.Sample
+	34, // 30: grove.wire.Pass.to:type_name -> grove.wire.Contact
+	11, // 31: grove.wire.Report.supply:type_name -> grove.wire.Supply
+	13, // 32: grove.wire.Report.demands:type_name -> grove.wire.Demand
+	10, // 33: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
+	12, // 34: grove.wire.Supply.free:type_name -> grove.wire.Offer
+	34, // 35: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
+	14, // 36: grove.wire.Demand.need:type_name -> grove.wire.Need
+	17, // 37: grove.wire.Plan.leads:type_name -> grove.wire.Lead
+	16, // 38: grove.wire.Plan.prospects:type_name -> grove.wire.Prospect
+	13, // 39: grove.wire.Lead.demand:type_name -> grove.wire.Demand
+	34, // 40: grove.wire.Ask.from:type_name -> grove.wire.Contact
+	36, // 41: grove.wire.Ask.traits:type_name -> grove.wire.Traits
+	34, // 42: grove.wire.Invite.from:type_name -> grove.wire.Contact
+	34, // 43: grove.wire.Locate.for:type_name -> grove.wire.Contact
+	34, // 44: grove.wire.Located.holder:type_name -> grove.wire.Contact
+	25, // 45: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
+	36, // 46: grove.wire.NodeState.traits:type_name -> grove.wire.Traits
+	47, // [47:47] is the sub-list for method output_type
+	47, // [47:47] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_core_proto_init() }
@@ -2857,6 +2914,9 @@ func file_core_proto_init() {
 		(*Message_Invite)(nil),
 		(*Message_Book)(nil),
 		(*Message_Booked)(nil),
+		(*Message_Ping)(nil),
+		(*Message_Echo)(nil),
+		(*Message_Refer)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

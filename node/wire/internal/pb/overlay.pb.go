@@ -93,6 +93,7 @@ type Member struct {
 	Claims        []int64                `protobuf:"varint,12,rep,packed,name=claims,proto3" json:"claims,omitempty"`
 	Deputy        *Contact               `protobuf:"bytes,13,opt,name=deputy,proto3" json:"deputy,omitempty"`
 	Unreachable   bool                   `protobuf:"varint,14,opt,name=unreachable,proto3" json:"unreachable,omitempty"`
+	Choice        uint32                 `protobuf:"varint,15,opt,name=choice,proto3" json:"choice,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -223,6 +224,13 @@ func (x *Member) GetUnreachable() bool {
 		return x.Unreachable
 	}
 	return false
+}
+
+func (x *Member) GetChoice() uint32 {
+	if x != nil {
+		return x.Choice
+	}
+	return 0
 }
 
 type Seek struct {
@@ -525,6 +533,202 @@ func (x *Notice) GetContacts() []*Contact {
 	return nil
 }
 
+type Ping struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ticket        uint64                 `protobuf:"varint,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Group         string                 `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
+	List          bool                   `protobuf:"varint,3,opt,name=list,proto3" json:"list,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ping) Reset() {
+	*x = Ping{}
+	mi := &file_overlay_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ping) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ping) ProtoMessage() {}
+
+func (x *Ping) ProtoReflect() protoreflect.Message {
+	mi := &file_overlay_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ping.ProtoReflect.Descriptor instead.
+func (*Ping) Descriptor() ([]byte, []int) {
+	return file_overlay_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Ping) GetTicket() uint64 {
+	if x != nil {
+		return x.Ticket
+	}
+	return 0
+}
+
+func (x *Ping) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Ping) GetList() bool {
+	if x != nil {
+		return x.List
+	}
+	return false
+}
+
+type Echo struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ticket        uint64                 `protobuf:"varint,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Size          int64                  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	Choice        uint32                 `protobuf:"varint,3,opt,name=choice,proto3" json:"choice,omitempty"`
+	Children      [][]byte               `protobuf:"bytes,4,rep,name=children,proto3" json:"children,omitempty"` // signed Members
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Echo) Reset() {
+	*x = Echo{}
+	mi := &file_overlay_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Echo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Echo) ProtoMessage() {}
+
+func (x *Echo) ProtoReflect() protoreflect.Message {
+	mi := &file_overlay_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Echo.ProtoReflect.Descriptor instead.
+func (*Echo) Descriptor() ([]byte, []int) {
+	return file_overlay_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Echo) GetTicket() uint64 {
+	if x != nil {
+		return x.Ticket
+	}
+	return 0
+}
+
+func (x *Echo) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Echo) GetChoice() uint32 {
+	if x != nil {
+		return x.Choice
+	}
+	return 0
+}
+
+func (x *Echo) GetChildren() [][]byte {
+	if x != nil {
+		return x.Children
+	}
+	return nil
+}
+
+type Refer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Group         string                 `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
+	To            []string               `protobuf:"bytes,2,rep,name=to,proto3" json:"to,omitempty"`
+	Via           *Contact               `protobuf:"bytes,3,opt,name=via,proto3" json:"via,omitempty"`
+	Follow        bool                   `protobuf:"varint,4,opt,name=follow,proto3" json:"follow,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Refer) Reset() {
+	*x = Refer{}
+	mi := &file_overlay_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Refer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Refer) ProtoMessage() {}
+
+func (x *Refer) ProtoReflect() protoreflect.Message {
+	mi := &file_overlay_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Refer.ProtoReflect.Descriptor instead.
+func (*Refer) Descriptor() ([]byte, []int) {
+	return file_overlay_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Refer) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Refer) GetTo() []string {
+	if x != nil {
+		return x.To
+	}
+	return nil
+}
+
+func (x *Refer) GetVia() *Contact {
+	if x != nil {
+		return x.Via
+	}
+	return nil
+}
+
+func (x *Refer) GetFollow() bool {
+	if x != nil {
+		return x.Follow
+	}
+	return false
+}
+
 var File_overlay_proto protoreflect.FileDescriptor
 
 const file_overlay_proto_rawDesc = "" +
@@ -533,7 +737,7 @@ const file_overlay_proto_rawDesc = "" +
 	"grove.wire\"/\n" +
 	"\aContact\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
-	"\x05addrs\x18\x02 \x03(\tR\x05addrs\"\x8c\x03\n" +
+	"\x05addrs\x18\x02 \x03(\tR\x05addrs\"\xa4\x03\n" +
 	"\x06Member\x12-\n" +
 	"\acontact\x18\x01 \x01(\v2\x13.grove.wire.ContactR\acontact\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x12\n" +
@@ -549,7 +753,8 @@ const file_overlay_proto_rawDesc = "" +
 	"\x05since\x18\v \x01(\x03R\x05since\x12\x16\n" +
 	"\x06claims\x18\f \x03(\x03R\x06claims\x12+\n" +
 	"\x06deputy\x18\r \x01(\v2\x13.grove.wire.ContactR\x06deputy\x12 \n" +
-	"\vunreachable\x18\x0e \x01(\bR\vunreachable\"2\n" +
+	"\vunreachable\x18\x0e \x01(\bR\vunreachable\x12\x16\n" +
+	"\x06choice\x18\x0f \x01(\rR\x06choice\"2\n" +
 	"\x04Seek\x12\x16\n" +
 	"\x06seeker\x18\x01 \x01(\fR\x06seeker\x12\x12\n" +
 	"\x04hops\x18\x02 \x01(\rR\x04hops\"\x8c\x01\n" +
@@ -569,7 +774,21 @@ const file_overlay_proto_rawDesc = "" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\"M\n" +
 	"\x06Notice\x12\x12\n" +
 	"\x04root\x18\x01 \x01(\fR\x04root\x12/\n" +
-	"\bcontacts\x18\x02 \x03(\v2\x13.grove.wire.ContactR\bcontactsB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
+	"\bcontacts\x18\x02 \x03(\v2\x13.grove.wire.ContactR\bcontacts\"H\n" +
+	"\x04Ping\x12\x16\n" +
+	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x14\n" +
+	"\x05group\x18\x02 \x01(\tR\x05group\x12\x12\n" +
+	"\x04list\x18\x03 \x01(\bR\x04list\"f\n" +
+	"\x04Echo\x12\x16\n" +
+	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x16\n" +
+	"\x06choice\x18\x03 \x01(\rR\x06choice\x12\x1a\n" +
+	"\bchildren\x18\x04 \x03(\fR\bchildren\"l\n" +
+	"\x05Refer\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\tR\x05group\x12\x0e\n" +
+	"\x02to\x18\x02 \x03(\tR\x02to\x12%\n" +
+	"\x03via\x18\x03 \x01(\v2\x13.grove.wire.ContactR\x03via\x12\x16\n" +
+	"\x06follow\x18\x04 \x01(\bR\x06followB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
 
 var (
 	file_overlay_proto_rawDescOnce sync.Once
@@ -583,7 +802,7 @@ func file_overlay_proto_rawDescGZIP() []byte {
 	return file_overlay_proto_rawDescData
 }
 
-var file_overlay_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_overlay_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_overlay_proto_goTypes = []any{
 	(*Contact)(nil),   // 0: grove.wire.Contact
 	(*Member)(nil),    // 1: grove.wire.Member
@@ -592,6 +811,9 @@ var file_overlay_proto_goTypes = []any{
 	(*News)(nil),      // 4: grove.wire.News
 	(*Departure)(nil), // 5: grove.wire.Departure
 	(*Notice)(nil),    // 6: grove.wire.Notice
+	(*Ping)(nil),      // 7: grove.wire.Ping
+	(*Echo)(nil),      // 8: grove.wire.Echo
+	(*Refer)(nil),     // 9: grove.wire.Refer
 }
 var file_overlay_proto_depIdxs = []int32{
 	0, // 0: grove.wire.Member.contact:type_name -> grove.wire.Contact
@@ -600,11 +822,12 @@ var file_overlay_proto_depIdxs = []int32{
 	5, // 3: grove.wire.News.gone:type_name -> grove.wire.Departure
 	6, // 4: grove.wire.News.notice:type_name -> grove.wire.Notice
 	0, // 5: grove.wire.Notice.contacts:type_name -> grove.wire.Contact
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	0, // 6: grove.wire.Refer.via:type_name -> grove.wire.Contact
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_overlay_proto_init() }
@@ -618,7 +841,7 @@ func file_overlay_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_overlay_proto_rawDesc), len(file_overlay_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
