@@ -32,8 +32,11 @@ func (n *node) settled(ctx context.Context, id job.ID) (*ledger.Summary, error) 
 
 // admits says why the node cannot take on tasks of its own.
 func (n *node) admits() error {
+	if err := n.shutOut(); err != nil {
+		return err
+	}
 	if n.identity.Role() < overlay.RoleMember {
-		return api.Errorf(api.Refused, "this node is a volunteer, and only members can submit jobs: ask an admin for a member's invitation, or use another --home")
+		return api.Errorf(api.Refused, "this node is a volunteer, and only members can submit jobs: ask an admin to run `grove role NODE member`, or use another --home")
 	}
 	if err := n.ledger.Failure(); err != nil {
 		return api.Errorf(api.Failed, "the node takes no job while it cannot write to its disk: %v", err)
@@ -118,7 +121,7 @@ func (n *node) newID() (job.ID, error) {
 // name old addresses, or date from before the node had a membership to sign with.
 func (n *node) sign(m *job.Manifest) error {
 	self := n.contact()
-	if m.Proof != nil && m.Submitter == n.identity.User() && slices.Equal(m.Origin.Addrs, self.Addrs) {
+	if m.Proof != nil && m.Origin.ID == self.ID && m.Submitter == n.identity.User() && slices.Equal(m.Origin.Addrs, self.Addrs) {
 		return nil
 	}
 	m.Origin, m.Submitter, m.Proof = self, n.identity.User(), nil

@@ -31,7 +31,7 @@ func (n *node) invite(r *http.Request) (api.Invitation, error) {
 		return none, api.Errorf(api.Invalid, "the user: %v", err)
 	}
 	token, err := n.identity.Invite(trust.Terms(terms), n.network.DirectAddrs())
-	if errors.Is(err, trust.ErrTerms) {
+	if errors.Is(err, trust.ErrTerms) || errors.Is(err, trust.ErrNotAdmin) {
 		return none, api.Errorf(api.Invalid, "%v", err)
 	}
 	return api.Invitation{Token: token}, err
@@ -55,7 +55,7 @@ func (n *node) survey(ctx context.Context) ([]core.NodeState, error) {
 	}
 	select {
 	case states := <-found:
-		return states, nil
+		return n.asOrdered(states), nil
 	case <-n.ctx.Done():
 		return nil, errStopping
 	case <-ctx.Done():

@@ -45,7 +45,7 @@ type Options struct {
 	// a node in the foreground.
 	Background bool
 	Log        hclog.Logger   // may be nil
-	Ready      func(api.Info) // called once the node serves requests; may be nil
+	Ready      func(api.Info) // called whenever the node starts to serve requests; may be nil
 
 	// A testbed sets these, to make one machine pass for many.
 	Speed  balancer.Speed // advertised in place of the measured one
@@ -93,13 +93,27 @@ type node struct {
 	// the core has forgotten, so under it the ledger's copy stays current.
 	editing sync.Mutex
 	chain   chain
+	fate    atomic.Pointer[error] // why the grid's orders have stopped the node
 
 	loop
 }
 
 // Run runs a node until ctx ends, a client stops it or, in the background, it
-// is not needed. All three return nil, after everything is on disk.
+// is not needed. All three return nil, after everything is on disk. It starts the node
+// afresh when an admin changes its role, and fails when one revokes it.
 func Run(ctx context.Context, opts Options) error {
+	for {
+		err := runOnce(ctx, opts)
+		if !errors.Is(err, errNewRole) {
+			return err
+		}
+		if _, err := os.Stat(opts.Home.StopMark()); err == nil || ctx.Err() != nil {
+			return nil
+		}
+	}
+}
+
+func runOnce(ctx context.Context, opts Options) error {
 	if opts.Log == nil {
 		opts.Log = hclog.NewNullLogger()
 	}
@@ -162,7 +176,9 @@ func (n *node) run(token *trust.Token) (err error) {
 	defer func() {
 		n.stop()
 		end()
-		err = errors.Join(err, n.close())
+		if err = errors.Join(err, n.close()); err == nil {
+			err = n.meetFate()
+		}
 	}()
 	if err := n.start(token); err != nil {
 		return err
@@ -188,6 +204,7 @@ func (n *node) start(token *trust.Token) (err error) {
 	if err != nil {
 		return err
 	}
+	mem.Parcels = n.dropStrays(mem.Parcels)
 	if err := n.openContent(); err != nil {
 		return err
 	}
@@ -205,7 +222,12 @@ func (n *node) start(token *trust.Token) (err error) {
 		kept.Boot = bootAfterLoss(time.Now())
 	}
 	mem.Learned = n.loadLearned()
-	if n.Background && n.withholds(mem) {
+	shutOut := n.shutOut()
+	if shutOut != nil && !n.Background {
+		return shutOut
+	}
+	offline := shutOut != nil || n.withholds(mem)
+	if n.Background && offline {
 		mem.Peers = nil
 	} else if mem.Peers, err = n.enterGrid(token, &kept, mem.Peers); err != nil {
 		return err
@@ -213,10 +235,10 @@ func (n *node) start(token *trust.Token) (err error) {
 	if err := n.ledger.PutProfile(n.ctx, kept); err != nil {
 		return err
 	}
+	if n.Background && offline { // it finishes the jobs by itself
+		return n.startCore(kept, overlay.RoleMember, mem)
+	}
 	if n.withholds(mem) {
-		if n.Background { // it is off the network, and finishes the jobs by itself
-			return n.startCore(kept, overlay.RoleMember, mem)
-		}
 		return api.Errorf(api.Refused, "this node has joined as a volunteer, which cannot bring jobs into the grid, and its job %s has not ended: "+
 			"finish it on this machine with `grove wait %[1]s`, or `grove cancel %[1]s`, and then run `grove up`", mem.Jobs[0].Manifest.ID)
 	}
@@ -251,6 +273,7 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 		Boot: kept.Boot, Seed: rand.Uint64(),
 	}
 	cfg.Traits = n.offer.Traits(cfg.Name, path.Site(), path.Cluster(), cfg.Slots)
+	cfg.Traits.Invitation = n.identity.Invitation()
 	gpus := make([]runner.GPU, len(n.offer.GPUs))
 	for k, gpu := range n.offer.GPUs {
 		gpus[k] = runner.GPU{ID: gpu.Name, Files: gpu.Devices}
@@ -293,6 +316,9 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 	n.workers.Go(n.keepLearned)
 	n.workers.Go(n.tendFiles)
 	n.workers.Go(n.followChain)
+	if n.network != nil {
+		n.workers.Go(func() { n.obey(role) })
+	}
 	if cfg.AutoSlots {
 		n.workers.Go(n.watchLoad)
 	}

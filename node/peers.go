@@ -1,11 +1,13 @@
 package node
 
 import (
+	"errors"
 	"io"
 	"time"
 
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/overlay"
+	"github.com/grovegrid/grove/overlay/trust"
 )
 
 // peerHandler turns what the network delivers into events. It decodes on the
@@ -20,11 +22,22 @@ func (h peerHandler) Unlinked(peer overlay.ID) { h.n.post(core.Unlinked{Peer: pe
 
 func (h peerHandler) Received(from overlay.ID, role overlay.Role, frame []byte) {
 	message, err := h.n.codec.Decode(frame)
-	if err != nil {
+	if errors.Is(err, trust.ErrRevoked) { // it was on its way when the order came
+		h.n.Log.Debug("dropped a message", "from", from, "error", err)
+		return
+	} else if err != nil {
 		h.n.Log.Warn("dropped a message", "from", from, "error", err)
 		return
 	}
 	h.n.Log.Trace("received", "kind", message.Kind(), "from", from)
+	if ask, ok := message.(*core.Ask); ok && ask.Traits != nil {
+		// Under another invitation's name, a node could keep drawing tasks that it has answered for.
+		select {
+		case <-h.n.ready:
+			ask.Traits.Invitation = h.n.network.Invitation(from)
+		case <-h.n.life.Done():
+		}
+	}
 	h.n.post(core.Received{From: from, Role: role, Message: message})
 }
 

@@ -31,6 +31,8 @@ func (n *node) newServer() *http.Server {
 		api.RouteReach:     answer(n.reach),
 		api.RouteNodes:     answer(n.nodes),
 		api.RouteInvite:    answer(n.invite),
+		api.RouteOrder:     answer(n.order),
+		api.RouteLeave:     n.leave,
 		api.RouteSubmit:    answer(n.submit),
 		api.RouteJobs:      answer(n.jobs),
 		api.RouteStatus:    answer(n.status),

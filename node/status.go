@@ -82,6 +82,11 @@ func newStatus(s *ledger.Summary, o outlook) api.Status {
 	mostFirst := func(a, b api.Share) int { return cmp.Compare(b.Tasks, a.Tasks) }
 	slices.SortStableFunc(status.Nodes, mostFirst)
 	slices.SortStableFunc(status.Clusters, mostFirst)
+	status.Disagreements = s.Disagreements
+	for _, d := range s.Dissents {
+		status.Dissenters = append(status.Dissenters, api.Dissent{Node: d.Node, Tasks: d.Tasks})
+	}
+	slices.SortStableFunc(status.Dissenters, func(a, b api.Dissent) int { return cmp.Compare(b.Tasks, a.Tasks) })
 	return status
 }
 
@@ -137,7 +142,7 @@ func (n *node) tasks(r *http.Request, send func(api.Frame) error) error {
 func taskRow(r *job.Result) api.Task {
 	row := api.Task{
 		Index: r.Index, State: api.StateFailed, Node: r.Node, Attempts: int(r.Attempt.Try),
-		RunSeconds: r.Elapsed.Seconds(), CPUSeconds: r.CPU.Seconds(), Reason: r.Reason,
+		RunSeconds: r.Elapsed.Seconds(), CPUSeconds: r.CPU.Seconds(), Reason: r.Reason, Outvoted: r.Outvoted,
 	}
 	row.Site, row.Cluster = r.Cluster.Names()
 	// A worker's clock may say anything, and JSON has no year past 9999.

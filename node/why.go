@@ -23,7 +23,8 @@ func (n *node) why(r *http.Request) (api.Why, error) {
 	}
 	status, insight, err := n.explained(r.Context(), s)
 	why := api.Why{Status: status, Considered: offers(insight.Decisions, n.Speed), Obstacles: []api.Obstacle{}}
-	if err != nil || status.Queued == 0 || status.Held {
+	waits := status.Queued > 0 && !status.Held
+	if err != nil || (!waits && len(insight.Shunned) == 0) {
 		return why, err
 	}
 	m, err := n.ledger.Manifest(s.ID)
@@ -32,7 +33,17 @@ func (n *node) why(r *http.Request) (api.Why, error) {
 	}
 	states, err := n.survey(r.Context())
 	w := waiter{Insight: insight, job: m}
-	why.Obstacles, why.Warning = w.obstacles(states), w.warning(states)
+	if err == nil {
+		err = n.do(r.Context(), func() { w.voted = n.core.Voted(s.ID) })
+	}
+	if waits {
+		why.Obstacles, why.Warning = w.obstacles(states), w.warning(states)
+	}
+	for _, s := range states {
+		if slices.Contains(insight.Shunned, s.Member.ID) {
+			why.Shunned = append(why.Shunned, s.Member.Name)
+		}
+	}
 	return why, err
 }
 
@@ -71,21 +82,27 @@ func refusal(d core.Decision) api.Cause {
 // waiter is a job that has queued tasks.
 type waiter struct {
 	core.Insight
-	job *job.Manifest
+	job   *job.Manifest
+	voted []string // invitations
 }
 
-// warning is empty unless the job could not start even on an idle grid.
+// warning is empty unless the job could not start, or be verified, even on an idle grid.
 func (w waiter) warning(states []core.NodeState) string {
-	room := 0
+	room, voices := 0, map[string]bool{}
 	for _, s := range states {
 		s.Usable = s.Slots
-		room += s.Room(w.job)
+		if tasks := s.Room(w.job); tasks > 0 && !slices.Contains(w.Shunned, s.Member.ID) {
+			room, voices[s.Traits.Invitation] = room+tasks, true
+		}
 	}
 	switch {
 	case room == 0:
 		return "no node can run this job, so it waits until one that can joins"
 	case room < w.job.Gang():
 		return fmt.Sprintf("the job has %d ranks, but the grid has room for %d, so it waits until more nodes join", w.job.Ranks, room)
+	case len(voices) < int(w.job.Verify):
+		return fmt.Sprintf("--verify %d needs nodes from %[1]d different invitations, but those that can run this job are from %d, "+
+			"so it waits until a node joins with a token from another `grove invite`", w.job.Verify, len(voices))
 	}
 	return ""
 }
@@ -123,7 +140,7 @@ func (w waiter) cause(s core.NodeState) (api.Cause, string) {
 		return api.CauseDown, ""
 	case s.Slots == 0:
 		return api.CauseNoSlots, ""
-	case !m.Confined && !own:
+	case !m.Confined && !own && !w.job.Needs.Wasm:
 		return api.CauseUnconfined, ""
 	case m.Role < overlay.RoleMember && !w.job.Volunteers:
 		return api.CauseVolunteer, ""
@@ -137,6 +154,10 @@ func (w waiter) cause(s core.NodeState) (api.Cause, string) {
 // passingCause is why a node that meets the job's needs takes none of it now.
 func (w waiter) passingCause(s core.NodeState) api.Cause {
 	switch {
+	case slices.Contains(w.Shunned, s.Member.ID):
+		return api.CauseShunned
+	case slices.Contains(w.voted, s.Traits.Invitation):
+		return api.CauseVoted
 	case slices.Contains(w.Barred, s.Member.ID):
 		return api.CauseBarred
 	case s.DiskShort:

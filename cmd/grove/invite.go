@@ -18,7 +18,7 @@ import (
 var rolePowers = map[overlay.Role]string{
 	overlay.RoleVolunteer: "may run the tasks of jobs submitted with --volunteers, and nothing else",
 	overlay.RoleMember:    "may submit jobs, and may see and run any job's tasks",
-	overlay.RoleAdmin:     "may submit jobs, may see and run any job's tasks, and may invite others",
+	overlay.RoleAdmin:     "may submit jobs, may see and run any job's tasks, and may invite, revoke and change roles",
 }
 
 func newInviteCommand(g *globals) *cobra.Command {
@@ -62,5 +62,8 @@ func runInvite(ctx context.Context, g *globals, terms api.Terms) error {
 	}
 	notef("This token admits %s as %s until %s.\nSuch a node %s.\nKeep the token secret. On the other machine: grove up --join TOKEN",
 		show.Count(terms.Uses, "node"), terms.Role, time.Now().Add(terms.Expires).Format("2006-01-02 15:04 MST"), rolePowers[terms.Role])
+	if terms.Uses > 1 {
+		notef("The nodes of one token count as one voice for --verify: give each person a token of their own.")
+	}
 	return nil
 }

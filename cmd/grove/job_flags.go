@@ -72,6 +72,7 @@ func (o *jobOptions) addFlags(cmd *cobra.Command) {
 	flags.Var(listFlag(&o.After, "JOB"), "after", "start once JOB has succeeded, with the files that it created")
 	flags.Var(countFlag(&o.Ranks, 1, job.MaxRanks), "ranks", "run N copies that start, stop and are retried as one, as for MPI")
 	flags.BoolVar(&o.Volunteers, "volunteers", false, "let volunteers' nodes see and run the job")
+	flags.Var(countFlag(&o.Verify, 1, job.MaxVerify), "verify", "accept a result when N nodes from different invitations agree on its exit code, stdout and files")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "list what would run and travel, and submit nothing")
 	flags.BoolVar(&o.json, "json", false, "with --dry-run, print JSON")
 }

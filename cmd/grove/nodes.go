@@ -14,7 +14,7 @@ func newNodesCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "nodes",
 		Short: "Show the grid's sites, clusters and nodes",
-		Long:  `Show the grid's sites, clusters and nodes. A star marks this node.
+		Long: `Show the grid's sites, clusters and nodes. A star marks this node.
 
 OFFERS is what a job can ask for: the system, memory, GPUs, the network, labels
 and shared paths.`,

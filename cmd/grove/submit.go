@@ -119,7 +119,7 @@ func (o *jobOptions) submit(ctx context.Context, g *globals) (s session, id job.
 	if errors.Is(err, client.ErrDisconnected) {
 		err = fmt.Errorf("%w while submitting: see whether `%s jobs` lists the job before you submit it again", err, s.command)
 	}
-	if err == nil && (!spec.Needs.Plain() || spec.Ranks > 0) {
+	if err == nil && (!spec.Plain() || spec.Ranks > 0) {
 		o.warned = s.warn(ctx, id)
 	}
 	return s, id, spec, err

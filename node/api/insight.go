@@ -47,8 +47,10 @@ type Why struct {
 	// Obstacles counts every node of the grid once, the commonest cause first. It
 	// is empty unless tasks are queued, and never null.
 	Obstacles []Obstacle `json:"obstacles"`
-	// Warning says that the job could not start even if the grid were idle.
+	// Warning says that the job could not start, or be verified, even if the grid were idle.
 	Warning string `json:"warning,omitempty"`
+	// Shunned names the nodes that get none of the origin's jobs, having been outvoted too often.
+	Shunned []string `json:"shunned,omitempty"`
 }
 
 // Offer is what the origin predicted when a node offered its slots: the last time
@@ -87,6 +89,8 @@ const (
 	CauseDisk       Cause = "disk"         // it is down to its reserve
 	CauseGang       Cause = "gang"         // it has room, but not all ranks have
 	CauseBarred     Cause = "cannot_start" // it tried, and the program did not start
+	CauseShunned    Cause = "shunned"      // its answers were outvoted too often
+	CauseVoted      Cause = "voted"        // its invitation has answered for every queued task
 	CauseOwner      Cause = "owner"
 	CauseBusy       Cause = "busy"
 	CauseSlowLink   Cause = "slow_link" // but for the link, a task would end sooner there

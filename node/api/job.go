@@ -56,6 +56,10 @@ type Status struct {
 	Reason   string  `json:"reason,omitempty"`
 	Nodes    []Share `json:"nodes"`    // most tasks first; never null
 	Clusters []Share `json:"clusters"` // likewise, without Node
+	// Disagreements counts the tasks that nodes gave different answers for, and Dissenters,
+	// most tasks first, how often each node's answer was not the accepted one.
+	Disagreements int       `json:"disagreements,omitempty"`
+	Dissenters    []Dissent `json:"dissenters,omitempty"`
 	// Only RouteStatus and RouteWhy give these, and only once they are known.
 	Estimate  *Estimate  `json:"estimate,omitempty"`
 	Behaviour *Behaviour `json:"behaviour,omitempty"`
@@ -67,6 +71,12 @@ type Share struct {
 	Cluster string `json:"cluster"`
 	Site    string `json:"site"`
 	Tasks   int    `json:"tasks"`
+}
+
+// Dissent is how many of one node's answers to a job were not accepted.
+type Dissent struct {
+	Node  string `json:"node"`
+	Tasks int    `json:"tasks"`
 }
 
 // Task is one row of a job's tasks. A running one has a Node and Attempts; the
@@ -85,6 +95,8 @@ type Task struct {
 	Exit       *int      `json:"exit"` // null unless the program exited by itself
 	Signal     int       `json:"signal,omitempty"`
 	Reason     string    `json:"reason,omitempty"` // why it failed, if neither of those says
+	// Outvoted names the nodes whose answers were not accepted: all of them, if none was.
+	Outvoted []string `json:"outvoted,omitempty"`
 }
 
 // Submitted answers RouteSubmit, once the job is on disk.

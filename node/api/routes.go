@@ -22,6 +22,8 @@ const (
 	RouteNodes  Route = "GET /nodes"   // []Node
 	RouteReach  Route = "GET /reach"   // Reach
 	RouteInvite Route = "POST /invite" // Terms in, Invitation out
+	RouteOrder  Route = "POST /order"  // Change in, Ordered out
+	RouteLeave  Route = "POST /leave"  // Left, which ends when the home is free; takes ParamForce
 
 	// RouteOffer takes an encoded catalog. It answers with the entries whose content
 	// the node lacks, as their places in four bytes each. RouteUpload takes each such

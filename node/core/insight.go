@@ -1,6 +1,7 @@
 package core
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -70,6 +71,16 @@ func (n *Node) Insight(id job.ID) (Insight, bool) {
 		return h.job.ledger.insight(), true
 	}
 	return Insight{}, false
+}
+
+// Voted lists the invitations whose nodes have answered for every queued task of an active job.
+func (n *Node) Voted(id job.ID) []string {
+	h := n.coordinated(id)
+	if h == nil {
+		return nil
+	}
+	voted := h.job.ledger.voted
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(voted)), func(invitation string) bool { return !h.queued.Without(voted[invitation]).Empty() })
 }
 
 func (c *coordinator) insight() Insight {

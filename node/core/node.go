@@ -153,6 +153,8 @@ func (n *Node) handle(e Event) {
 		n.unlinked(e.Peer)
 	case Moved:
 		n.moved(e)
+	case Expelled:
+		n.expel(e.Node)
 	case Sampled:
 		n.worker.sampled(e.Idleness)
 	case Pressed:

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +39,9 @@ type Summary struct {
 	RunSeconds float64 `json:"run_s"`
 	CPUSeconds float64 `json:"cpu_s"`
 	Shares     []Share `json:"shares"`
+	// Disagreements counts the results that name outvoted nodes, and Dissents how often each name is there.
+	Disagreements int     `json:"disagreements,omitempty"`
+	Dissents      []Share `json:"dissents,omitempty"`
 }
 
 // Share counts the results that came from one node.
@@ -75,19 +79,27 @@ func (s *Summary) count(r *job.Result, by int) {
 	}
 	s.RunSeconds = max(s.RunSeconds+float64(by)*r.Elapsed.Seconds(), 0)
 	s.CPUSeconds = max(s.CPUSeconds+float64(by)*r.CPU.Seconds(), 0)
-	if r.Node == "" {
-		return
+	if r.Node != "" {
+		s.Shares = tally(s.Shares, Share{r.Node, r.Cluster, by})
 	}
-	k, found := slices.BinarySearchFunc(s.Shares, r, func(share Share, r *job.Result) int {
-		if share.Cluster != r.Cluster {
-			return strings.Compare(string(share.Cluster), string(r.Cluster))
-		}
-		return strings.Compare(share.Node, r.Node)
+	if len(r.Outvoted) > 0 {
+		s.Disagreements += by
+	}
+	for _, node := range r.Outvoted {
+		s.Dissents = tally(s.Dissents, Share{Node: node, Tasks: by})
+	}
+}
+
+// tally adds a share to a list that is sorted by cluster and node.
+func tally(shares []Share, more Share) []Share {
+	k, found := slices.BinarySearchFunc(shares, more, func(a, b Share) int {
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Node, b.Node))
 	})
 	if !found {
-		s.Shares = slices.Insert(s.Shares, k, Share{Node: r.Node, Cluster: r.Cluster})
+		shares = slices.Insert(shares, k, Share{Node: more.Node, Cluster: more.Cluster})
 	}
-	if s.Shares[k].Tasks += by; s.Shares[k].Tasks <= 0 {
-		s.Shares = slices.Delete(s.Shares, k, k+1)
+	if shares[k].Tasks += more.Tasks; shares[k].Tasks <= 0 {
+		return slices.Delete(shares, k, k+1)
 	}
+	return shares
 }

@@ -1,6 +1,6 @@
 // Package wire turns messages and stored records into bytes and back. It is the
 // border between the core and other machines: what Decode returns is well formed,
-// and every signed record in it is genuine.
+// and every signed record in it is genuine, and held to the grid's orders.
 //
 // Each record has a pair of conversions, side by side: xToWire or a writer's
 // method on the way out, and a reader's method, with the checks, on the way in.
@@ -28,14 +28,14 @@ import (
 type Codec struct {
 	identity *trust.Identity
 	signed   *lru.Cache[ownRecord, []byte]
-	verified *lru.Cache[string, *overlay.Member] // by envelope
+	verified *lru.Cache[heardRecord, *overlay.Member]
 }
 
 // NewCodec returns a Codec that signs as identity and trusts identity's grid.
 func NewCodec(identity *trust.Identity) *Codec {
 	// lru.New fails only on a size that is not positive.
 	signed, _ := lru.New[ownRecord, []byte](signedMembers)
-	verified, _ := lru.New[string, *overlay.Member](verifiedMembers)
+	verified, _ := lru.New[heardRecord, *overlay.Member](verifiedMembers)
 	return &Codec{identity: identity, signed: signed, verified: verified}
 }
 

@@ -151,14 +151,15 @@ func (f filler) mend(pointer reflect.Value, number int) {
 		v.Axes[0].List[1] = "\xc3"
 		v.Axes[1].List, v.Axes[1].Count, v.Axes[1].Step = nil, 50, -v.Axes[1].Step
 	case *job.Manifest:
-		v.Origin.ID, v.Submitter = self.ID(), self.User()
+		v.Origin.ID, v.Submitter, v.Delivery = self.ID(), self.User(), job.Delivery{}
 		if err := f.author.SignManifest(v); err != nil {
 			panic(err)
 		}
 	case *job.Batch:
-		v.Author, v.Proof = self.ID(), nil
+		v.Author, v.Invitation, v.Proof = self.ID(), self.Invitation(), nil
 		for i := range v.Results {
-			v.Results[i].Worker = self.ID()
+			r := &v.Results[i]
+			r.Worker, r.Outvoted, r.Outcome = self.ID(), nil, min(r.Outcome, job.Evicted)
 		}
 	}
 }

@@ -109,7 +109,7 @@ func (r *reader) sync(p *pb.Sync) *overlay.Sync {
 	return &overlay.Sync{
 		Group:  r.group(p.GetGroup()),
 		From:   r.signedMember(p.GetFrom()),
-		Others: each(p.GetOthers(), r.signedMember),
+		Others: r.signedMembers(p.GetOthers()),
 		Notice: r.notice(p.GetNotice()),
 		Answer: p.GetAnswer(),
 	}
@@ -127,7 +127,7 @@ func (w *writer) news(m *overlay.News) *pb.News {
 func (r *reader) news(p *pb.News) *overlay.News {
 	return &overlay.News{
 		Group:   r.group(p.GetGroup()),
-		Members: each(p.GetMembers(), r.signedMember),
+		Members: r.signedMembers(p.GetMembers()),
 		Gone:    each(p.GetGone(), r.departure),
 		Notice:  r.notice(p.GetNotice()),
 	}
@@ -152,5 +152,9 @@ func (r *reader) notice(p *pb.Notice) *overlay.Notice {
 	if p == nil {
 		return nil
 	}
-	return &overlay.Notice{Root: r.signedMember(p.GetRoot()), Contacts: each(p.GetContacts(), r.contact)}
+	n := &overlay.Notice{Root: r.anyMember(p.GetRoot()), Contacts: each(p.GetContacts(), r.contact)}
+	if shutOut(n.Root) {
+		return nil
+	}
+	return n
 }

@@ -1,7 +1,10 @@
 package wire
 
 import (
+	"crypto/sha256"
+	"errors"
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -33,12 +36,21 @@ type ownRecord struct {
 	inGrid  bool
 }
 
-// SignManifest sets the Proof of a job that was submitted on this node.
+// heardRecord is all that decides what is made of another node's Member.
+type heardRecord struct {
+	envelope string
+	orders   [sha256.Size]byte
+}
+
+// SignManifest sets the Proof of a job that was submitted on this node. Other nodes are
+// sent only the Proof, which leaves out what they have no use for.
 func (c *Codec) SignManifest(m *job.Manifest) error {
 	if m.Origin.ID != c.identity.ID() || m.Submitter != c.identity.User() {
 		return fmt.Errorf("cannot sign job %s: it is not from this node and its user", m.ID)
 	}
-	payload, err := proto.Marshal(manifestToWire(m))
+	shown := *m
+	shown.Delivery = job.Delivery{}
+	payload, err := proto.Marshal(manifestToWire(&shown))
 	if err != nil {
 		return fmt.Errorf("cannot sign job %s: %w", m.ID, err)
 	}
@@ -88,7 +100,8 @@ func (w *writer) signedBatch(b *job.Batch) []byte {
 	return w.codec.identity.Sign(batchDomain, w.marshal(batchToWire(b)))
 }
 
-// open verifies an envelope and unmarshals its payload into p.
+// open verifies an envelope and unmarshals its payload into p. The signer has no role
+// if it has been shut out of the grid.
 func (r *reader) open(what, domain string, envelope []byte, p proto.Message) trust.Signer {
 	if len(envelope) == 0 {
 		r.fail(fmt.Errorf("%s is missing", what))
@@ -97,28 +110,45 @@ func (r *reader) open(what, domain string, envelope []byte, p proto.Message) tru
 		return trust.Signer{}
 	}
 	payload, signer, err := r.codec.identity.Verify(domain, envelope)
-	if err != nil {
+	if err != nil && !errors.Is(err, trust.ErrRevoked) {
 		r.fail(fmt.Errorf("%s: %w", what, err))
 	}
 	r.unmarshal(payload, p)
 	return signer
 }
 
+// signedMember reads a record without which its message means nothing.
 func (r *reader) signedMember(envelope []byte) *overlay.Member {
+	m := r.anyMember(envelope)
+	if shutOut(m) {
+		r.fail(fmt.Errorf("a node's record: %w", trust.ErrRevoked))
+	}
+	return m
+}
+
+// signedMembers leaves out the nodes that were shut out while their records were on the way.
+func (r *reader) signedMembers(envelopes [][]byte) []*overlay.Member {
+	return slices.DeleteFunc(each(envelopes, r.anyMember), shutOut)
+}
+
+func shutOut(m *overlay.Member) bool { return m != nil && m.Role == 0 }
+
+// anyMember gives a record no higher a role than its node has now.
+func (r *reader) anyMember(envelope []byte) *overlay.Member {
 	r.within("the size of a node's record", int64(len(envelope)), maxMember)
 	if r.err != nil {
 		return nil
 	}
-	key := string(envelope)
+	key := heardRecord{string(envelope), r.codec.identity.Book().Sum()}
 	if m, ok := r.codec.verified.Get(key); ok {
 		return m
 	}
 	var p pb.Member
 	signer := r.open("a node's record", memberDomain, envelope, &p)
 	m := r.member(&p)
-	m.Proof = envelope
 	r.require(signer.ID == m.ID, "a node's record is signed by another node")
-	r.require(signer.Role == m.Role, "a node's record claims a role that is not its membership's")
+	r.require(signer.Role == m.Role || signer.Role == 0 || (signer.Reassigned && m.Role != 0), "a node's record claims a role that is not its membership's")
+	m.Proof, m.Role = envelope, min(m.Role, signer.Role)
 	if r.err == nil {
 		r.codec.verified.Add(key, m)
 	}
@@ -134,19 +164,29 @@ func (r *reader) signedManifest(envelope []byte) *job.Manifest {
 	signer := r.open("the manifest", manifestDomain, envelope, &p)
 	m := r.manifest(&p, envelope)
 	r.require(signer.ID == m.Origin.ID, "the manifest is not signed by its origin")
+	if signer.Role == 0 {
+		r.fail(fmt.Errorf("the manifest's origin: %w", trust.ErrRevoked))
+	}
 	r.require(signer.Role >= overlay.RoleMember, "the manifest is from a volunteer, who may not submit")
 	r.require(signer.User == m.Submitter, "the manifest's submitter is not its origin's user")
 	return m
 }
 
+// signedBatch turns the results of a node that is shut out into lost attempts. If the batch
+// were refused, whoever passes it on would send it for ever, and its tasks would never run again.
 func (r *reader) signedBatch(envelope []byte) *job.Batch {
 	var p pb.Batch
 	signer := r.open("a batch", batchDomain, envelope, &p)
 	b := r.batch(&p, envelope)
 	r.require(signer.ID == b.Author, "a batch is not signed by its author")
+	r.require(signer.Invitation == b.Invitation, "a batch names an invitation that is not its author's")
 	for i := range b.Results {
 		result := &b.Results[i]
 		r.require(result.Worker == b.Author || result.Outcome == job.Lost, "a batch holds another worker's result")
+		r.require(result.Outcome != job.Disputed && len(result.Outvoted) == 0, "a batch holds a verdict that only a job's origin can reach")
+		if signer.Role == 0 {
+			result.Exit = job.Exit{Outcome: job.Lost, Reason: "its node is no longer in the grid"}
+		}
 	}
 	return b
 }

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"slices"
+
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/wire/internal/pb"
 )
@@ -16,7 +18,8 @@ func (w *writer) rollCall(m *core.RollCall) *pb.RollCall {
 }
 
 func (r *reader) rollCall(p *pb.RollCall) *core.RollCall {
-	return &core.RollCall{Ticket: p.GetTicket(), Nodes: each(p.GetNodes(), r.nodeState)}
+	nodes := slices.DeleteFunc(each(p.GetNodes(), r.nodeState), func(s core.NodeState) bool { return shutOut(s.Member) })
+	return &core.RollCall{Ticket: p.GetTicket(), Nodes: nodes}
 }
 
 func (w *writer) nodeState(s core.NodeState) *pb.NodeState {
@@ -40,7 +43,7 @@ func (w *writer) nodeState(s core.NodeState) *pb.NodeState {
 
 func (r *reader) nodeState(p *pb.NodeState) core.NodeState {
 	return core.NodeState{
-		Member:    r.signedMember(p.GetMember()),
+		Member:    r.anyMember(p.GetMember()),
 		Down:      p.GetDown(),
 		Usable:    r.count("a node's usable slots", p.GetUsable()),
 		Running:   r.count("a node's running tasks", p.GetRunning()),

@@ -20,6 +20,7 @@ import (
 const (
 	protocolLink   protocol.ID = "/grove/link"
 	protocolJoin   protocol.ID = "/grove/join"
+	protocolOrders protocol.ID = "/grove/orders"
 	protocolBulk   protocol.ID = "/grove/bulk"
 	protocolGossip protocol.ID = "/grove/gossip"
 
@@ -163,10 +164,12 @@ func (n *Network) serveStranger(c *conn) network.MuxedStream {
 func (n *Network) serveMember(c *conn, s network.MuxedStream) {
 	l := c.link.Load()
 	serve := func(s network.MuxedStream) {
-		kind, ok := negotiate(s, protocolBulk, protocolGossip, protocolRelay, protocolRelayed, protocolPunch, protocolMirror, protocolWitness, protocolAddrs)
+		kind, ok := negotiate(s, protocolOrders, protocolBulk, protocolGossip, protocolRelay, protocolRelayed, protocolPunch, protocolMirror, protocolWitness, protocolAddrs)
 		switch {
 		case !ok || l.await(n.ctx) != nil || l.conn != c:
 			_ = s.Reset()
+		case kind == protocolOrders:
+			n.serveOrders(l, s)
 		case kind == protocolBulk:
 			n.serveBulk(l, s)
 		case kind == protocolGossip:

@@ -33,6 +33,8 @@ const (
 	verdictUsed
 	verdictExpired
 	verdictUnknown
+	verdictWithdrawn
+	verdictRevoked // a frame with the order follows
 )
 
 var refusals = [...]error{
@@ -41,6 +43,8 @@ var refusals = [...]error{
 	verdictUsed:      trust.ErrUsed,
 	verdictExpired:   trust.ErrExpired,
 	verdictUnknown:   trust.ErrUnknown,
+	verdictWithdrawn: trust.ErrWithdrawn,
+	verdictRevoked:   errDismissed,
 }
 
 var errBadGreeting = errors.New("the peer's greeting is malformed")
@@ -84,6 +88,13 @@ func readGreeting(r io.Reader, version uint32) ([]byte, error) {
 // refuse tells a peer why it is turned away, and nothing else.
 func (n *Network) refuse(c *conn, s network.MuxedStream, cause error) {
 	n.logFailure(c, cause)
+	if revoked, ok := errors.AsType[*trust.RevokedError](cause); ok {
+		if n.greet(s, verdictRevoked, nil) == nil && writeOrders(s, revoked.Proof()) == nil {
+			linger(s)
+		}
+		c.hangUp()
+		return
+	}
 	v := verdictFailed
 	if at := slices.IndexFunc(refusals[:], func(r error) bool { return errors.Is(cause, r) }); at >= 0 {
 		v = verdict(at)
@@ -91,17 +102,23 @@ func (n *Network) refuse(c *conn, s network.MuxedStream, cause error) {
 	n.sayLast(c, s, v, nil)
 }
 
-// sayLast lets the peer hang up first, because hanging up discards what it has not read.
 func (n *Network) sayLast(c *conn, s network.MuxedStream, v verdict, body []byte) {
 	defer c.hangUp()
-	if n.greet(s, v, body) == nil && s.SetReadDeadline(time.Now().Add(flushTimeout)) == nil {
+	if n.greet(s, v, body) == nil {
+		linger(s)
+	}
+}
+
+// linger lets the peer hang up first, because hanging up discards what it has not read.
+func linger(s network.MuxedStream) {
+	if s.SetReadDeadline(time.Now().Add(flushTimeout)) == nil {
 		_, _ = io.CopyN(io.Discard, s, maxGreeting)
 	}
 }
 
 // logFailure warns only of what trying again will not mend.
 func (n *Network) logFailure(c *conn, err error) {
-	if errors.Is(err, ErrUnreachable) {
+	if errors.Is(err, ErrUnreachable) || errors.Is(err, trust.ErrRevoked) {
 		n.log.Debug("handshake failed", "peer", c.peer, "address", c.RemoteMultiaddr().String(), "error", err)
 		return
 	}

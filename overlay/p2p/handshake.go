@@ -14,8 +14,8 @@ import (
 	"github.com/grovegrid/grove/overlay/trust"
 )
 
-// A link's handshake is the dialler's hello, the answerer's hello, then one byte
-// each way to confirm. If both nodes dial at once, both connections are attempts
+// A link's handshake is the dialler's hello, the answerer's hello, then the sum of its
+// orders from each, to confirm. If both nodes dial at once, both connections are attempts
 // at the same link, and the node with the lower ID confirms only the first.
 // Frames wait for that, so none is lost with the other. A hello's nonce tells
 // such an attempt from a new link, made by a peer that has lost the old one.
@@ -25,7 +25,8 @@ var errCrossed = fmt.Errorf("%w: another connection carries the link", ErrUnreac
 // introduction is a checked hello.
 type introduction struct {
 	hello
-	role overlay.Role
+	role   overlay.Role
+	pooled *trust.Book // the orders that the peer has been given
 }
 
 func (n *Network) dialLink(l *link, to overlay.Contact) error {
@@ -48,7 +49,7 @@ func (n *Network) dialLink(l *link, to overlay.Contact) error {
 		if err != nil {
 			return err
 		}
-		intro, err := n.hearHello(c, s)
+		intro, err := n.hearHello(c, s, true)
 		if err != nil {
 			return err
 		}
@@ -57,7 +58,7 @@ func (n *Network) dialLink(l *link, to overlay.Contact) error {
 			return errCrossed
 		}
 		c.link.Store(l)
-		if err := n.confirm(l, s); err != nil {
+		if err := n.confirm(l, c, s, &intro); err != nil {
 			return err
 		}
 		n.workers.Go(func() { n.serveMember(c, nil) })
@@ -66,7 +67,7 @@ func (n *Network) dialLink(l *link, to overlay.Contact) error {
 }
 
 func (n *Network) answerLink(c *conn, s network.MuxedStream) {
-	intro, err := n.hearHello(c, s)
+	intro, err := n.hearHello(c, s, false)
 	if err != nil {
 		n.refuse(c, s, err)
 		return
@@ -82,7 +83,7 @@ func (n *Network) answerLink(c *conn, s network.MuxedStream) {
 		if err != nil {
 			return err
 		}
-		if err := n.confirm(l, s); err != nil {
+		if err := n.confirm(l, c, s, &intro); err != nil {
 			return err
 		}
 		return n.establish(l, c, s, intro, time.Since(sent))
@@ -108,8 +109,11 @@ func (n *Network) sayHello(l *link, s io.Writer) (sent time.Time, err error) {
 	return sent, n.greet(s, verdictWelcome, body)
 }
 
-func (n *Network) hearHello(c *conn, s io.Reader) (introduction, error) {
+func (n *Network) hearHello(c *conn, s io.Reader, dialled bool) (introduction, error) {
 	body, err := readGreeting(s, n.version)
+	if errors.Is(err, errDismissed) && dialled {
+		err = errors.Join(err, n.hearDismissal(s))
+	}
 	if err != nil {
 		return introduction{}, err
 	}
@@ -118,28 +122,20 @@ func (n *Network) hearHello(c *conn, s io.Reader) (introduction, error) {
 		return introduction{}, err
 	}
 	holder, err := n.identity.Check(h.membership)
-	if err != nil {
+	if err != nil && holder.ID == "" {
 		return introduction{}, err
 	}
 	if holder.ID != c.peer || holder.ID == n.identity.ID() {
 		return introduction{}, fmt.Errorf("%w: the membership is another node's", trust.ErrNotMember)
 	}
-	return introduction{h, holder.Role}, nil
+	return introduction{hello: h, role: holder.Role}, err
 }
 
-func (n *Network) confirm(l *link, s io.ReadWriter) error {
+func (n *Network) confirm(l *link, c *conn, s io.ReadWriter, intro *introduction) error {
 	if n.identity.ID() < l.peer && l.chosen.Swap(true) {
 		return errCrossed
 	}
-	var mark [1]byte
-	_, err := s.Write(mark[:])
-	if err == nil {
-		_, err = io.ReadFull(s, mark[:])
-	}
-	if err != nil {
-		return fmt.Errorf("%w: not confirmed: %v", ErrUnreachable, err)
-	}
-	return nil
+	return n.poolOrders(c, s, intro)
 }
 
 func (n *Network) establish(l *link, c *conn, s network.MuxedStream, intro introduction, rtt time.Duration) error {
@@ -151,6 +147,7 @@ func (n *Network) establish(l *link, c *conn, s network.MuxedStream, intro intro
 	c.deadline.Stop()
 	l.conn, l.stream, l.role, l.addrs, l.rtt = c, s, intro.role, c.withWorked(intro.addrs), rtt
 	n.peers[l.peer].addrs = slices.Clone(l.addrs)
+	l.membership, l.pooled = intro.membership, intro.pooled
 	close(l.established)
 	return nil
 }

@@ -31,7 +31,7 @@ func (n *Network) Redeem(ctx context.Context, token string) (inviter overlay.Con
 	}
 	granted, err := n.askToJoin(ctx, t)
 	switch {
-	case errors.Is(err, trust.ErrUsed), errors.Is(err, trust.ErrExpired), errors.Is(err, trust.ErrUnknown):
+	case errors.Is(err, trust.ErrUsed), errors.Is(err, trust.ErrExpired), errors.Is(err, trust.ErrUnknown), errors.Is(err, trust.ErrWithdrawn):
 		return overlay.Contact{}, fmt.Errorf("%w: ask an admin to run `grove invite` for a new token", err)
 	case err != nil:
 		return overlay.Contact{}, fmt.Errorf("ask the inviter for a membership: %w", err)

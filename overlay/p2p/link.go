@@ -13,6 +13,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 
 	"github.com/grovegrid/grove/overlay"
+	"github.com/grovegrid/grove/overlay/trust"
 )
 
 // link is one spell of contact with a peer, from the first attempt to Unlinked.
@@ -39,6 +40,8 @@ type link struct {
 	established chan struct{}
 	conn        *conn
 	stream      network.MuxedStream
+	membership  []byte
+	pooled      *trust.Book
 	role        overlay.Role
 	addrs       []string
 	rtt         time.Duration
@@ -166,6 +169,7 @@ func (n *Network) run(l *link, previous <-chan struct{}) {
 			}
 		})
 		n.tend(l)
+		n.workers.Go(func() { n.followOrders(l) })
 		err = n.gossip.attach(l)
 	}
 	if previous != nil {

@@ -32,3 +32,7 @@ func (c *cursor) uint16() uint16 {
 	}
 	return 0
 }
+
+func (c *cursor) uint32() uint32 { return uint32(c.uint16())<<16 | uint32(c.uint16()) }
+
+func (c *cursor) uint64() uint64 { return uint64(c.uint32())<<32 | uint64(c.uint32()) }

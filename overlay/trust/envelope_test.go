@@ -13,7 +13,7 @@ func TestEnvelopeNamesItsSignerThroughoutTheGrid(t *testing.T) {
 	reader := invited(t, admin, Terms{Role: overlay.RoleVolunteer})
 	e := signer.Sign("job", []byte("payload"))
 	payload, got, err := reader.Verify("job", e)
-	if want := (Signer{signer.ID(), overlay.RoleMember, "kim"}); err != nil || got != want || string(payload) != "payload" {
+	if want := (Signer{ID: signer.ID(), Role: overlay.RoleMember, User: "kim", Invitation: signer.Invitation()}); err != nil || got != want || string(payload) != "payload" {
 		t.Errorf("got %q from %+v, %v; want %+v", payload, got, err, want)
 	}
 
@@ -37,7 +37,7 @@ func TestEnvelopeNamesItsSignerThroughoutTheGrid(t *testing.T) {
 func TestEnvelopeSignedOutsideAGridIsForItsSignerAlone(t *testing.T) {
 	admin, i := founder(t), fresh(t)
 	e := i.Sign("job", nil)
-	want := Signer{i.ID(), i.Role(), i.User()}
+	want := i.self()
 	if want.Role != overlay.RoleAdmin || want.User == "" {
 		t.Errorf("a node in no grid is %+v", want)
 	}
@@ -67,7 +67,7 @@ func FuzzVerify(f *testing.F) {
 func FuzzMembership(f *testing.F) {
 	f.Add(invited(f, founder(f), Terms{User: "kim"}).Membership())
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if m, err := parseMembership(data); err == nil && (m.grants < 1 || m.grants > maxChain || !validRole(m.holder.Role)) {
+		if m, err := parseMembership(data); err == nil && (len(m.grants) < 1 || len(m.grants) > maxChain || !validRole(m.holder.Role)) {
 			t.Errorf("accepted %+v", m)
 		}
 	})

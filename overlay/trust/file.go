@@ -19,7 +19,7 @@ type header struct {
 func currentHeader() header { return header{fileVersion} }
 
 type record interface {
-	storedKey | storedMembership | storedInvitations
+	storedKey | storedMembership | storedInvitations | storedOrders
 }
 
 // load reads a file. If there is none, the error wraps fs.ErrNotExist.

@@ -1,5 +1,5 @@
-// Package trust holds a node's key, its membership of a grid, and the
-// invitations that it has issued. It signs and checks; it never uses the network.
+// Package trust holds a node's key, its membership of a grid, the invitations that it
+// has issued, and the grid's orders. It signs and checks; it never uses the network.
 //
 // It may import overlay, and nothing else of Grove.
 package trust
@@ -23,13 +23,18 @@ const (
 	gridKeyFile     = "grid.key"
 	membershipFile  = "membership.json"
 	invitationsFile = "invitations.json"
+	ordersFile      = "orders.json"
 )
 
-// Signer is the holder of a key, as its membership describes it.
+// Signer is the holder of a key, as its membership and the grid's orders describe it.
 type Signer struct {
 	ID   overlay.ID
 	Role overlay.Role
 	User string
+	// Invitation names the one that admitted it. The grid's founder has one of its own.
+	Invitation string
+	// Reassigned says that an order set Role, so what it signed earlier may state another.
+	Reassigned bool
 }
 
 // Identity is a node's key and its standing in a grid. It is safe for
@@ -40,6 +45,7 @@ type Identity struct {
 	id   overlay.ID
 
 	own     atomic.Pointer[membership] // nil outside a grid; set once
+	book    atomic.Pointer[Book]
 	checked membershipCache
 	writing sync.Mutex // serializes changes to the files
 }
@@ -55,6 +61,7 @@ func Open(home string) (*Identity, error) {
 		return nil, fmt.Errorf("create the node's home: %w", err)
 	}
 	i := &Identity{home: home}
+	i.book.Store(newBook(nil))
 	var stored storedMembership
 	err := load(i.path(membershipFile), &stored)
 	inGrid := err == nil
@@ -81,6 +88,9 @@ func Open(home string) (*Identity, error) {
 			return nil, damaged(i.path(membershipFile), err)
 		}
 		i.own.Store(m)
+		if err := i.loadBook(); err != nil {
+			return nil, err
+		}
 	}
 	return i, nil
 }
@@ -94,11 +104,15 @@ func (i *Identity) Key() ed25519.PrivateKey { return i.key }
 // InGrid reports whether the node has created or joined a grid.
 func (i *Identity) InGrid() bool { return i.own.Load() != nil }
 
-// Role returns what the node may do. Outside a grid it is its own admin.
+// Role returns what the node may do. Outside a grid it is its own admin,
+// and once it is shut out it has no role.
 func (i *Identity) Role() overlay.Role { return i.self().Role }
 
 // User returns whose node this is: the name in its invitation, or else its ID.
 func (i *Identity) User() string { return i.self().User }
+
+// Invitation names the one that admitted the node. It is empty outside a grid.
+func (i *Identity) Invitation() string { return i.self().Invitation }
 
 // Membership returns the proof that the node belongs to its grid, for another
 // node to Check. It is empty outside a grid, and must not be changed.
@@ -124,7 +138,7 @@ func (i *Identity) CreateGrid() error {
 	if err != nil {
 		return err
 	}
-	m, err := i.parseOwn(extend(emptyChain(public(gridKey)), gridKey, public(i.key), overlay.RoleAdmin, ""))
+	m, err := i.parseOwn(extend(emptyChain(public(gridKey)), gridKey, public(i.key), overlay.RoleAdmin, 0, ""))
 	if err != nil {
 		return err
 	}
@@ -159,6 +173,20 @@ func (i *Identity) Accept(t Token, granted []byte) error {
 	return i.adopt(m)
 }
 
+// Forget removes the node's key, and all that ties its home to a grid. The next Open
+// makes a new node, and the Identity must not be used again.
+func (i *Identity) Forget() error {
+	i.writing.Lock()
+	defer i.writing.Unlock()
+	// The membership goes late, so that after a crash the node can be told to leave again.
+	for _, file := range []string{gridKeyFile, invitationsFile, ordersFile, membershipFile, nodeKeyFile} {
+		if err := os.Remove(i.path(file)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
 func (i *Identity) adopt(m *membership) error {
 	if err := store(i.path(membershipFile), storedMembership{currentHeader(), m.encoded}); err != nil {
 		return err
@@ -180,7 +208,8 @@ func (i *Identity) parseOwn(encoded []byte) (*membership, error) {
 
 func (i *Identity) self() Signer {
 	if m := i.own.Load(); m != nil {
-		return m.holder
+		holder, _ := i.Book().judge(m)
+		return holder
 	}
 	return i.alone()
 }

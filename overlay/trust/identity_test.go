@@ -64,7 +64,7 @@ func TestIdentitySurvivesRestartInPrivateFiles(t *testing.T) {
 	admin := founder(t)
 	b := invited(t, admin, Terms{Role: overlay.RoleVolunteer, User: "Åsa"})
 	again := must(Open(b.home))
-	if want := (Signer{b.ID(), overlay.RoleVolunteer, "Åsa"}); !again.InGrid() || (Signer{again.ID(), again.Role(), again.User()}) != want {
+	if want := (Signer{ID: b.ID(), Role: overlay.RoleVolunteer, User: "Åsa"}); !again.InGrid() || (Signer{ID: again.ID(), Role: again.Role(), User: again.User()}) != want {
 		t.Errorf("after a restart the node is %+v, want %+v", again.self(), want)
 	}
 	files := must(os.ReadDir(admin.home))
@@ -124,14 +124,13 @@ func TestWrongOrMissingKeyIsNeverAccepted(t *testing.T) {
 	}
 }
 
-func TestGridKeyIsMadeOnceAndRestoresTheGrid(t *testing.T) {
+func TestGridKeyIsMadeOnceAndNamesOneFounder(t *testing.T) {
 	a, b := founder(t), fresh(t)
 	if a.CreateGrid() == nil {
 		t.Error("a second grid replaced the first")
 	}
 	check(t, os.Rename(a.path(gridKeyFile), filepath.Join(b.home, gridKeyFile)))
 	check(t, b.CreateGrid())
-	if got := must(a.Check(b.Membership())); got.Role != overlay.RoleAdmin {
-		t.Errorf("the key's new holder is %+v", got)
-	}
+	_, err := a.Check(b.Membership())
+	expectError(t, err, ErrNotMember)
 }

@@ -28,10 +28,10 @@ const (
 	rememberExpired = 30 * 24 * time.Hour
 )
 
-// Why Invite may refuse.
+// Why Invite, Revoke and Assign may refuse.
 var (
 	ErrTerms    = errors.New("invalid invitation")
-	ErrNotAdmin = errors.New("only an admin of a grid can invite")
+	ErrNotAdmin = errors.New("only an admin of a grid can do that")
 )
 
 // Terms say what an invitation gives. Each zero field takes its default.
@@ -60,6 +60,7 @@ func (t Terms) validate() error {
 // a copy of the file lets no one in.
 type invitation struct {
 	Hash    string       `json:"hash"`
+	Issue   issue        `json:"issue"`
 	Role    overlay.Role `json:"role"`
 	User    string       `json:"user,omitempty"`
 	Uses    int          `json:"uses"`
@@ -71,6 +72,9 @@ type storedInvitations struct {
 	header
 	Invitations []invitation `json:"invitations"`
 }
+
+// ErrWithdrawn is one more reason why a token lets no one in.
+var ErrWithdrawn = errors.New("the invitation was withdrawn, because a node that used it was revoked or its inviter is no longer an admin")
 
 func (s Secret) hash() string {
 	sum := sha256.Sum256(s[:])
@@ -86,16 +90,10 @@ func (i *Identity) Invite(terms Terms, addrs []string) (token string, err error)
 	if err := terms.validate(); err != nil {
 		return "", err
 	}
-	own := i.own.Load()
+	own, err := i.seat(terms.Role)
 	switch {
-	case own == nil:
-		return "", fmt.Errorf("%w, and this node is in none: run `grove up` first", ErrNotAdmin)
-	case own.holder.Role != overlay.RoleAdmin:
-		return "", fmt.Errorf("%w, and this node is a %s", ErrNotAdmin, own.holder.Role)
-	case terms.Role == overlay.RoleAdmin && own.grants+1 >= maxChain:
-		// Every admin must leave room in the chain for those whom it invites.
-		return "", fmt.Errorf("%w: this admin is %d invitations from the grid's first node, too far to invite more admins; ask an earlier admin",
-			ErrTerms, own.grants-1)
+	case err != nil:
+		return "", err
 	case len(addrs) == 0:
 		return "", errors.New("this node listens on no address, so no one could reach it: start it with --listen")
 	}
@@ -117,7 +115,11 @@ func (i *Identity) Invite(terms Terms, addrs []string) (token string, err error)
 	if len(all) >= maxInvitations {
 		return "", fmt.Errorf("this node has %d invitations on record, which is the limit: invite from another admin, with --uses", len(all))
 	}
-	all = append(all, invitation{Hash: t.Secret.hash(), Role: terms.Role, User: terms.User, Uses: terms.Uses, Expires: now.Add(terms.Expires).UTC()})
+	at := issue(max(now.UnixMicro(), 0))
+	if len(all) > 0 {
+		at = max(at, all[len(all)-1].Issue+1) // whatever the clock has done
+	}
+	all = append(all, invitation{Hash: t.Secret.hash(), Issue: at, Role: terms.Role, User: terms.User, Uses: terms.Uses, Expires: now.Add(terms.Expires).UTC()})
 	if err := i.storeInvitations(all); err != nil {
 		return "", err
 	}
@@ -140,11 +142,15 @@ func (i *Identity) Grant(secret Secret, joiner overlay.ID) ([]byte, error) {
 	}
 	hash := secret.hash()
 	at := slices.IndexFunc(all, func(v invitation) bool { return v.Hash == hash })
-	own := i.own.Load()
-	if at < 0 || own == nil {
+	if at < 0 {
 		return nil, ErrUnknown
 	}
-	v := &all[at]
+	v, book := &all[at], i.Book()
+	own, err := i.seat(v.Role)
+	// A revoked node's owner may still have the token, and can make another key.
+	if err != nil || book.Gone(joiner) || (slices.ContainsFunc(v.UsedBy, book.revoked) && !slices.Contains(v.UsedBy, joiner)) {
+		return nil, ErrWithdrawn
+	}
 	if !slices.Contains(v.UsedBy, joiner) {
 		if len(v.UsedBy) >= v.Uses {
 			return nil, ErrUsed
@@ -157,7 +163,17 @@ func (i *Identity) Grant(secret Secret, joiner overlay.ID) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return extend(own.encoded, i.key, key, v.Role, v.User), nil
+	return extend(own.encoded, i.key, key, v.Role, v.Issue, v.User), nil
+}
+
+// Admitted lists the keys that the invitations on record have let in, but for those that are gone.
+func (i *Identity) Admitted() ([]overlay.ID, error) {
+	all, err := i.loadInvitations()
+	var keys []overlay.ID
+	for _, v := range all {
+		keys = append(keys, v.UsedBy...)
+	}
+	return slices.DeleteFunc(keys, i.Book().Gone), err
 }
 
 func (i *Identity) loadInvitations() ([]invitation, error) {

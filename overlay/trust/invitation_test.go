@@ -17,7 +17,7 @@ func TestDefaultInvitationAdmitsOneMemberForADay(t *testing.T) {
 		first, second := invite(admin, Terms{}), invite(admin, Terms{})
 		time.Sleep(24*time.Hour - time.Second)
 		check(t, join(admin, b, first))
-		if got, want := must(admin.Check(b.Membership())), (Signer{b.ID(), overlay.RoleMember, string(b.ID())}); got != want {
+		if got, want := must(admin.Check(b.Membership())), (Signer{ID: b.ID(), Role: overlay.RoleMember, User: string(b.ID()), Invitation: b.Invitation()}); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 
@@ -87,8 +87,8 @@ func TestChainOfAdminsIsBounded(t *testing.T) {
 	expectError(t, err, ErrTerms)
 	must(first.Check(invited(t, admin, Terms{}).Membership()))
 
-	last := extend(admin.Membership(), admin.key, public(admin.key), overlay.RoleAdmin, "")
-	_, err = first.Check(extend(last, admin.key, public(admin.key), overlay.RoleMember, ""))
+	last := extend(admin.Membership(), admin.key, public(admin.key), overlay.RoleAdmin, 1, "")
+	_, err = first.Check(extend(last, admin.key, public(admin.key), overlay.RoleMember, 1, ""))
 	expectError(t, err, ErrNotMember)
 }
 
@@ -96,7 +96,7 @@ func TestOnlyAdminsGrantsCount(t *testing.T) {
 	admin := founder(t)
 	b, friend := invited(t, admin, Terms{}), fresh(t)
 	for _, chain := range [][]byte{b.Membership(), admin.Membership(), admin.own.Load().gridKey()} {
-		_, err := admin.Check(extend(chain, b.key, public(friend.key), overlay.RoleMember, ""))
+		_, err := admin.Check(extend(chain, b.key, public(friend.key), overlay.RoleMember, 1, ""))
 		expectError(t, err, ErrNotMember)
 	}
 	_, err := admin.Check(admin.own.Load().gridKey())

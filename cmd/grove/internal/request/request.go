@@ -29,6 +29,7 @@ type Request struct {
 	Priority   int32
 	After      []job.ID // or names, which the node resolves
 	Ranks      uint32
+	Verify     uint32
 	Delivery   job.Delivery // without its Dir
 }
 
@@ -43,7 +44,7 @@ func (r Request) Spec(stdin io.Reader) (*job.Spec, error) {
 	spec := &job.Spec{
 		Name: r.Name, Args: command, Shell: r.Shell, Path: os.Getenv("PATH"),
 		Retries: r.Retries, TimeLimit: r.TimeLimit, Volunteers: r.Volunteers,
-		Needs: r.Needs, Priority: r.Priority, After: r.After, Ranks: r.Ranks, Delivery: r.Delivery,
+		Needs: r.Needs, Priority: r.Priority, After: r.After, Ranks: r.Ranks, Verify: r.Verify, Delivery: r.Delivery,
 	}
 	if spec.Delivery.Dir, err = os.Getwd(); err != nil {
 		return nil, fmt.Errorf("cannot tell the current directory: %w", err)

@@ -55,6 +55,9 @@ func Status(w io.Writer, s api.Status) error {
 		t.row("Task time", seconds(s.RunSeconds)+", with "+seconds(s.CPUSeconds)+" of CPU")
 		t.row("Ran on", Places(s))
 	}
+	if s.Disagreements > 0 {
+		t.row("Disagreed", Disagreements(s))
+	}
 	t.forecast(s)
 	return t.flush()
 }
@@ -86,6 +89,19 @@ func Places(s api.Status) string {
 		text += " in " + shares(s.Clusters, "cluster", func(sh api.Share) string { return sh.Site + "/" + sh.Cluster })
 	}
 	return Harmless(text)
+}
+
+// Disagreements says on how many tasks nodes gave different answers, and whose were not accepted.
+func Disagreements(s api.Status) string {
+	const most = 8
+	var parts []string
+	for _, d := range s.Dissenters[:min(len(s.Dissenters), most)] {
+		parts = append(parts, d.Node+" ("+Number(d.Tasks)+")")
+	}
+	if len(s.Dissenters) > most {
+		parts = append(parts, "…")
+	}
+	return Harmless("on " + Count(s.Disagreements, "task") + "; not accepted: " + strings.Join(parts, ", "))
 }
 
 func shares(all []api.Share, noun string, name func(api.Share) string) string {
@@ -120,6 +136,9 @@ func Tasks(w io.Writer, each EachTask) error {
 			result = strings.TrimSuffix(ExitCode(*task.Exit)+": "+task.Reason, ": ")
 		} else if task.Signal != 0 {
 			result = Signal(task.Signal)
+		}
+		if len(task.Outvoted) > 0 {
+			result += "; not accepted: " + strings.Join(task.Outvoted, ", ")
 		}
 		t.row(fmt.Sprint(task.Index), string(task.State), cmp.Or(task.Node, "-"), strconv.Itoa(task.Attempts),
 			clock(task.Started), elapsed, cpu, result)

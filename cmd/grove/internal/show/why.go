@@ -27,6 +27,8 @@ var causes = map[api.Cause]struct{ state, remedy string }{
 	api.CauseDisk:       {"short of disk space", "free some there"},
 	api.CauseGang:       {"with room for some ranks", "all start together, once there is room for the rest"},
 	api.CauseBarred:     {"unable to start the program", "install it there, at the same path"},
+	api.CauseShunned:    {"shunned for wrong answers", "see `grove status JOB --tasks`; an admin can `grove revoke` it"},
+	api.CauseVoted:      {"whose invitation has had its say", "a node from another `grove invite` must confirm the results"},
 	api.CauseOwner:      {"in use by the owner", "wait, or run `grove up --dedicated` where nobody works"},
 	api.CauseBusy:       {"busy, with no room for a task", "wait, or add machines with `grove invite`"},
 	api.CauseSlowLink:   {"behind a link too slow to be worth it", "fewer and longer tasks would pay for the trip"},
@@ -45,6 +47,12 @@ func Why(w io.Writer, why api.Why) error {
 	t.forecast(why.Status)
 	if len(why.Nodes) > 0 {
 		t.row("Ran on", Places(why.Status))
+	}
+	if why.Disagreements > 0 {
+		t.row("Disagreed", Disagreements(why.Status))
+	}
+	if len(why.Shunned) > 0 {
+		t.row("Shunned", strings.Join(why.Shunned, ", ")+": outvoted too often to be given this node's jobs")
 	}
 	t.row()
 	t.offers(why.Considered)

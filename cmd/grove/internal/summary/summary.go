@@ -88,6 +88,8 @@ func (s *Summary) cause(e job.Exit) string {
 		return "used more memory than the " + show.Size(int64(s.spec.Needs.Memory)) + " of --memory"
 	case job.Abandoned:
 		return abandoned
+	case job.Disputed:
+		cause = "not verified"
 	case job.TooMuchOutput:
 		cause = "too much output"
 	case job.NotStarted:
@@ -117,6 +119,9 @@ func (s *Summary) Text(status api.Status, elapsed time.Duration, command string,
 		ending += " on " + show.Places(status)
 	}
 	lines = append(lines, ending)
+	if status.Disagreements > 0 {
+		lines = append(lines, fmt.Sprintf("  Nodes disagreed %s. See %s status %s --tasks", show.Disagreements(status), command, status.ID))
+	}
 	if status.Reason != "" {
 		lines = append(lines, "  "+show.Harmless(status.Reason))
 	}
