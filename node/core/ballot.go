@@ -111,8 +111,8 @@ func (c *coordinator) judge(votes []vote, winner *job.Result) {
 		} else {
 			winner.Outvoted = append(winner.Outvoted, v.result.Node)
 			n.warn("job %s: %s was outvoted on task %d", c.h.job.id, v.result.Node, winner.Index)
-			// A slow or small machine may well run out of time or memory.
-			if o := v.result.Outcome; o != job.TimedOut && o != job.OutOfMemory {
+			// A slow or small machine may well run out of time, memory or disk.
+			if o := v.result.Outcome; o != job.TimedOut && o != job.OutOfMemory && o != job.OverLimit {
 				r.outvoted++
 			}
 		}

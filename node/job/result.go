@@ -36,6 +36,7 @@ const (
 	Abandoned             // another rank of its gang failed
 	Evicted               // it gave way to its node's owner, and Files is its checkpoint; never a task's result
 	Disputed              // too few of the nodes that ran it agreed
+	OverLimit             // had more processes, or took more disk, than its node allows
 )
 
 // Answers reports whether an attempt that ended so says anything about its task.

@@ -17,7 +17,7 @@ func (s *slot) describe(start core.Start, places cell.Places, r *rank) *cell.Run
 	if s.job != m {
 		s.job, s.template, s.env = m, job.NewTemplate(&m.Spec), lastOfEach(m.Env)
 	}
-	run := &cell.Run{Program: m.Program, Path: m.Path, TimeLimit: m.TimeLimit, Memory: int64(m.Needs.Memory), Tasks: make([]cell.Task, len(start.Tasks))}
+	run := &cell.Run{Program: m.Program, Path: m.Path, TimeLimit: m.TimeLimit, Tasks: make([]cell.Task, len(start.Tasks))}
 	cpus := strconv.Itoa(m.Needs.Width())
 	defaults := []string{
 		"PATH=" + m.Path, "HOME=" + places.Home, "TMPDIR=" + places.Temp, "GROVE_JOB=" + string(m.ID),
@@ -27,6 +27,9 @@ func (s *slot) describe(start core.Start, places cell.Places, r *rank) *cell.Run
 	defaults = append(defaults, s.placeVariables()...)
 	if len(m.Inputs.Parts) > 0 { // importing a neighbour would otherwise leave a file in every result
 		defaults = append(defaults, "PYTHONDONTWRITEBYTECODE=1")
+	}
+	if m.Checkpoint != "" {
+		defaults = append(defaults, "GROVE_CHECKPOINT="+m.Checkpoint)
 	}
 	if r != nil {
 		defaults = append(defaults, r.variables()...)

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -136,6 +137,7 @@ func TestSocketsOutsideTheCell(t *testing.T) {
 			_ = os.Chmod(at[1], 0o777)
 			must(t, probe("dial", []string{at[0], l.Addr().String()}))
 			n.fail(n.probe(own, "dial", at[0], l.Addr().String()))
+			n.fail(n.probe(guest, "dial", at[0], l.Addr().String()))
 		}
 		datagrams, err := net.ListenPacket("unixgram", dir+"/d")
 		must(t, err)
@@ -145,10 +147,23 @@ func TestSocketsOutsideTheCell(t *testing.T) {
 		if n.cells.mode == cell.Filtered {
 			n.fail(n.probe(own, "dial-self", "tcp", "127.0.0.1:0"))
 		}
+	}, shareProbe)
+}
+
+func TestEnvironmentOutsideTheCell(t *testing.T) {
+	secret := string(newTree())
+	t.Setenv("OWNERS_SECRET", secret)
+	pid := strconv.Itoa(startBystander(t))
+	each(t, confinements, func(t *testing.T, n *node) {
+		seen := n.succeed(n.script(guest, `env; for p in $PPID "$@"; do cat /proc/$p/environ; done; true`, pid, strconv.Itoa(os.Getpid())))
+		if strings.Contains(seen, secret) || !strings.Contains(seen, "GROVE_JOB=") {
+			t.Errorf("a guest saw %q", seen)
+		}
 	})
 }
 
-func TestProcessesOutsideTheCell(t *testing.T) {
+// startBystander starts a process of the tasks' user.
+func startBystander(t *testing.T) (pid int) {
 	bystander := exec.Command("sleep", "600")
 	if isRoot() {
 		bystander.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: cell.Nobody, Gid: cell.Nobody}}
@@ -158,17 +173,22 @@ func TestProcessesOutsideTheCell(t *testing.T) {
 	bystander.SysProcAttr.Setpgid = true
 	must(t, bystander.Start())
 	t.Cleanup(func() { _, _ = bystander.Process.Kill(), bystander.Wait() })
-	pid := strconv.Itoa(bystander.Process.Pid)
+	return bystander.Process.Pid
+}
 
+func TestProcessesOutsideTheCell(t *testing.T) {
+	bystander := startBystander(t)
+	pid := strconv.Itoa(bystander)
 	each(t, confinements, func(t *testing.T, n *node) {
 		n.fail(n.script(guest, `cat /proc/$1/cmdline`, pid))
 		n.fail(n.probe(own, "limit", pid))
 		n.fail(n.probe(own, "renice", pid))
 		for _, script := range []string{`kill $1`, `kill -TERM -$1`, `cat /proc/$1/environ`, `kill -KILL $PPID`, `cat /proc/$PPID/environ`} {
 			n.fail(n.script(own, script, pid))
+			n.fail(n.script(guest, script, pid))
 		}
 		n.fail(n.script(own, `"$1" -probe limit $PPID`, probeBinary))
-		if exited, _ := unix.Wait4(bystander.Process.Pid, nil, unix.WNOHANG, nil); exited != 0 {
+		if exited, _ := unix.Wait4(bystander, nil, unix.WNOHANG, nil); exited != 0 {
 			t.Error("the bystander was killed")
 		}
 	})

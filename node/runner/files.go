@@ -1,11 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/dustin/go-humanize"
+	"io/fs"
+	"slices"
 
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/pack"
@@ -30,7 +31,7 @@ type takings struct {
 // planStock says whether a Run has inputs, and keeps the last Run's if they are the same job's.
 func (t *tally) planStock(p *process, run *cell.Run) {
 	m := t.Job
-	run.Stocked = len(m.Inputs.Parts) > 0
+	run.Stocked = len(m.Inputs.Parts) > 0 || m.Checkpoint != ""
 	run.Restocked = run.Stocked && p.stock != nil && p.stock.job == m.ID && p.stock.revision == m.Revision
 	if !run.Stocked {
 		p.stock = nil
@@ -52,7 +53,7 @@ func (p *process) workdir(open func(Input) (io.ReadCloser, error)) *workdir.Dir 
 // beginChore works on another goroutine, so that a long chore does not keep the
 // Start's other tasks from being handed back.
 func (t *tally) beginChore(p *process, chore cell.Chore) {
-	do := func() error { return t.stockFor(p, t.Tasks[chore.Task].Index) }
+	do := func() error { return t.furnish(p.stock.Dir, t.Tasks[chore.Task].Index) }
 	if chore.After {
 		left := &takings{done: make(chan struct{})}
 		if t.takings == nil {
@@ -61,7 +62,7 @@ func (t *tally) beginChore(p *process, chore cell.Chore) {
 		t.takings[chore.Task] = left
 		do = func() error {
 			defer close(left.done)
-			left.pack, left.err = t.collect(p)
+			left.pack, left.err = t.collect(p, chore.Evicted)
 			return left.err
 		}
 	}
@@ -74,7 +75,28 @@ func (t *tally) beginChore(p *process, chore cell.Chore) {
 	})
 }
 
-func (t *tally) stockFor(p *process, task job.Index) error {
+// furnish gives a directory a task's inputs, and its checkpoint folder.
+func (t *tally) furnish(dir *workdir.Dir, task job.Index) error {
+	inputs, err := t.inputsOf(task)
+	if err != nil {
+		return err
+	}
+	if folder := t.Job.Checkpoint; folder != "" {
+		inputs = append(slices.Clip(inputs), Input{Entry: pack.Entry{Path: folder, Mode: fs.ModeDir}})
+	}
+	if err := t.checkInputs(inputs); err != nil {
+		return err
+	}
+	if err := dir.Stock(t.stopped, inputs); err != nil {
+		return err
+	}
+	return t.restore(dir, task)
+}
+
+func (t *tally) inputsOf(task job.Index) ([]Input, error) {
+	if len(t.Job.Inputs.Parts) == 0 {
+		return nil, nil
+	}
 	var inputs []Input
 	var err error
 	listed := make(chan struct{})
@@ -85,15 +107,20 @@ func (t *tally) stockFor(p *process, task job.Index) error {
 	select {
 	case <-listed:
 	case <-t.stopped.Done():
-		return t.stopped.Err()
+		return nil, t.stopped.Err()
 	}
 	if err != nil {
-		return fmt.Errorf("cannot list its inputs: %w", err)
+		return nil, fmt.Errorf("cannot list its inputs: %w", err)
 	}
-	return p.stock.Stock(t.stopped, inputs)
+	return inputs, nil
 }
 
-func (t *tally) collect(p *process) (job.Output, error) {
+// maxFiles is the most that a task may leave.
+func (t *tally) maxFiles() int64 {
+	return min(t.cfg.MaxOutput, cmp.Or(t.limits().Disk, t.cfg.MaxOutput))
+}
+
+func (t *tally) collect(p *process, evicted bool) (job.Output, error) {
 	var dir *workdir.Dir
 	if p.stock != nil {
 		dir = p.stock.Dir
@@ -102,7 +129,13 @@ func (t *tally) collect(p *process) (job.Output, error) {
 	}
 	out := t.newSpill()
 	defer out.discard()
-	if err := dir.Collect(t.stopped, out, t.cfg.MaxOutput); err != nil {
+	var err error
+	if evicted {
+		err = dir.CollectOnly(t.stopped, t.Job.Checkpoint, out, t.maxFiles())
+	} else {
+		err = dir.Collect(t.stopped, out, t.maxFiles())
+	}
+	if err != nil {
 		return job.Output{}, err
 	}
 	return out.finish()
@@ -116,9 +149,12 @@ func (t *tally) addFiles(exit *job.Exit) {
 	}
 	<-left.done
 	switch exit.Files = left.pack; {
+	case errors.Is(left.err, workdir.ErrTooLarge) && t.maxFiles() < t.cfg.MaxOutput:
+		exit.Code = 0
+		exit.Outcome, exit.Reason = t.overLimit(cell.OutOfDisk)
 	case errors.Is(left.err, workdir.ErrTooLarge):
 		exit.Outcome, exit.Code = job.TooMuchOutput, 0
-		exit.Reason = fmt.Sprintf("it left more than %s of files; delete what it need not keep, or write that to $TMPDIR", humanize.IBytes(uint64(t.cfg.MaxOutput)))
+		exit.Reason = fmt.Sprintf("it left more than %s of files; delete what it need not keep, or write that to $TMPDIR", sizeText(t.cfg.MaxOutput))
 	case errors.Is(left.err, pack.ErrInvalid):
 		exit.Outcome, exit.Code, exit.Reason = job.TooMuchOutput, 0, "its files cannot travel: "+left.err.Error()
 	case left.err != nil:

@@ -227,18 +227,26 @@ func (tr tree) script() string {
 	return fmt.Sprintf("trap '' TERM HUP; (setsid sleep %[1]s >/dev/null 2>&1 &); sleep %[1]s & sleep %[1]s", tr)
 }
 
-func (tr tree) alive() (count int) {
+// count returns how many of its processes have a status that holds some text.
+func (tr tree) count(inStatus string) (count int) {
 	entries, _ := os.ReadDir("/proc")
 	for _, e := range entries {
 		if _, err := strconv.Atoi(e.Name()); err == nil {
 			line, _ := os.ReadFile("/proc/" + e.Name() + "/cmdline")
-			if string(line) == "sleep\x00"+string(tr)+"\x00" {
+			if string(line) != "sleep\x00"+string(tr)+"\x00" {
+				continue
+			}
+			if status, _ := os.ReadFile("/proc/" + e.Name() + "/status"); bytes.Contains(status, []byte(inStatus)) {
 				count++
 			}
 		}
 	}
 	return count
 }
+
+func (tr tree) alive() int { return tr.count("") }
+
+func (tr tree) stopped() int { return tr.count("(stopped)") }
 
 func (tr tree) awaitGrown(t testing.TB) {
 	t.Helper()

@@ -18,6 +18,9 @@ const (
 	// annexLink in Config.Dir points to it so that it is removed after a crash.
 	annexPrefix = "/tmp/grove-cells-"
 	annexLink   = "annex"
+
+	// journalRoom keeps a small limit on the size of files from stopping a cell's journal.
+	journalRoom = 16 << 20
 )
 
 // launcher starts cells with the confinement that this system grants.
@@ -166,6 +169,11 @@ func (l *launcher) launch(own bool, grants cell.Grants, managed bool) (*process,
 		Budget:      core.RunBudget,
 		MaxInline:   job.MaxInline,
 		MaxOutput:   l.cfg.MaxOutput,
+		Grace:       l.cfg.grace,
+		MaxThreads:  (l.cfg.CPUs + 1) * max(l.cfg.MaxProcesses, DefaultMaxProcesses),
+	}
+	if !own && l.cfg.GuestDisk > 0 && len(grants.SharesRW) == 0 { // a share has no limit
+		setup.MaxFile = int64(l.cfg.GuestDisk) + journalRoom
 	}
 	if err := makePassable(setup.Dir); err != nil {
 		return nil, err

@@ -82,6 +82,20 @@ func probe(what string, args []string) error {
 		span, _ := time.ParseDuration(args[1])
 		time.Sleep(span)
 		return err
+	case "wake":
+		return wakeForEver()
+	case "hide":
+		return hide(args[0])
+	case "raise-priority":
+		const ofProcess, bestEffort, classShift = 1, 2, 13
+		_, _, _ = unix.Syscall(unix.SYS_IOPRIO_SET, ofProcess, 0, bestEffort<<classShift)
+		priority, _, _ := unix.Syscall(unix.SYS_IOPRIO_GET, ofProcess, 0, 0)
+		_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_NORMAL, Nice: 19}, 0)
+		attr, err := unix.SchedGetAttr(0, 0)
+		if err == nil {
+			fmt.Print(priority>>classShift, attr.Policy)
+		}
+		return err
 	case "interfaces":
 		_, err := net.InterfaceAddrs()
 		return err
@@ -93,12 +107,6 @@ func probe(what string, args []string) error {
 	case "renice":
 		pid, _ := strconv.Atoi(args[0])
 		return unix.Setpriority(unix.PRIO_PROCESS, pid, 19)
-	case "policy":
-		attr, err := unix.SchedGetAttr(0, 0)
-		if err == nil {
-			fmt.Print(attr.Policy)
-		}
-		return err
 	case "powers":
 		var caps [2]unix.CapUserData
 		err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &caps[0])

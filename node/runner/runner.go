@@ -5,6 +5,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/balancer/profile"
 	"github.com/grovegrid/grove/node/blob"
 	"github.com/grovegrid/grove/node/core"
@@ -64,13 +66,19 @@ type Config struct {
 	// DialGang opens a stream to another host of a gang, which passes it to ServeGang.
 	DialGang func(ctx context.Context, host overlay.Contact) (io.ReadWriteCloser, error)
 
+	// A guest task gets a part of GuestDisk, and of GuestMemory unless its job says
+	// what it needs, for each of the node's CPUs that it takes. 0 means no limit.
+	GuestMemory, GuestDisk balancer.Bytes
+	CPUs                   int // 0 means Slots
+	MaxProcesses           int // and threads, for each CPU of any task; 0 means DefaultMaxProcesses
+
 	MaxOutput int64 // per stream, and for files; 0 means DefaultMaxOutput
 	// NoNamespaces confines tasks as on a system that denies namespaces.
 	NoNamespaces bool
 
-	// Tests set these to play an older kernel, and not to wait for idle cells.
-	maxLandlock int
-	linger      time.Duration
+	// Tests set these to play an older kernel, and not to wait for idle cells or evicted tasks.
+	maxLandlock   int
+	linger, grace time.Duration
 }
 
 // Input is a file, folder or link that a task finds in its working directory.
@@ -103,12 +111,10 @@ func New(cfg Config) (*Runner, error) {
 	if cfg.Log == nil {
 		cfg.Log = hclog.NewNullLogger()
 	}
-	if cfg.MaxOutput == 0 {
-		cfg.MaxOutput = DefaultMaxOutput
-	}
-	if cfg.linger == 0 {
-		cfg.linger = defaultLinger
-	}
+	cfg.MaxOutput = cmp.Or(cfg.MaxOutput, DefaultMaxOutput)
+	cfg.MaxProcesses = cmp.Or(cfg.MaxProcesses, DefaultMaxProcesses)
+	cfg.CPUs = cmp.Or(cfg.CPUs, cfg.Slots, 1)
+	cfg.linger, cfg.grace = cmp.Or(cfg.linger, defaultLinger), cmp.Or(cfg.grace, EvictionGrace)
 	r := &Runner{cfg: cfg}
 	var err error
 	if r.cells, err = newLauncher(&r.cfg); err != nil {
@@ -128,7 +134,7 @@ func (r *Runner) Start(s core.Start) { r.slots[s.Slot].enqueue(s) }
 
 // Stop kills a slot's running task, which is reported as unstarted with those
 // after it. It does nothing to a free slot, and never blocks.
-func (r *Runner) Stop(slot int) { r.slots[slot].stop() }
+func (r *Runner) Stop(slot int) { r.slots[slot].eachOrder(func(o order) { o.stop() }) }
 
 // ServeGang serves a stream that a peer opened with DialGang, until it ends.
 func (r *Runner) ServeGang(peer overlay.ID, stream io.ReadWriteCloser) { r.gangs.Serve(peer, stream) }

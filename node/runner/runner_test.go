@@ -3,7 +3,6 @@
 package runner
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -186,19 +185,16 @@ func TestCPUCountsRunningTasks(t *testing.T) {
 }
 
 func TestOnlyGuestsOfAnOwnedMachineRunAtIdlePriority(t *testing.T) {
-	const idle = "5"
+	const idle, normal = "3 5", "2 0" // the I/O class and the policy, after a try at raising both
 	for _, dedicated := range []bool{false, true} {
 		eachWay(t, func(t *testing.T, n *node) {
-			if got := n.succeed(n.probe(own, "policy")); got == idle {
-				t.Error("an own task runs at idle priority")
+			if got := n.succeed(n.probe(own, "raise-priority")); got != normal {
+				t.Errorf("an own task has %q", got)
 			}
-			if _, err := os.Stat("/usr/bin/chrt"); err != nil {
-				t.Skip("needs chrt")
+			if got := n.succeed(n.probe(guest, "raise-priority")); got != map[bool]string{false: idle, true: normal}[dedicated] {
+				t.Errorf("dedicated %v: a guest has %q", dedicated, got)
 			}
-			if got := n.succeed(n.script(guest, "chrt -p $$")); strings.Contains(got, "SCHED_IDLE") == dedicated {
-				t.Errorf("dedicated %v: %s", dedicated, got)
-			}
-		}, func(c *Config) { c.Dedicated = dedicated })
+		}, shareProbe, func(c *Config) { c.Dedicated = dedicated })
 	}
 }
 

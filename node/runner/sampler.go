@@ -43,8 +43,10 @@ func (t *tally) sampleLast(p *process) {
 		began:   time.Now(),
 		measure: func() (cell.Usage, bool) { return p.setup.Measure(p.cmd.Process.Pid) },
 		deliver: func(sample profile.Sample) {
-			sample.Task = task
-			t.cfg.Behaved(t.Slot, sample)
+			if suspended, _ := t.courtesy.state(); !suspended {
+				sample.Task = task
+				t.cfg.Behaved(t.Slot, sample)
+			}
 		},
 	}
 	s.mu.Lock()

@@ -33,12 +33,13 @@ type slot struct {
 
 type order struct {
 	core.Start
-	stopped context.Context
-	stop    context.CancelFunc
+	stopped  context.Context
+	stop     context.CancelFunc
+	courtesy *courtesy
 }
 
 func (s *slot) enqueue(start core.Start) {
-	o := order{Start: start}
+	o := order{Start: start, courtesy: new(courtesy)}
 	o.stopped, o.stop = context.WithCancel(s.closing)
 	s.mu.Lock()
 	s.orders = append(s.orders, o)
@@ -49,11 +50,11 @@ func (s *slot) enqueue(start core.Start) {
 	}
 }
 
-func (s *slot) stop() {
+func (s *slot) eachOrder(do func(order)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, o := range s.orders {
-		o.stop()
+		do(o)
 	}
 }
 

@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/runner/cell"
@@ -54,6 +52,7 @@ func (t *tally) report() {
 // follow has a cell run the tasks, and reports them all, whatever becomes of the cell.
 func (t *tally) follow(p *process, run *cell.Run) {
 	began := time.Now()
+	run.Limits = t.limits()
 	t.planStock(p, run)
 	err := p.begin(run)
 	if err == nil {
@@ -62,8 +61,12 @@ func (t *tally) follow(p *process, run *cell.Run) {
 			defer close(asked)
 			p.interrupt(t.closing.Err() != nil)
 		})
+		t.courtesy.watch(func(suspended, evicted bool) {
+			_ = p.send(cell.KindYield, &cell.Yield{Suspended: suspended, Evicted: evicted}) // a dead cell is noticed by the reader
+		})
 		t.sampleLast(p)
 		err = t.listen(p)
+		t.courtesy.watch(nil)
 		if t.sampler != nil {
 			t.sampler.stop()
 		}
@@ -145,7 +148,11 @@ func (t *tally) readJournal(p *process, upTo int64) error {
 		if records, err = cell.Decode(records, &rec); err != nil || t.ended == t.kept {
 			return cell.ErrGarbled
 		}
-		t.end(t.exit(&rec))
+		if rec.End == cell.Evicted {
+			t.endEvicted(job.Exit{Started: rec.Started, Elapsed: rec.Elapsed, CPU: rec.CPU})
+		} else {
+			t.end(t.exit(&rec))
+		}
 	}
 	return nil
 }
@@ -163,12 +170,11 @@ func (t *tally) exit(rec *cell.Record) job.Exit {
 		exit.Outcome, exit.Code = job.Signalled, rec.Code
 	case cell.TimedOut:
 		exit.Outcome = job.TimedOut
-	case cell.OutOfMemory:
-		exit.Outcome = job.OutOfMemory
-		exit.Reason = fmt.Sprintf("it used more than its memory limit of %s; raise --memory", humanize.IBytes(uint64(t.Job.Needs.Memory)))
+	case cell.OutOfMemory, cell.OutOfDisk, cell.OutOfProcesses:
+		exit.Outcome, exit.Reason = t.overLimit(rec.End)
 	case cell.Overflowed:
 		exit.Outcome = job.TooMuchOutput
-		exit.Reason = fmt.Sprintf("it wrote more than %s to %s", humanize.IBytes(uint64(t.cfg.MaxOutput)), streamName(rec.Code))
+		exit.Reason = fmt.Sprintf("it wrote more than %s to %s", sizeText(t.cfg.MaxOutput), streamName(rec.Code))
 	default:
 		exit.Outcome, exit.Reason = job.NotStarted, rec.Reason
 	}

@@ -110,7 +110,7 @@ func (f filler) mend(pointer reflect.Value, number int) {
 	case *job.Set:
 		*v = job.Set{{First: 1, Last: job.Index(number)}, {First: 30, Last: 30}}
 	case *job.Outcome:
-		*v = job.Outcome(number)%job.Disputed + 1
+		*v = job.Outcome(number)%job.OverLimit + 1
 	case *job.Output:
 		if number%2 == 0 {
 			v.Size, v.Hash = int64(len(v.Inline)), nil

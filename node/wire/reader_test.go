@@ -82,7 +82,7 @@ func TestMalformedWorkIsRefused(t *testing.T) {
 		spoil(t, g, cause, func(m *core.Account) { change(&m.Batches[0].Results[1]) })
 	}
 	result("outcome", func(r *job.Result) { r.Outcome = 0 })
-	result("outcome", func(r *job.Result) { r.Outcome = job.Disputed + 1 })
+	result("outcome", func(r *job.Result) { r.Outcome = job.OverLimit + 1 })
 	result("another worker's", func(r *job.Result) { r.Worker, r.Outcome = "other", job.Succeeded })
 	result("wrong size", func(r *job.Result) { r.Stdout = job.Output{Size: 3, Inline: []byte("ab")} })
 	result("wrong size", func(r *job.Result) { r.Stderr = job.Output{Size: 9000, Inline: make([]byte, 9000)} })

@@ -42,7 +42,7 @@ func (r *reader) output(p *pb.Output) job.Output {
 
 func (r *reader) outcome(n uint32) job.Outcome {
 	o := job.Outcome(r.small("an outcome", n))
-	r.require(o >= job.Succeeded && o <= job.Disputed, "an outcome is unknown")
+	r.require(o >= job.Succeeded && o <= job.OverLimit, "an outcome is unknown")
 	return o
 }
 

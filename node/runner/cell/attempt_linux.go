@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -14,16 +15,6 @@ const (
 	lookEvery = 2 * time.Millisecond
 	// notFound is the exit code that shells give a command that cannot be run.
 	notFound = 127
-)
-
-// verdict is why the cell stopped waiting for a task.
-type verdict uint8
-
-const (
-	finished verdict = iota
-	outOfTime
-	outOfMemory
-	cutShort // by the node, or by too much output
 )
 
 // attempt runs the shift's latest task and leaves none of its processes alive.
@@ -49,25 +40,26 @@ func (s *server) attempt(sh *shift) (Record, bool) {
 		}
 		return rec, true
 	}
-	f := family{head: p.pid}
-	v := s.watch(sh, &f, p.exit, began)
-	rec.Elapsed = time.Since(began)
-	f.end(s.killTasks)
+	r := running{family: family{head: p.pid}, stopwatch: stopwatch{began: began}}
+	rec.End = s.watch(sh, &r, p.exit)
+	r.end(s.killTasks)
 	if p.exit >= 0 {
 		_ = unix.Close(p.exit)
 	}
-	rec.CPU = f.cpu
+	rec.Elapsed, rec.CPU = r.lasted, r.cpu
 	switch {
-	case v == cutShort && sh.stopped:
+	case r.abandoned:
 		return rec, false
-	case v == outOfTime:
-		rec.End = TimedOut
-	case v == outOfMemory:
-		rec.End = OutOfMemory
-	case f.status.Signaled():
-		rec.End, rec.Code = Signalled, int(f.status.Signal())
+	case r.evicted():
+		rec.End = Evicted
+		return rec, true
+	case rec.End != Exited:
+	case s.failedForDisk(sh.Disk, r.status):
+		rec.End = OutOfDisk
+	case r.status.Signaled():
+		rec.End, rec.Code = Signalled, int(r.status.Signal())
 	default:
-		rec.Code = f.status.ExitStatus()
+		rec.Code = r.status.ExitStatus()
 	}
 	for i := range s.streams {
 		for s.pump(sh, i) {
@@ -80,37 +72,44 @@ func (s *server) attempt(sh *shift) (Record, bool) {
 	return rec, true
 }
 
-// watch copies a task's output until its first process exits or must be killed.
-func (s *server) watch(sh *shift, f *family, exit int, began time.Time) verdict {
+// watch follows a task until it has ended or must be killed. It returns the limit
+// that the task passed, or Exited.
+func (s *server) watch(sh *shift, r *running, exit int) End {
 	fds := [...]unix.PollFd{
 		{Fd: int32(s.streams[0].read), Events: unix.POLLIN},
 		{Fd: int32(s.streams[1].read), Events: unix.POLLIN},
 		{Fd: socketFD, Events: unix.POLLIN},
 		{Fd: int32(exit), Events: unix.POLLIN},
 	}
-	weighAt := began.Add(timeToFill(sh.Memory))
-	for {
-		wait := reapEvery
-		if exit < 0 {
-			wait = lookEvery
+	var limits *overseer
+	end := Exited
+	for killed := false; !killed && !s.streams[0].overflowed && !s.streams[1].overflowed; {
+		if sh.stopped || !s.giveWay(sh, r) {
+			sh.stopped, r.abandoned = true, true
+			break
 		}
-		if sh.Memory > 0 {
-			if !time.Now().Before(weighAt) {
-				var within bool
-				if weighAt, within = s.weigh(sh.Memory); !within {
-					return outOfMemory
-				}
-			}
-			wait = min(wait, max(time.Until(weighAt), 0))
+		wait, age := reapEvery, r.elapsed()
+		switch {
+		case r.frozen():
+			wait = refreezeEvery
+		case r.evicted():
+			wait = time.Until(r.graceEnds)
+		case sh.TimeLimit > 0:
+			wait = sh.TimeLimit - age
 		}
-		if sh.TimeLimit > 0 {
-			left := sh.TimeLimit - time.Since(began)
-			if left <= 0 {
-				return outOfTime
-			}
-			wait = min(wait, left)
+		if wait <= 0 {
+			end = TimedOut
+			break
 		}
-		if !s.poll(sh, fds[:], wait) {
+		if limits == nil && (age >= overseeAfter || r.frozen()) {
+			limits = s.oversee(sh.Limits)
+		} else if limits == nil {
+			wait = min(wait, overseeAfter-age)
+		}
+		if fds[3].Fd < 0 {
+			wait = min(wait, lookEvery)
+		}
+		if !s.poll(sh, fds[:], min(wait, reapEvery)) {
 			continue
 		}
 		for i := range s.streams {
@@ -118,21 +117,29 @@ func (s *server) watch(sh *shift, f *family, exit int, began time.Time) verdict 
 				s.pump(sh, i)
 			}
 		}
-		if fds[2].Revents != 0 { // in mid-run, the node can only say Stop or Kill, or hang up
-			kind, _, err := s.conn.Receive()
-			if kind == KindKill {
-				return cutShort
-			}
-			sh.stopped = true
-			sh.fail(err)
+		if fds[2].Revents != 0 {
+			kind, _ := s.hear(sh)
+			killed = kind == KindKill
 		}
-		if f.reap(); f.headEnded {
-			return finished
+		// An evicted script's shell dies at once, while its program is still saving.
+		if r.reap(); r.extinct || r.headEnded && !r.evicted() {
+			break
 		}
-		if sh.stopped || s.streams[0].overflowed || s.streams[1].overflowed {
-			return cutShort
+		if r.headEnded {
+			fds[3].Fd = -1
 		}
 	}
+	r.lasted = r.elapsed()
+	return cmp.Or(limits.dismiss(), end)
+}
+
+// failedForDisk reports whether a task that failed between two looks was over its disk limit.
+func (s *server) failedForDisk(limit int64, status unix.WaitStatus) (over bool) {
+	if limit == 0 || status == 0 {
+		return false
+	}
+	aside(func() { over = s.MaxFile > 0 && status.Signal() == unix.SIGXFSZ || s.diskRoom(limit, nil) < 0 })
+	return over
 }
 
 // poll waits for some descriptors, and tells the node when the budget has passed.
@@ -151,10 +158,4 @@ func (s *server) poll(sh *shift, fds []unix.PollFd, wait time.Duration) bool {
 	return err == nil
 }
 
-func (s *server) killTasks() {
-	if s.Mode == Namespaced && unix.Getpid() == 1 {
-		_ = unix.Kill(-1, unix.SIGKILL) // the whole namespace, at once
-	} else {
-		aside(killDescendants)
-	}
-}
+func (s *server) killTasks() { s.signalTasks(unix.SIGKILL) }

@@ -15,6 +15,8 @@ const (
 	allow action = unix.SECCOMP_RET_ALLOW
 	ask   action = unix.SECCOMP_RET_USER_NOTIF // the guard decides
 	deny         = unix.SECCOMP_RET_ERRNO | action(unix.EPERM)
+	// ignore skips the call, and reports success.
+	ignore action = unix.SECCOMP_RET_ERRNO
 	// absent makes programs fall back on an older call.
 	absent      = unix.SECCOMP_RET_ERRNO | action(unix.ENOSYS)
 	unsupported = unix.SECCOMP_RET_ERRNO | action(unix.EOPNOTSUPP)

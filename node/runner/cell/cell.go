@@ -73,7 +73,7 @@ type Setup struct {
 	Dir    string   // empty, and this cell's alone
 	Hidden []string // folders that no task may see, without symbolic links
 	Own    bool     // tasks may read all that the node's user can, not just system folders
-	Idle   bool     // tasks run at idle priority
+	Idle   bool     // tasks run at idle CPU and I/O priority
 	// AsNobody says that the cell starts as root and must give that up.
 	AsNobody bool
 	// MapRoot says that the cell inherits a user namespace that maps root to
@@ -88,6 +88,11 @@ type Setup struct {
 	Budget    time.Duration // after which a Run starts no more tasks
 	MaxInline int64         // longer output is sent as Chunk frames
 	MaxOutput int64
+	Grace     time.Duration // for an evicted task to exit
+	// The kernel refuses tasks more than MaxThreads on top of what the machine has now,
+	// in all cells together, and unless it is 0 a file larger than MaxFile.
+	MaxThreads int
+	MaxFile    int64
 }
 
 // Places are the folders that a task may write, as it sees them.
@@ -114,11 +119,29 @@ type Run struct {
 	Path      string
 	Env       []string
 	TimeLimit time.Duration
-	Memory    int64 // the most that a task's processes may hold; 0 means no limit
+	Limits
 	// Stocked says that the node fills and clears the working directory, and
 	// Restocked that what it put there for the last Run should stay.
 	Stocked, Restocked bool
 	Tasks              []Task
+}
+
+// Limits is the most that one task may hold.
+type Limits struct {
+	Memory, Disk int64 // 0 means no limit
+	Processes    int   // threads count too
+}
+
+// Footprint is what a file, folder or link of some size counts against Limits.Disk.
+func Footprint(size int64) int64 {
+	const block = 4 << 10
+	return max((size+block-1)/block, 1) * block
+}
+
+// Yield says how far a Run's tasks must give way from now on.
+type Yield struct {
+	Suspended bool
+	Evicted   bool // the running task is asked to exit, and no other starts
 }
 
 // Task is one command of a Run.
@@ -138,6 +161,9 @@ const (
 	Overflowed // Code is the stream
 	NotStarted
 	OutOfMemory
+	OutOfDisk
+	OutOfProcesses
+	Evicted
 )
 
 // Record is what a cell saw of one task. The cell appends each to its journal,
@@ -165,8 +191,9 @@ type Progress struct {
 // task is alive: before each task of a stocked Run, and after a task of any Run
 // that may have left files.
 type Chore struct {
-	Task  int // position in the Run
-	After bool
+	Task    int // position in the Run
+	After   bool
+	Evicted bool // only its checkpoint is wanted
 }
 
 // Done answers a Chore.

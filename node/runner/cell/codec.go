@@ -23,6 +23,7 @@ const (
 	KindChore                    // from the cell, which then waits
 	KindKill                     // to the cell: the running task dies, and is recorded
 	KindDone                     // to the cell
+	KindYield                    // to the cell; ignored while it is idle
 )
 
 const (
@@ -166,7 +167,9 @@ func (s *Setup) fields(c *codec) {
 		list(c, paths, text)
 	}
 	number(c, &s.MaxLandlock)
-	c.durations(&s.Budget)
+	c.durations(&s.Budget, &s.Grace)
+	number(c, &s.MaxThreads)
+	number(c, &s.MaxFile)
 	number(c, &s.MaxInline)
 	number(c, &s.MaxOutput)
 }
@@ -182,6 +185,8 @@ func (r *Run) fields(c *codec) {
 	list(c, &r.Env, text)
 	c.durations(&r.TimeLimit)
 	number(c, &r.Memory)
+	number(c, &r.Disk)
+	number(c, &r.Processes)
 	c.flags(&r.Stocked, &r.Restocked)
 	list(c, &r.Tasks, func(c *codec, t *Task) {
 		list(c, &t.Argv, text)
@@ -207,8 +212,10 @@ func (p *Progress) fields(c *codec) {
 
 func (k *Chore) fields(c *codec) {
 	number(c, &k.Task)
-	c.flags(&k.After)
+	c.flags(&k.After, &k.Evicted)
 }
+
+func (y *Yield) fields(c *codec) { c.flags(&y.Suspended, &y.Evicted) }
 
 func (d *Done) fields(c *codec) {
 	text(c, &d.Failure)

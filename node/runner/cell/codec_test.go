@@ -10,12 +10,13 @@ import (
 func samples() []Message {
 	return []Message{
 		&Setup{Mode: Namespaced, Dir: "/d", Hidden: []string{"/h"}, Own: true, Idle: true, AsNobody: true, MapRoot: true,
-			MaxLandlock: 4, Budget: 5, MaxInline: 6, MaxOutput: 1 << 40, Managed: true,
+			MaxLandlock: 4, Budget: 5, Grace: 7, MaxThreads: 8, MaxFile: 9, MaxInline: 6, MaxOutput: 1 << 40, Managed: true,
 			Grants: Grants{System: []string{"/s"}, Shares: []string{"/r"}, SharesRW: []string{"/w"}, Devices: []string{"/g"}, Net: true}},
-		&Chore{Task: 1, After: true},
+		&Chore{Task: 1, After: true, Evicted: true},
+		&Yield{Suspended: true, Evicted: true},
 		&Done{Failure: "f", Stopped: true, Spent: true},
 		&Ready{Failure: "no"},
-		&Run{Program: "/p", Path: "/a:/b", Env: []string{"A=\xff"}, TimeLimit: 7, Memory: 8, Stocked: true, Restocked: true,
+		&Run{Program: "/p", Path: "/a:/b", Env: []string{"A=\xff"}, TimeLimit: 7, Limits: Limits{Memory: 8, Disk: 9, Processes: 10}, Stocked: true, Restocked: true,
 			Tasks: []Task{{Argv: []string{"p", ""}, Env: []string{"I=1"}}}},
 		&Record{End: TimedOut, Code: -1, Reason: "r", Started: 1, Elapsed: 2, CPU: 3, Inline: [2][]byte{{0}, {1, 2}}},
 		&Progress{Journal: 1, Started: 2, Done: true, Spent: true},

@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -72,6 +73,9 @@ func (s *server) confine() error {
 	if !s.Own { // the kernel then kills tasks before the owner's programs when memory runs out
 		_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
 	}
+	if err := s.setBackstops(); err != nil {
+		return fmt.Errorf("set the limits of tasks: %w", err)
+	}
 	for _, dir := range s.PlacesOnHost().list() {
 		if err := s.makePrivate(dir); err != nil {
 			return err
@@ -127,7 +131,7 @@ func (s *Setup) restrict(writable []string) error {
 		return fmt.Errorf("give up privileges: %w", err)
 	}
 	if s.Idle {
-		if err := unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_IDLE, Nice: 19}, 0); err != nil {
+		if err := takeIdlePriority(); err != nil {
 			return fmt.Errorf("take idle priority: %w", err)
 		}
 	}
@@ -138,6 +142,19 @@ func (s *Setup) restrict(writable []string) error {
 		return fmt.Errorf("install the seccomp filter: %w", err)
 	}
 	return nil
+}
+
+// ioprioOfProcess makes ioprio_set act on one thread.
+const ioprioOfProcess = 1
+
+// takeIdlePriority lowers the calling thread's priorities, and its right to raise them.
+func takeIdlePriority() error {
+	const idleClass = 3 << 13
+	if _, _, errno := unix.Syscall(unix.SYS_IOPRIO_SET, ioprioOfProcess, 0, idleClass); errno != 0 {
+		return errno
+	}
+	return errors.Join(lower(unix.RLIMIT_NICE, 0), lower(unix.RLIMIT_RTPRIO, 0),
+		unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_IDLE, Nice: 19}, 0))
 }
 
 // localSockets reports whether tasks may make Unix sockets. Landlock keeps them

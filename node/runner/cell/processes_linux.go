@@ -15,7 +15,7 @@ type family struct {
 	head      int // the child whose status counts
 	headEnded bool
 	status    unix.WaitStatus
-	cpu       time.Duration
+	cpu, user time.Duration
 	extinct   bool
 }
 
@@ -34,6 +34,7 @@ func (f *family) reap() {
 			continue
 		}
 		f.cpu += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+		f.user += time.Duration(usage.Utime.Nano())
 		if pid == f.head && !f.headEnded {
 			f.headEnded, f.status = true, status
 		}
@@ -52,19 +53,27 @@ func (f *family) end(kill func()) {
 	}
 }
 
-func killDescendants() {
-	own := unix.Getpgrp()
-	for _, p := range scanProcesses().below(os.Getpid()) {
-		if p.group != own && p.group > 1 {
-			_ = unix.Kill(-p.group, unix.SIGKILL) // catches children born since the scan
+func killDescendants() { signalGroups(scanProcesses().below(os.Getpid()), unix.SIGKILL) }
+
+// signalGroups signals each process once, by its group, which catches children born since the scan.
+func signalGroups(processes []process, signal unix.Signal) {
+	own, signalled := unix.Getpgrp(), map[int]bool{}
+	for _, p := range processes {
+		grouped := p.group != own && p.group > 1
+		if grouped && !signalled[p.group] {
+			signalled[p.group] = true
+			_ = unix.Kill(-p.group, signal)
 		}
-		_ = unix.Kill(p.pid, unix.SIGKILL)
+		if !grouped || signal == unix.SIGKILL { // it may have changed groups
+			_ = unix.Kill(p.pid, signal)
+		}
 	}
 }
 
 // process is a line of /proc/PID/stat.
 type process struct {
 	pid, parent, group int
+	threads            int
 	state              byte
 	// All its time, and the part outside the kernel, with that of the children that it has reaped.
 	cpu, user time.Duration
@@ -84,7 +93,7 @@ func readProcess(pid int) (process, bool) {
 func parseProcess(pid int, line []byte) (process, bool) {
 	// The name, in brackets, may hold anything.
 	fields := bytes.Fields(line[bytes.LastIndexByte(line, ')')+1:])
-	if len(fields) < 15 {
+	if len(fields) < 18 {
 		return process{}, false
 	}
 	field := func(i int) int {
@@ -92,7 +101,7 @@ func parseProcess(pid int, line []byte) (process, bool) {
 		return n
 	}
 	user, system := time.Duration(field(11)+field(13))*tick, time.Duration(field(12)+field(14))*tick
-	return process{pid: pid, parent: field(1), group: field(2), state: fields[0][0], cpu: user + system, user: user}, true
+	return process{pid: pid, parent: field(1), group: field(2), threads: field(17), state: fields[0][0], cpu: user + system, user: user}, true
 }
 
 // processTree lists processes by their parent.

@@ -11,8 +11,8 @@ func FuzzParseProcess(f *testing.F) {
 	f.Add("a) S 1 1 (\n")
 	f.Fuzz(func(t *testing.T, name string) {
 		parseProcess(7, []byte(name))
-		got, ok := parseProcess(7, []byte("7 ("+name+") S 5 6 6 0 -1 0 0 0 0 0 1 2 3 4 20 0\n"))
-		if want := (process{pid: 7, parent: 5, group: 6, state: 'S', cpu: 100 * time.Millisecond, user: 40 * time.Millisecond}); !ok || got != want {
+		got, ok := parseProcess(7, []byte("7 ("+name+") S 5 6 6 0 -1 0 0 0 0 0 1 2 3 4 20 0 9\n"))
+		if want := (process{pid: 7, parent: 5, group: 6, threads: 9, state: 'S', cpu: 100 * time.Millisecond, user: 40 * time.Millisecond}); !ok || got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	})

@@ -17,7 +17,6 @@ const (
 
 	ioctlSetOwner      = 0x8901     // FIOSETOWN
 	ioctlSetAttributes = 0x401c5820 // FS_IOC_FSSETXATTR
-	ioprioOfProcess    = 1
 
 	newNamespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
 		unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
@@ -37,6 +36,9 @@ func (s *Setup) filterCalls(localSockets bool) error {
 	f.limitSockets(s.Mode == Namespaced || s.Net, s.Net, localSockets)
 	if len(s.SharesRW) > 0 {
 		f.forbidSetID(s.Mode == Namespaced)
+	}
+	if s.Idle { // anyone may leave the idle class
+		f.always(ignore, unix.SYS_IOPRIO_SET)
 	}
 	// Joining the cell's process group would put the cell within reach of "kill 0".
 	f.rule(unix.SYS_SETPGID, allow, ifIs(1, deny, uint32(unix.Getpgrp())))

@@ -27,6 +27,7 @@ type server struct {
 type shift struct {
 	Run
 	Progress
+	Yield
 	budgetEnds time.Time
 	late       bool  // the budget has passed
 	stopped    bool  // by the node, or by err
@@ -64,7 +65,7 @@ func (s *server) work(sh *shift) {
 		sh.Spent = s.scratch[0].restore() != nil
 	}
 	s.stocked = sh.Stocked
-	for sh.Started < len(sh.Tasks) && !sh.late && !sh.stopped && !sh.Spent {
+	for sh.Started < len(sh.Tasks) && !sh.late && !sh.stopped && !sh.Spent && !sh.Evicted {
 		sh.Started++
 		if record, ended := s.attemptWithFiles(sh); ended {
 			s.record = Append(s.record[:0], &record)
@@ -87,8 +88,8 @@ func (s *server) work(sh *shift) {
 // attemptWithFiles has the node put a task's files in place, and take those that it leaves.
 func (s *server) attemptWithFiles(sh *shift) (Record, bool) {
 	if sh.Stocked {
-		if done := s.ask(sh, false); done.Failure != "" || sh.stopped {
-			return Record{End: NotStarted, Reason: done.Failure, Started: time.Now().UnixMicro()}, !sh.stopped
+		if done := s.ask(sh, Chore{}); done.Failure != "" || sh.stopped || sh.Evicted {
+			return Record{End: NotStarted, Reason: done.Failure, Started: time.Now().UnixMicro()}, !sh.stopped && !sh.Evicted
 		}
 	}
 	rec, ended := s.attempt(sh)
@@ -97,7 +98,7 @@ func (s *server) attemptWithFiles(sh *shift) (Record, bool) {
 		return rec, ended
 	}
 	aside(func() { sh.Spent = work.reset() != nil || sh.Spent })
-	ended = ended && !s.ask(sh, true).Stopped
+	ended = ended && !s.ask(sh, Chore{After: true, Evicted: rec.End == Evicted}).Stopped
 	if !sh.Stocked {
 		sh.Spent = work.restore() != nil || sh.Spent
 	}
@@ -105,23 +106,32 @@ func (s *server) attemptWithFiles(sh *shift) (Record, bool) {
 }
 
 // ask gives the node a Chore for the latest task, and waits until it is done.
-func (s *server) ask(sh *shift, after bool) (done Done) {
-	sh.fail(s.conn.Send(KindChore, &Chore{Task: sh.Started - 1, After: after}))
+func (s *server) ask(sh *shift, chore Chore) (done Done) {
+	chore.Task = sh.Started - 1
+	sh.fail(s.conn.Send(KindChore, &chore))
 	for node := []unix.PollFd{{Fd: socketFD, Events: unix.POLLIN}}; sh.err == nil; {
 		if !s.poll(sh, node, time.Hour) || node[0].Revents == 0 {
 			continue
 		}
-		kind, body, err := s.conn.Receive()
-		if err == nil && kind == KindDone {
-			if _, err = Decode(body, &done); err == nil {
-				sh.stopped, sh.Spent = sh.stopped || done.Stopped, sh.Spent || done.Spent
-				return done
-			}
+		if kind, body := s.hear(sh); kind == KindDone {
+			_, err := Decode(body, &done)
+			sh.stopped, sh.Spent = sh.stopped || done.Stopped, sh.Spent || done.Spent
+			sh.fail(err)
+			return done
 		}
-		sh.stopped = sh.stopped || kind == KindStop
-		sh.fail(err)
 	}
 	return Done{Stopped: true}
+}
+
+// hear takes a frame in mid-run, and notes what it means for the whole Run.
+func (s *server) hear(sh *shift) (Kind, []byte) {
+	kind, body, err := s.conn.Receive()
+	if err == nil && kind == KindYield {
+		_, err = Decode(body, &sh.Yield)
+	}
+	sh.stopped = sh.stopped || kind == KindStop
+	sh.fail(err)
+	return kind, body
 }
 
 // holdsIPC reports whether a task left System V objects, which outlive

@@ -31,19 +31,19 @@ func (d *Dir) Collect(ctx context.Context, to io.Writer, limit int64) error {
 	if err != nil {
 		return err
 	}
-	for _, e := range found.made {
-		if limit -= e.Size; limit < 0 {
-			return ErrTooLarge
-		}
-	}
-	if err := write(ctx, to, root, found.made); err != nil {
+	if err := write(ctx, to, root, found.made, limit); err != nil {
 		return err
 	}
 	d.used = removeAll(root, found.litter) != nil // the next Stock tries again, and says why it cannot
 	return nil
 }
 
-func write(ctx context.Context, to io.Writer, root *os.Root, entries []pack.Entry) error {
+func write(ctx context.Context, to io.Writer, root *os.Root, entries []pack.Entry, limit int64) error {
+	for _, e := range entries {
+		if limit -= e.Size; limit < 0 {
+			return ErrTooLarge
+		}
+	}
 	if len(entries) == 0 {
 		return nil
 	}

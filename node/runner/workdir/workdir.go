@@ -64,6 +64,14 @@ func (d *Dir) sweep() (paths []string) {
 	return paths
 }
 
+// give hands something to the task's user.
+func (d *Dir) give(in *os.Root, name string) error {
+	if d.owner < 0 {
+		return nil
+	}
+	return in.Lchown(name, d.owner, d.owner)
+}
+
 func removeAll(root *os.Root, paths []string) error {
 	for _, path := range paths {
 		if err := root.RemoveAll(path); err != nil {

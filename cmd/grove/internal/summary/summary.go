@@ -85,7 +85,12 @@ func (s *Summary) cause(e job.Exit) string {
 	case job.TimedOut:
 		return "ran past the time limit of " + s.spec.TimeLimit.String()
 	case job.OutOfMemory:
-		return "used more memory than the " + show.Size(int64(s.spec.Needs.Memory)) + " of --memory"
+		if s.spec.Needs.Memory > 0 {
+			return "used more memory than the " + show.Size(int64(s.spec.Needs.Memory)) + " of --memory"
+		}
+		cause = "out of memory"
+	case job.OverLimit:
+		cause = "over a limit"
 	case job.Abandoned:
 		return abandoned
 	case job.Disputed:
