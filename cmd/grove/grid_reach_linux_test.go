@@ -90,7 +90,7 @@ func TestManyNodesJoinAtOnceFromBehindOneAddress(t *testing.T) {
 		m.awaitUp()
 	}
 	joined := time.Since(began)
-	server.awaitTree(append(lab, server)...)
+	server.awaitTree(append([]*machine{server}, lab...)...)
 	t.Logf("%d nodes had joined after %v, and were in one tree after %v", count, joined.Round(time.Millisecond), time.Since(began).Round(time.Millisecond))
 	for _, m := range lab {
 		m.awaitRelays(1)

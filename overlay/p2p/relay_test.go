@@ -23,6 +23,11 @@ func hidden(admin *testNode, relays ...*testNode) *testNode {
 	return n
 }
 
+// openVolunteer accepts connections, but hidden nodes do not seek it out as they do a member.
+func openVolunteer(admin *testNode) *testNode {
+	return start(admin.t, Config{Identity: enrol(admin, overlay.RoleVolunteer)})
+}
+
 func (n *testNode) awaitRelays(relays ...*testNode) {
 	n.t.Helper()
 	n.waitFor("its relays", func() bool {
@@ -77,7 +82,7 @@ func TestTwoHiddenNodesShareFramesGossipAndFiles(t *testing.T) {
 func TestCircuitCarriesOnlyCiphertext(t *testing.T) {
 	t.Parallel()
 	relay := founder(t)
-	a, b := member(relay), hidden(relay, relay)
+	a, b := openVolunteer(relay), hidden(relay, relay)
 	tap := &tappedConn{Conn: must(a.openCircuit(t.Context(), relay.contact(), b.id()))}
 	c := must(a.secure(t.Context(), tap, must(peerID(b.id()))))
 	defer c.hangUp()
@@ -147,7 +152,7 @@ func TestRelayRefusesWhatItMayNotCarry(t *testing.T) {
 	t.Parallel()
 	relay := founder(t)
 	a, b := hidden(relay, relay), hidden(relay, relay)
-	volunteer := start(t, Config{Identity: enrol(relay, overlay.RoleVolunteer)})
+	volunteer := openVolunteer(relay)
 	connect(b, volunteer)
 	refused := func(through *testNode, to overlay.ID, cause string) {
 		t.Helper()
@@ -156,7 +161,7 @@ func TestRelayRefusesWhatItMayNotCarry(t *testing.T) {
 		}
 	}
 	refused(volunteer, b.id(), "a volunteer does not relay")
-	refused(relay, volunteer.id(), "no direct link")
+	refused(relay, enrol(relay, overlay.RoleMember).ID(), "no direct link")
 	refused(relay, a.id(), "no direct link")
 
 	from := relay.linkTo(a.contact())
@@ -173,7 +178,7 @@ func TestRelayedLinkGoesDirectUnderLoadAndOutlivesItsRelay(t *testing.T) {
 	t.Parallel()
 	for _, leaderListens := range []bool{true, false} {
 		relay := founder(t)
-		a, b := member(relay), hidden(relay, relay)
+		a, b := openVolunteer(relay), hidden(relay, relay)
 		connect(a, relay)
 		if !leaderListens {
 			a, b = b, a
