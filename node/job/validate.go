@@ -83,7 +83,7 @@ func (s *Spec) Validate() error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(s.Needs.validate(), s.Inputs.validate(s.Total()), s.Delivery.validate()); err != nil {
+	if err := cmp.Or(s.Needs.validate(), s.validateModule(), s.Inputs.validate(s.Total()), s.Delivery.validate()); err != nil {
 		return err
 	}
 	return s.validateCommand(longest)

@@ -86,6 +86,9 @@ func (l *launcher) hide(dir string) (string, error) {
 
 // probe settles on the strongest mode in which a cell starts.
 func (l *launcher) probe() {
+	if l.cfg.unconfined {
+		return
+	}
 	log := l.cfg.Log
 	namespaces := errors.New("turned off")
 	if !l.cfg.NoNamespaces {
@@ -110,7 +113,7 @@ func (l *launcher) probe() {
 		return
 	}
 	l.mode = cell.Unconfined
-	log.Warn("this system cannot confine tasks, so this node runs only jobs submitted on it", "namespaces", namespaces, "filters", filters)
+	log.Warn("this system cannot confine tasks, so this node runs only WebAssembly and jobs submitted on it", "namespaces", namespaces, "filters", filters)
 }
 
 func (l *launcher) try(mode cell.Mode) error {
@@ -155,6 +158,10 @@ func (l *launcher) launch(own bool, grants cell.Grants, managed bool) (*process,
 	if !own && l.mode == cell.Unconfined {
 		return nil, errors.New("this system cannot confine tasks, so it runs only jobs submitted on it")
 	}
+	return l.open(l.setupFor(own, grants, managed))
+}
+
+func (l *launcher) setupFor(own bool, grants cell.Grants, managed bool) cell.Setup {
 	setup := cell.Setup{
 		Mode:        l.mode,
 		Dir:         filepath.Join(l.cellDirs, "cell-"+rand.Text()[:12]),
@@ -175,14 +182,22 @@ func (l *launcher) launch(own bool, grants cell.Grants, managed bool) (*process,
 	if !own && l.cfg.GuestDisk > 0 && len(grants.SharesRW) == 0 { // a share has no limit
 		setup.MaxFile = int64(l.cfg.GuestDisk) + journalRoom
 	}
+	return setup
+}
+
+// open starts a cell or host, and removes its folders after it.
+func (l *launcher) open(setup cell.Setup) (*process, error) {
 	if err := makePassable(setup.Dir); err != nil {
 		return nil, err
 	}
-	p := &process{setup: setup, exited: make(chan struct{})}
+	p := &process{setup: setup, exited: make(chan struct{}), released: make(chan struct{})}
 	p.listed = p.listings()
 	started := make(chan error)
 	l.running.Go(func() {
 		l.parent(p, started)
+		if setup.Module { // a task that was killed with its host has files to keep
+			<-p.released
+		}
 		if err := cell.RemoveTree(setup.Dir); err != nil {
 			l.cfg.Log.Warn("cannot remove what a task left", "error", err)
 		}

@@ -18,7 +18,7 @@ func (t *tally) limits() cell.Limits {
 	needs := &t.Job.Needs
 	l := cell.Limits{Memory: int64(needs.Memory), Processes: t.cfg.MaxProcesses * needs.Width()}
 	if t.Job.Origin.ID == t.cfg.Self {
-		return l
+		return t.bounded(l)
 	}
 	part := func(all balancer.Bytes) int64 {
 		cpus := int64(t.cfg.CPUs)
@@ -27,7 +27,7 @@ func (t *tally) limits() cell.Limits {
 	if l.Disk = part(t.cfg.GuestDisk); l.Memory == 0 {
 		l.Memory = part(t.cfg.GuestMemory)
 	}
-	return l
+	return t.bounded(l)
 }
 
 // overLimit says which limit a task passed, and what to do about it.

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/grovegrid/grove/node/runner/cell"
 )
 
 // meter adds up the processor time of cells, living and gone, with their tasks.
@@ -38,7 +36,7 @@ func (m *meter) total() time.Duration {
 	living, gone := slices.Clone(m.living), m.gone
 	m.mu.Unlock()
 
-	total := gone + cell.CPU(living)
+	total := gone + processorTime(living)
 
 	m.mu.Lock()
 	defer m.mu.Unlock()

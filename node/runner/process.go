@@ -22,14 +22,16 @@ const (
 
 // process is a cell as its node sees it.
 type process struct {
-	setup   cell.Setup
-	cmd     *exec.Cmd
-	socket  *os.File
-	conn    *cell.Conn
-	journal *os.File
-	manager *os.File // the other end of a rank's PMI_FD; may be nil
-	exited  chan struct{}
-	sending sync.Mutex
+	setup    cell.Setup
+	cmd      *exec.Cmd
+	socket   *os.File
+	conn     *cell.Conn
+	journal  *os.File
+	manager  *os.File // the other end of a rank's PMI_FD; may be nil
+	answers  *os.File // from an unconfined host, whose socket is a pipe to it; else nil
+	exited   chan struct{}
+	released chan struct{} // the node has done with it
+	sending  sync.Mutex
 
 	listed []int64 // when each folder that the cell listed had last changed
 	job    job.ID  // the latest
@@ -44,7 +46,11 @@ type process struct {
 func (l *launcher) parent(p *process, started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if err := p.start(l.idmap); err != nil {
+	start := func() error { return p.start(l.idmap) }
+	if p.setup.Module && p.setup.Mode == cell.Unconfined {
+		start = p.startUnconfined
+	}
+	if err := start(); err != nil {
 		p.closeFiles()
 		started <- err
 		return
@@ -59,7 +65,7 @@ func (l *launcher) parent(p *process, started chan<- error) {
 
 // greet sends the setup and waits until the cell is confined.
 func (p *process) greet() error {
-	p.conn = cell.NewConn(p.socket)
+	p.conn = cell.NewConn(p.channel())
 	_ = p.socket.SetDeadline(time.Now().Add(startPatience))
 	var ready cell.Ready
 	var body []byte
@@ -118,8 +124,11 @@ func (p *process) hangUp() {
 }
 
 func (p *process) closeFiles() {
-	for _, f := range []*os.File{p.socket, p.journal, p.manager} {
+	for _, f := range []*os.File{p.socket, p.journal, p.manager, p.answers} {
 		_ = f.Close() // nil is harmless
+	}
+	if p.setup.Module {
+		close(p.released)
 	}
 }
 

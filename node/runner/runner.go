@@ -1,7 +1,7 @@
 // Package runner runs a node's tasks in cells: long-lived, confined helper
 // processes, one for each busy slot. docs/confinement.md says what a task can
 // and cannot do. It may import node/core, node/job, node/blob, node/pack,
-// node/pmi, overlay and balancer.
+// node/pmi, node/wasm, overlay and balancer.
 package runner
 
 import (
@@ -77,6 +77,7 @@ type Config struct {
 	NoNamespaces bool
 
 	// Tests set these to play an older kernel, and not to wait for idle cells or evicted tasks.
+	unconfined    bool // as on a system that is not Linux
 	maxLandlock   int
 	linger, grace time.Duration
 }
@@ -99,6 +100,7 @@ type Runner struct {
 	cells *launcher
 	slots []*slot
 	gangs pmi.Hubs
+	code  codeCache
 	moved atomic.Pointer[place]
 
 	closing context.Context
@@ -139,8 +141,8 @@ func (r *Runner) Stop(slot int) { r.slots[slot].eachOrder(func(o order) { o.stop
 // ServeGang serves a stream that a peer opened with DialGang, until it ends.
 func (r *Runner) ServeGang(peer overlay.ID, stream io.ReadWriteCloser) { r.gangs.Serve(peer, stream) }
 
-// Confined reports whether the system can confine tasks. If not, only the
-// node's own jobs may be started, and they run with all of its user's rights.
+// Confined reports whether the system can confine tasks. If not, only modules and
+// the node's own jobs may be started, and the latter run with all of its user's rights.
 func (r *Runner) Confined() bool { return r.cells.mode != cell.Unconfined }
 
 // CPU returns the processor time that tasks, running ones included, and their

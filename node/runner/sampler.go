@@ -35,13 +35,20 @@ type sampler struct {
 // sampleLast samples the task that is left of a Start, once only one is. A cell
 // starts none after its budget, so a task that lasts is always the last.
 func (t *tally) sampleLast(p *process) {
-	if t.cfg.Behaved == nil || t.sampler != nil || t.kept-t.ended != 1 {
+	if t.sampler == nil && t.kept-t.ended == 1 {
+		t.sampleTask(func() (cell.Usage, bool) { return p.setup.Measure(p.cmd.Process.Pid) })
+	}
+}
+
+// sampleTask samples the next task to end.
+func (t *tally) sampleTask(measure func() (cell.Usage, bool)) {
+	if t.cfg.Behaved == nil {
 		return
 	}
 	task := uint32(t.Tasks[t.ended].Index)
 	s := &sampler{
 		began:   time.Now(),
-		measure: func() (cell.Usage, bool) { return p.setup.Measure(p.cmd.Process.Pid) },
+		measure: measure,
 		deliver: func(sample profile.Sample) {
 			if suspended, _ := t.courtesy.state(); !suspended {
 				sample.Task = task

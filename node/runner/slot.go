@@ -25,6 +25,7 @@ type slot struct {
 	// A cell's confinement cannot be changed, so the node's own jobs and guest
 	// jobs each have theirs. At most one of them is working.
 	own, guest *process
+	host       *host
 
 	job      *job.Manifest // the latest, which the next two describe
 	template *job.Template
@@ -98,6 +99,7 @@ func (s *slot) runNext() bool {
 
 // dismiss ends the cells that have had no work for a while.
 func (s *slot) dismiss(idle time.Duration) {
+	s.dismissHost(idle)
 	for _, p := range []**process{&s.own, &s.guest} {
 		if *p != nil && time.Since((*p).used) >= idle {
 			(*p).hangUp()
@@ -140,6 +142,10 @@ func (s *slot) cellFor(start *core.Start) (*process, error) {
 
 func (s *slot) run(o order) {
 	t := &tally{Runner: s.Runner, order: o, kept: len(o.Tasks)}
+	if o.Job.Needs.Wasm {
+		s.runModule(t)
+		return
+	}
 	var p *process
 	err := o.stopped.Err()
 	if err == nil {

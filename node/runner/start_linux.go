@@ -7,16 +7,23 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/grovegrid/grove/node/runner/cell"
 )
 
-// helper runs this very binary, even if its file has since been replaced.
+// self is this very binary, even if its file has since been replaced.
+const self = "/proc/self/exe"
+
+func executable() (string, error) { return self, nil }
+
+func processorTime(pids []int) time.Duration { return cell.CPU(pids) }
+
 func helper(name string) *exec.Cmd {
 	return &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{name}, Env: cell.Environment(), Dir: "/",
+		Path: self, Args: []string{name}, Env: cell.Environment(), Dir: "/",
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // away from the node's terminal
 	}
 }
@@ -47,8 +54,10 @@ func (p *process) start(idmap *os.File) (err error) {
 	p.journal = os.NewFile(uintptr(journal), "journal")
 
 	p.cmd = helper(cell.WardenName)
-	if p.setup.Mode == cell.Namespaced {
+	if p.setup.Mode == cell.Namespaced || p.setup.Module { // the node must be able to stop and kill a host
 		p.cmd = helper(cell.Name)
+	}
+	if p.setup.Mode == cell.Namespaced {
 		askForNamespaces(p.cmd.SysProcAttr, &p.setup)
 	}
 	p.cmd.ExtraFiles = []*os.File{socket, p.journal, manager}

@@ -83,6 +83,8 @@ type Setup struct {
 	MaxLandlock int
 	// Managed says that the cell inherits a socket to pass to its tasks.
 	Managed bool
+	// Module says that the cell becomes a host of WebAssembly modules.
+	Module bool
 	Grants
 
 	Budget    time.Duration // after which a Run starts no more tasks

@@ -162,7 +162,7 @@ func (s *Setup) fields(c *codec) {
 	number(c, &s.Mode)
 	text(c, &s.Dir)
 	list(c, &s.Hidden, text)
-	c.flags(&s.Own, &s.Idle, &s.AsNobody, &s.MapRoot, &s.Managed, &s.Net)
+	c.flags(&s.Own, &s.Idle, &s.AsNobody, &s.MapRoot, &s.Managed, &s.Module, &s.Net)
 	for _, paths := range []*[]string{&s.System, &s.Shares, &s.SharesRW, &s.Devices} {
 		list(c, paths, text)
 	}

@@ -87,6 +87,11 @@ func (s *Setup) landlockRules(version int, writable []string) (*ruleset, error) 
 			return nil, err
 		}
 	}
+	if s.Module {
+		if err := r.allowExecutable(); err != nil {
+			return nil, err
+		}
+	}
 	if s.servesGPU() { // CUDA names its threads there
 		if err := r.allow("/proc", accessFile); err != nil {
 			return nil, err
@@ -135,6 +140,10 @@ func (r *ruleset) allow(path string, access uint64) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	defer func() { _ = unix.Close(fd) }()
+	return r.allowOpened(fd, path, access)
+}
+
+func (r *ruleset) allowOpened(fd int, path string, access uint64) error {
 	var st unix.Stat_t
 	if err := unix.Fstat(fd, &st); err != nil {
 		return fmt.Errorf("%s: %w", path, err)

@@ -45,6 +45,9 @@ func live() int {
 	if err == nil {
 		err = s.confine()
 	}
+	if err == nil && s.Module {
+		err = becomeHost()
+	}
 	if err != nil {
 		_ = s.conn.Send(KindReady, &Ready{Failure: err.Error()})
 		return 1
@@ -131,7 +134,7 @@ func (s *Setup) restrict(writable []string) error {
 		return fmt.Errorf("give up privileges: %w", err)
 	}
 	if s.Idle {
-		if err := takeIdlePriority(); err != nil {
+		if err := TakeIdlePriority(); err != nil {
 			return fmt.Errorf("take idle priority: %w", err)
 		}
 	}
@@ -147,8 +150,8 @@ func (s *Setup) restrict(writable []string) error {
 // ioprioOfProcess makes ioprio_set act on one thread.
 const ioprioOfProcess = 1
 
-// takeIdlePriority lowers the calling thread's priorities, and its right to raise them.
-func takeIdlePriority() error {
+// TakeIdlePriority lowers the calling thread's priorities, and its right to raise them.
+func TakeIdlePriority() error {
 	const idleClass = 3 << 13
 	if _, _, errno := unix.Syscall(unix.SYS_IOPRIO_SET, ioprioOfProcess, 0, idleClass); errno != 0 {
 		return errno

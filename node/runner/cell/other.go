@@ -2,11 +2,6 @@
 
 package cell
 
-import "time"
-
-// CPU returns 0: there are no cells on this system.
-func CPU([]int) time.Duration { return 0 }
-
 // Measure finds no task: there are no cells on this system.
 func (s *Setup) Measure(int) (Usage, bool) { return Usage{}, false }
 

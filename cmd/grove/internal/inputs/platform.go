@@ -56,6 +56,9 @@ func platformOf(file string) platform {
 // program decides. Any other counts if it is for this machine, since a script may call it,
 // unless --require says otherwise.
 func (in *Inputs) RequirePlatform(spec *job.Spec) error {
+	if spec.Needs.Wasm {
+		return nil
+	}
 	var p platform
 	program := spec.Program
 	if words := naming.Words(spec); spec.Shell && len(words) > 0 {

@@ -27,6 +27,12 @@ func InSystem(p string) bool { return underAny(p, cell.SystemPaths()) }
 // calls survey only if there is such a path, and returns what the user should know.
 // The Needs.Paths that spec has already are the environments of its programs.
 func (in *Inputs) RequireShares(spec *job.Spec, survey func() ([]api.Node, error)) (notes []string, err error) {
+	if spec.Needs.Wasm {
+		if k := slices.IndexFunc(in.found.Absolute[:min(len(in.found.Absolute), maxUnshared)], exists); k >= 0 {
+			notes = []string{in.found.Absolute[k] + " is an absolute path, so it does not travel, and a module sees only its own folder: name it by a relative path"}
+		}
+		return notes, nil
+	}
 	paths := slices.DeleteFunc(in.found.Absolute, func(p string) bool { return p == "/" || underAny(p, everywhere) })
 	if path.IsAbs(spec.Program) && !InSystem(spec.Program) {
 		paths = append(paths, spec.Program)

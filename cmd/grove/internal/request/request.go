@@ -66,6 +66,12 @@ func (r Request) Spec(stdin io.Reader) (*job.Spec, error) {
 	if err := spec.Validate(); err != nil {
 		return nil, err
 	}
+	if err := findModule(spec); err != nil {
+		return nil, err
+	}
+	if spec.Needs.Wasm {
+		return spec, nil
+	}
 	if spec.Program, err = findProgram(spec); err != nil {
 		return nil, err
 	}
