@@ -61,6 +61,8 @@ func TestGridChangesRolesAndLetsNodesLeave(t *testing.T) {
 	formGrid(admin, heir, away)
 	admin.run("run", "--name", "kept", "echo", "mine")
 	admin.refuses("no other admin", "leave")
+	away.run("submit", "--require", "disk=none", "true")
+	away.refuses("has not ended", "leave")
 	away.down()
 	admin.run("role", "away", "volunteer")
 	admin.awaitRole("away", "volunteer", api.NodeDown)
@@ -80,10 +82,31 @@ func TestGridChangesRolesAndLetsNodesLeave(t *testing.T) {
 	away.launch("--join", heir.invite())
 	away.node.awaitNote("is up: volunteer")
 	away.refuses("only members can submit", "submit", "true")
+	if status := away.status(); status.State != api.StateCancelled {
+		t.Errorf("the new volunteer's job is %+v", status)
+	}
 	admin.up("--join", heir.invite())
 	heir.awaitTree(admin, heir, away)
 	if got := admin.run("run", "printenv", "GROVE_NODE"); got != "heir\n" {
 		t.Errorf("the task ran on %q", got)
+	}
+}
+
+func TestGridIsLeftWithUndeliveredResultsOnlyByForce(t *testing.T) {
+	t.Parallel()
+	admin, worker := neighbour(t, "admin", 0), neighbour(t, "worker", 1)
+	formGrid(admin, worker)
+	admin.run("submit", "sleep", "2")
+	if !comesTrue(func() bool { return admin.status().Running == 1 }) {
+		t.Fatal("the task did not start")
+	}
+	admin.kill()
+	worker.refuses("could not deliver", "leave")
+	worker.run("leave", "--force")
+	worker.node.finish(0)
+	worker.up()
+	if rows := worker.tree(); len(rows) != 1 || rows[0].Role != "admin" {
+		t.Errorf("its new grid is %+v", rows)
 	}
 }
 
