@@ -93,6 +93,9 @@ func TestGridChangesRolesAndLetsNodesLeave(t *testing.T) {
 }
 
 func TestGridIsLeftWithUndeliveredResultsOnlyByForce(t *testing.T) {
+	if !*long {
+		t.Skip("it waits out the drain twice: add -long")
+	}
 	t.Parallel()
 	admin, worker := neighbour(t, "admin", 0), neighbour(t, "worker", 1)
 	formGrid(admin, worker)
