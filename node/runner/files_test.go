@@ -255,3 +255,21 @@ func TestAStoppedTaskLeavesNothingForTheNext(t *testing.T) {
 		t.Error(describeExit(exit), n.left(m, exit))
 	}
 }
+
+func TestManyInputsAreAllPlaced(t *testing.T) {
+	n := newNode(t, confinements[0])
+	s := n.stocked()
+	var want []string
+	for i := range 300 {
+		path, mode := fmt.Sprintf("d%d/f%d", i%7, i), []fs.FileMode{0o644, 0o777, 0o600}[i%3]
+		s.add(0, path, mode, fmt.Sprint(i))
+		want = append(want, fmt.Sprintf("%s:%d", path, i), fmt.Sprintf("%s %o %d", path, mode, taskUser()))
+	}
+	m := withInputs(n.script(guest, `grep . */*; stat -c '%n %a %u' */*`))
+	exit := n.run(m)
+	got := strings.Split(strings.TrimSpace(string(n.read(m, exit.Stdout))), "\n")
+	slices.Sort(got)
+	if slices.Sort(want); !slices.Equal(got, want) || exit.Files.Size > 0 {
+		t.Errorf("it saw %q, and left %s", got, n.left(m, exit))
+	}
+}

@@ -2,7 +2,21 @@
 
 package workdir
 
-import "io/fs"
+import (
+	"io/fs"
+	"os"
+	"time"
+)
+
+const unpolled = 0
+
+// date sets the times of a new file in a folder, and describes it.
+func date(in *os.Root, name string, _ *os.File, at time.Time) (fs.FileInfo, error) {
+	if err := in.Chtimes(name, at, at); err != nil {
+		return nil, err
+	}
+	return in.Lstat(name)
+}
 
 func changeTime(fs.FileInfo) int64 { return 0 }
 

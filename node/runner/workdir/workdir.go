@@ -44,7 +44,7 @@ type Dir struct {
 // held is something that was put in the directory.
 type held struct {
 	Input
-	info fs.FileInfo
+	info fs.FileInfo // of a file
 	pass int
 }
 
