@@ -16,6 +16,9 @@ const (
 	maxReserve   = 512 << 20
 )
 
+// DiskReserve returns how much a node leaves free of a disk of some size.
+func DiskReserve(total int64) int64 { return min(total/reserveShare, maxReserve) }
+
 // diskShort says that taking more bytes would eat into the reserve.
 type diskShort struct {
 	dir                 string
@@ -43,7 +46,7 @@ func diskSpace(dir string) (free, total int64, err error) {
 // room says why the disk cannot take that many more bytes.
 func (n *node) room(bytes int64) error {
 	free, total, err := n.diskSpace(n.Home.Dir)
-	if reserve := min(total/reserveShare, maxReserve); err == nil && free-bytes < reserve {
+	if reserve := DiskReserve(total); err == nil && free-bytes < reserve {
 		return diskShort{n.Home.Dir, free, reserve, bytes}
 	}
 	return err

@@ -46,7 +46,7 @@ Exit codes: 0 success; 1 a task failed or was cancelled; 2 bad usage or input;
 		}},
 		{"The grid", []*cobra.Command{newUpCommand(g), newInviteCommand(g), newNodesCommand(g), newRoleCommand(g), newRevokeCommand(g), newDownCommand(g), newLeaveCommand(g)}},
 		{"Experiments", []*cobra.Command{newDemoCommand(), newTestbedCommand(), newSimCommand()}},
-		{"Other", []*cobra.Command{newEvalCommand(), newVersionCommand(), newCompletionCommand()}},
+		{"Other", []*cobra.Command{newDoctorCommand(g), newEvalCommand(), newVersionCommand(), newCompletionCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, cmd := range group.commands {

@@ -34,6 +34,9 @@ type launcher struct {
 	root     bool     // the node runs as root
 	idmap    *os.File // maps root to nobody; may be nil
 
+	// Why the stronger modes are not used.
+	noNamespaces, noFilters error
+
 	meter   meter
 	running sync.WaitGroup // cells whose folders are not yet removed
 }
@@ -104,6 +107,7 @@ func (l *launcher) probe() {
 		log.Debug("tasks are confined", "by", l.mode)
 		return
 	}
+	l.noNamespaces = namespaces
 	filters := l.makeAnnex()
 	if filters == nil {
 		filters = l.try(cell.Filtered)
@@ -112,7 +116,7 @@ func (l *launcher) probe() {
 		log.Info("tasks are confined without namespaces, so they cannot write /tmp or /dev/shm", "by", l.mode, "namespaces", namespaces)
 		return
 	}
-	l.mode = cell.Unconfined
+	l.mode, l.noFilters = cell.Unconfined, filters
 	log.Warn("this system cannot confine tasks, so this node runs only WebAssembly and jobs submitted on it", "namespaces", namespaces, "filters", filters)
 }
 
