@@ -10,7 +10,7 @@ import (
 func samples() []Message {
 	return []Message{
 		&Setup{Mode: Namespaced, Dir: "/d", Hidden: []string{"/h"}, Own: true, Idle: true, AsNobody: true, MapRoot: true,
-			MaxLandlock: 4, Budget: 5, Grace: 7, MaxThreads: 8, MaxFile: 9, MaxInline: 6, MaxOutput: 1 << 40, Managed: true,
+			MaxLandlock: 4, Budget: 5, Grace: 7, MaxThreads: 8, MaxFile: 9, MaxInline: 6, MaxOutput: 1 << 40, Managed: true, Module: true,
 			Grants: Grants{System: []string{"/s"}, Shares: []string{"/r"}, SharesRW: []string{"/w"}, Devices: []string{"/g"}, Net: true}},
 		&Chore{Task: 1, After: true, Evicted: true},
 		&Yield{Suspended: true, Evicted: true},
