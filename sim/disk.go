@@ -11,14 +11,15 @@ import (
 	"github.com/grovegrid/grove/overlay"
 )
 
-// Disk is a host's ledger. It keeps what a restart needs, and no output.
+// Disk is a host's ledger. It keeps what a restart needs, and results only if the host has keepers.
 type Disk struct {
-	jobs    map[job.ID]*diskJob
-	order   []job.ID
-	parcels []diskParcel
-	flushed time.Duration // every parcel from before this is on disk
-	peers   []overlay.Contact
-	place   overlay.Path
+	jobs      map[job.ID]*diskJob
+	order     []job.ID
+	parcels   []diskParcel
+	flushed   time.Duration // every parcel from before this is on disk
+	peers     []overlay.Contact
+	farewells []core.Farewell
+	place     overlay.Path
 }
 
 // writeBehind is how long the ledger waits before it writes a parcel.
@@ -42,6 +43,7 @@ type diskJob struct {
 	succeeded job.Set
 	failed    map[job.Index]uint32
 	tries     map[job.Index]core.Tries
+	results   map[job.Index]job.Result
 }
 
 func (d *Disk) apply(h *Host, writes []core.Write) {
@@ -66,7 +68,9 @@ func (d *Disk) apply(h *Host, writes []core.Write) {
 		case core.Reopen:
 			for i := range w.Tasks.All() {
 				delete(d.jobs[w.Job].failed, i)
+				delete(d.jobs[w.Job].results, i)
 			}
+			d.jobs[w.Job].succeeded.Remove(w.Tasks)
 		case core.PutTries:
 			for _, t := range w.Tries {
 				d.jobs[w.Job].tries[t.Index] = t
@@ -75,6 +79,13 @@ func (d *Disk) apply(h *Host, writes []core.Write) {
 			d.parcels = append(d.parcels, diskParcel{w.Parcel, h.grid.now})
 		case core.DropParcel:
 			d.parcels = slices.DeleteFunc(d.parcels, func(p diskParcel) bool { return p.Batch.ID == w.Parcel.Batch.ID })
+		case core.DropJob:
+			delete(d.jobs, w.Job)
+			d.order = slices.DeleteFunc(d.order, func(id job.ID) bool { return id == w.Job })
+		case core.PutFarewell:
+			d.farewells = append(d.farewells, w.Farewell)
+		case core.DropFarewell:
+			d.farewells = slices.DeleteFunc(d.farewells, func(f core.Farewell) bool { return f.Job == w.Farewell.Job && f.To.ID == w.Farewell.To.ID })
 		case core.PutPeers:
 			d.peers = w.Peers
 		case core.PutPlace:
@@ -92,13 +103,42 @@ func (j *diskJob) record(h *Host, r *job.Result) {
 	} else {
 		j.failed[r.Index] = r.Attempt.Try
 	}
-	if h.grid.Observer.Recorded != nil {
+	if h.Config.Keepers > 0 {
+		if j.results == nil {
+			j.results = map[job.Index]job.Result{}
+		}
+		j.results[r.Index] = *r
+	}
+	if h.grid.Observer.Recorded != nil && j.manifest.Origin.ID == h.Config.Self.ID {
 		h.grid.Observer.Recorded(h, j.manifest, r)
 	}
 }
 
 // Done reports whether the disk has a job as ended.
 func (d *Disk) Done(id job.ID) bool { return d.jobs[id] != nil && d.jobs[id].state.Done }
+
+func (d *Disk) stocks(id job.ID) bool { return d.jobs[id] != nil && d.jobs[id].state.Stocked }
+
+// Results returns the results that the disk has of some of a job's tasks.
+func (d *Disk) Results(id job.ID, tasks job.Set) (list []job.Result) {
+	for i := range tasks.All() {
+		if j := d.jobs[id]; j != nil && j.results[i].Index == i {
+			list = append(list, j.results[i])
+		}
+	}
+	return list
+}
+
+// lookUp answers once the writes so far are on the disk.
+func (h *Host) lookUp(l core.Lookup) {
+	h.after(h.grid.SyncTime, func() {
+		if l.Tasks.Empty() {
+			h.Do(core.Found{Ticket: l.Ticket, Stored: h.Disk.Job(l.Job)})
+		} else {
+			h.Do(core.Found{Ticket: l.Ticket, Results: h.Disk.Results(l.Job, l.Tasks)})
+		}
+	})
+}
 
 // Parcels returns how many batches of results wait for their origin.
 func (d *Disk) Parcels() int { return len(d.parcels) }
@@ -120,12 +160,12 @@ func (d *Disk) Job(id job.ID) *core.Stored {
 }
 
 func (d *Disk) memory() core.Memory {
-	mem := core.Memory{Peers: d.peers, Place: d.place}
+	mem := core.Memory{Peers: d.peers, Place: d.place, Farewells: d.farewells}
 	for _, p := range d.parcels {
 		mem.Parcels = append(mem.Parcels, p.Parcel)
 	}
 	for _, id := range d.order {
-		if !d.Done(id) {
+		if !d.jobs[id].state.Settled {
 			mem.Jobs = append(mem.Jobs, d.Job(id))
 		}
 	}

@@ -247,7 +247,11 @@ func chaos(t *testing.T, seed uint64) *story {
 	if seed%25 == 0 {
 		nodes = 24 // enough for subletting
 	}
-	s := newStory(t, seed, 1+r.IntN(3), 1+r.IntN(3), nodes, 1+r.IntN(3)).up()
+	s := newStory(t, seed, 1+r.IntN(3), 1+r.IntN(3), nodes, 1+r.IntN(3))
+	if seed%4 != 1 {
+		s.keep()
+	}
+	s.up()
 	s.Mischief = sim.Mischief{Lose: r.Float64() / 5, Repeat: r.Float64() / 5, Hold: r.Float64() / 5, HoldFor: time.Duration(r.IntN(15000)) * ms}
 	origins := map[job.ID]int{}
 	for range 30 {
@@ -304,6 +308,9 @@ func chaos(t *testing.T, seed uint64) *story {
 		}
 	}
 	s.checkQuiet()
+	for id, origin := range origins {
+		s.checkCopies(origin, id)
+	}
 	s.checkTree()
 	return s
 }

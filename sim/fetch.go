@@ -40,7 +40,7 @@ func (h *Host) fetch(f core.Fetch) {
 		answer(0, true)
 	case !reachable():
 		answer(dialTimeout, false)
-	case f.Part != nil && !from.part(f.Part.Hash).here && f.From.ID != f.Job.Origin.ID:
+	case f.Part != nil && !from.part(f.Part.Hash).here && f.From.ID != f.Job.Origin.ID && !from.Disk.stocks(f.Job.ID):
 		from.part(f.Part.Hash).await(g, send, func() { answer(0, false) })
 	default:
 		send()

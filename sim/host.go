@@ -192,6 +192,9 @@ func (h *Host) apply(fx *core.Effects) {
 	for _, f := range fx.Fetches {
 		h.fetch(f)
 	}
+	for _, l := range fx.Lookups {
+		h.lookUp(l)
+	}
 	for _, s := range fx.Surveys {
 		done := h.surveys[s.Ticket]
 		delete(h.surveys, s.Ticket)

@@ -20,10 +20,10 @@ const (
 	trustRatio  = 20
 )
 
-// poll is what an origin keeps of a job whose results are verified. A task runs
+// voting is what an origin keeps of a job whose results are verified. A task runs
 // on nodes of one invitation after another until enough of them agree. The answers
 // so far are not stored: after a restart of the origin they are asked for again.
-type poll struct {
+type voting struct {
 	ballots map[job.Index][]vote
 	open    job.Set            // the keys of ballots
 	voted   map[string]job.Set // by invitation
@@ -142,8 +142,8 @@ func (c *coordinator) closeBallot(i job.Index) {
 	c.open.Delete(i)
 }
 
-// settlePoll fails the tasks whose answers differ when nobody is left to break the tie.
-func (c *coordinator) settlePoll() time.Duration {
+// settleVoting fails the tasks whose answers differ when nobody is left to break the tie.
+func (c *coordinator) settleVoting() time.Duration {
 	h, n := c.h, c.h.n
 	if len(c.ballots) == 0 || h.slots > 0 {
 		c.search = backoff{busy: c.search.busy, due: n.now + strandedCheck}

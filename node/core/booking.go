@@ -27,7 +27,7 @@ type booking struct {
 	told         *Booked // nil if an answer is owed
 }
 
-func (b *booking) own() bool { return b.job.ledger != nil }
+func (b *booking) own() bool { return b.job.own() }
 
 func (w *worker) booking(id job.ID) *booking {
 	if i := slices.IndexFunc(w.bookings, func(b *booking) bool { return b.Job == id }); i >= 0 {
@@ -56,7 +56,9 @@ func (w *worker) takeBook(from overlay.ID, role overlay.Role, m *Book) {
 	}
 	j := n.jobs[m.Job]
 	if from != n.cfg.Self.ID {
-		j = n.meet(role, m.Job, m.Manifest, m.Revision)
+		if j = n.meet(role, m.Job, m.Manifest, m.Revision); j != nil && role >= overlay.RoleMember {
+			j.redirect(m.Origin, m.Term)
+		}
 	}
 	if j == nil || j.origin.ID != from || !m.Tasks.Valid(j.manifest.Total()) || len(w.bookings) == maxBookings {
 		n.send(overlay.Contact{ID: from}, &Booked{Job: m.Job, Ticket: m.Ticket, State: BookingRefused})

@@ -30,6 +30,9 @@ type Config struct {
 	Confined  bool
 	Traits    job.Traits
 
+	// Keepers is how many other members should hold a copy of each of its jobs.
+	Keepers int
+
 	// Boot counts the node's starts, from 1.
 	Boot uint32
 	// Epoch is the wall clock, in Unix milliseconds, at the time 0 of Node.Step.

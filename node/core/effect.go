@@ -30,6 +30,7 @@ type Effects struct {
 	Evictions []int
 	Starts    []Start
 	Fetches   []Fetch
+	Lookups   []Lookup
 	Surveys   []Surveyed
 	Notes     []Note
 }
@@ -89,10 +90,20 @@ type Fetch struct {
 	Ticket uint64
 	Job    *job.Manifest
 	From   overlay.Contact
-	Blobs  []Blob // outputs for the origin, or checkpoints from it
+	Blobs  []Blob // outputs for a copy of the job, or checkpoints from its coordinator
 	// Part is one of the job's, which From may itself still be fetching.
 	Part *job.Part
 	// Tasks asks for those of their inputs that are in no Part. The catalog is here.
+	Tasks job.Set
+	// Keep asks for all of the job's inputs, on disk and out of the cache, until its DropJob.
+	Keep bool
+}
+
+// Lookup reads the ledger, as it is after every write so far. A Found answers it.
+type Lookup struct {
+	Ticket uint64
+	Job    job.ID
+	// Tasks are those whose results to read. If it is empty, the job itself is read.
 	Tasks job.Set
 }
 
@@ -121,7 +132,7 @@ type Write interface{ write() }
 // driver may put off other writes, and need not report them.
 func Awaited(w Write) bool {
 	switch w.(type) {
-	case PutParcel, DropParcel, PutPeers, PutPlace:
+	case PutParcel, DropParcel, PutPeers, PutPlace, DropFarewell:
 		return false
 	}
 	return true
@@ -142,7 +153,7 @@ type PutResults struct {
 	Results []job.Result
 }
 
-// Reopen removes the results of a job's failed tasks, which will run again.
+// Reopen removes the results of some tasks, which will run again or get another copy's.
 // From then on Stored.Tries gives each its next try.
 type Reopen struct {
 	Job   job.ID
@@ -166,11 +177,27 @@ type DropParcel struct{ Parcel Parcel }
 // PutPeers replaces the nodes to redial after a restart.
 type PutPeers struct{ Peers []overlay.Contact }
 
-func (PutJob) write()     {}
-func (PutState) write()   {}
-func (PutResults) write() {}
-func (Reopen) write()     {}
-func (PutTries) write()   {}
-func (PutParcel) write()  {}
-func (DropParcel) write() {}
-func (PutPeers) write()   {}
+// DropJob removes a job with its results, blobs and inputs, if the ledger has it.
+type DropJob struct{ Job job.ID }
+
+// PutCollected notes in a keeper's copy that the submitter has the results.
+type PutCollected struct{ Job job.ID }
+
+// PutFarewell stores a farewell.
+type PutFarewell struct{ Farewell Farewell }
+
+// DropFarewell forgets the farewell to that node about that job.
+type DropFarewell struct{ Farewell Farewell }
+
+func (DropJob) write()      {}
+func (PutCollected) write() {}
+func (PutFarewell) write()  {}
+func (DropFarewell) write() {}
+func (PutJob) write()       {}
+func (PutState) write()     {}
+func (PutResults) write()   {}
+func (Reopen) write()       {}
+func (PutTries) write()     {}
+func (PutParcel) write()    {}
+func (DropParcel) write()   {}
+func (PutPeers) write()     {}

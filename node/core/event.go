@@ -99,7 +99,26 @@ type Fetched struct {
 
 // Submit adds a job whose origin is this node. The job is accepted once the
 // writes of this step are on disk.
-type Submit struct{ Manifest *job.Manifest }
+type Submit struct {
+	Manifest *job.Manifest
+	// Attached says that the submitter reads the results as they come.
+	Attached bool
+}
+
+// Found answers a Lookup.
+type Found struct {
+	Ticket  uint64
+	Stored  *Stored // nil if the ledger has no such job
+	Results []job.Result
+}
+
+// Dispose says that a job of this node has been collected, or has it removed, here
+// and at its keepers. They are those of its stored state.
+type Dispose struct {
+	Job     job.ID
+	Keepers []overlay.Contact
+	Reason  Reason
+}
 
 // Revise replaces the manifest of an active job whose origin is this node with
 // its next revision. Tasks that have started go on with the one that they have.
@@ -108,7 +127,7 @@ type Revise struct{ Manifest *job.Manifest }
 // Disk says whether the node's disk is down to its reserve. While it is, the node starts no task.
 type Disk struct{ Short bool }
 
-// Cancel stops an unfinished job whose origin is this node.
+// Cancel stops an unfinished job of which this node is the origin or a keeper.
 type Cancel struct{ Job job.ID }
 
 // Retry runs again the tasks of a job that did not succeed. The core forgets
@@ -145,6 +164,8 @@ func (Fetched) event()   {}
 func (Submit) event()    {}
 func (Revise) event()    {}
 func (Disk) event()      {}
+func (Found) event()     {}
+func (Dispose) event()   {}
 func (Cancel) event()    {}
 func (Retry) event()     {}
 func (Survey) event()    {}

@@ -23,7 +23,7 @@ func (w *worker) fill(suits func(*holding) bool) {
 			return
 		}
 		if !w.mayStart(h) {
-			w.blocked, w.promise = h, w.reserve(h.job.each(), n.now, 0, h.atOrigin())
+			w.blocked, w.promise = h, w.reserve(h.job.each(), n.now, 0, h.job.own())
 			continue
 		}
 		count := 1
@@ -49,7 +49,7 @@ func (w *worker) keepPromise() {
 	case w.fits(h):
 		w.start(h, h.dequeueFor(&w.n.cfg.Traits, 1), nil)
 	default:
-		w.blocked, w.promise = h, w.reserve(h.job.each(), since, 0, h.atOrigin())
+		w.blocked, w.promise = h, w.reserve(h.job.each(), since, 0, h.job.own())
 	}
 }
 
@@ -59,7 +59,7 @@ func (w *worker) willRun(h *holding) bool {
 }
 
 func (w *worker) takes(j *jobState) bool {
-	n, own := w.n, j.ledger != nil
+	n, own := w.n, j.own()
 	if w.leaving || w.diskShort || w.total(own)[inSlots] == 0 || !j.admits(n.cfg.Role) || !runs(j.manifest, n.Self()) {
 		return false
 	}
@@ -68,7 +68,7 @@ func (w *worker) takes(j *jobState) bool {
 	return lack == 0 && (own || w.usable == w.limit || needs.Width() <= w.usable)
 }
 
-func (w *worker) fits(h *holding) bool { return w.unused(h.atOrigin()).holds(h.job.each()) > 0 }
+func (w *worker) fits(h *holding) bool { return w.unused(h.job.own()).holds(h.job.each()) > 0 }
 
 // mayStart reports whether one of h's tasks fits now, and breaks no promise.
 func (w *worker) mayStart(h *holding) bool {

@@ -80,11 +80,8 @@ func (n *Node) takeLease(from overlay.ID, role overlay.Role, m *Lease) {
 	if j == nil || !m.Tasks.Valid(j.manifest.Total()) {
 		return
 	}
-	if m.Term.Generation > j.term.Generation || (m.Term.Generation == j.term.Generation && m.Term.Epoch > j.term.Epoch) {
-		j.term = m.Term
-	}
-	if m.Lessor.ID == j.origin.ID {
-		j.origin = m.Lessor // its address may have changed since it signed the job
+	if j.redirect(m.Origin, m.Term); j.term == m.Term {
+		j.keepers = m.Keepers
 	}
 	for _, t := range m.Tries {
 		j.setTries(Tries{Index: t.Index, Next: max(t.Try, j.try(t.Index))})
@@ -237,8 +234,20 @@ func (h *holding) account() {
 		m.Batches = append(m.Batches, p.batch)
 		results += len(p.batch.Results)
 	}
+	if h.probing || (len(h.parcels) > 0 && h.parcels[0].first > 0 && n.now-h.parcels[0].first > leaseTime) {
+		h.askKeepers()
+	}
 	h.probing = false
 	n.send(h.lessor, m)
+}
+
+// askKeepers finds out whether one of them has taken over from a silent origin.
+func (h *holding) askKeepers() {
+	for _, k := range h.job.keepers {
+		if k.ID != h.lessor.ID {
+			h.n.send(k, &Account{Job: h.job.id, From: h.n.cfg.Self, Term: h.job.term, Astray: true, Speed: h.speed})
+		}
+	}
 }
 
 // relinked sends everything again when a lost origin is back.
@@ -275,17 +284,17 @@ func (h *holding) rehome() {
 	home.tasks.Add(h.tasks)
 	home.results = append(home.results, h.results...)
 	home.parcels = append(home.parcels, h.parcels...)
-	for s := range h.n.worker.slotsOf(h) {
-		s.holding = home
-	}
-	home.local, h.local = home.local+h.local, 0
+	home.takeSlots(h)
 	h.drop()
 	home.enqueue(fresh)
 	home.resend()
 }
 
-func (n *Node) takeReceipt(from overlay.ID, m *Receipt) {
+func (n *Node) takeReceipt(from overlay.ID, role overlay.Role, m *Receipt) {
 	j := n.jobs[m.Job]
+	if j != nil && role >= overlay.RoleMember {
+		j.redirect(m.Origin, m.Term)
+	}
 	if j == nil || j.ledger != nil {
 		if j == nil && m.Poll {
 			n.send(overlay.Contact{ID: from}, &Account{Job: m.Job, From: n.cfg.Self, Seq: n.nextSerial(), Unknown: true, Speed: n.cfg.Speed})

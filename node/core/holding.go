@@ -194,7 +194,7 @@ func (h *holding) unlinked(peer overlay.ID) {
 	}
 	switch {
 	case h.atOrigin():
-		h.job.ledger.heardFrom(peer)
+		h.job.ledger.heardFrom(&h.job.ledger.polled, peer)
 		h.job.ledger.lostHost(peer)
 	case peer == h.job.origin.ID && peer == h.lessor.ID:
 		if !h.cutOff {

@@ -60,6 +60,13 @@ func awaitAll(arrivals []*arrival, done func(Fetched)) {
 	one(outcome)
 }
 
+func (j *jobState) staged() *inputs {
+	if j.inputs == nil {
+		j.inputs = &inputs{parts: map[int]*arrival{}}
+	}
+	return j.inputs
+}
+
 // needsInputs reports whether the job's tasks must wait for files on this node.
 func (j *jobState) needsInputs() bool { return j.ledger == nil && len(j.manifest.Inputs.Parts) > 0 }
 
@@ -69,10 +76,7 @@ func (n *Node) stage(j *jobState, tasks job.Set, done func(Fetched)) {
 		done(Fetched{OK: true})
 		return
 	}
-	if j.inputs == nil {
-		j.inputs = &inputs{parts: map[int]*arrival{}}
-	}
-	m, in := j.manifest, j.inputs
+	m, in := j.manifest, j.staged()
 	var parts []*arrival
 	for k, p := range m.Inputs.Parts {
 		if k == 0 || p.Tasks.Empty() || !p.Tasks.And(tasks).Empty() {
@@ -90,7 +94,7 @@ func (n *Node) stage(j *jobState, tasks job.Set, done func(Fetched)) {
 }
 
 func (n *Node) stagePart(j *jobState, k int) *arrival {
-	m, in := j.manifest, j.inputs
+	m, in := j.manifest, j.staged()
 	if a := in.parts[k]; a != nil {
 		return a
 	}

@@ -27,6 +27,7 @@ type jobState struct {
 	id       job.ID
 	manifest *job.Manifest // nil if only results are left from before a restart
 	origin   overlay.Contact
+	keepers  []overlay.Contact // as the last lease had them
 	term     job.Term
 	ledger   *coordinator // at the origin only
 	inputs   *inputs      // elsewhere, once a task has wanted them
@@ -131,3 +132,6 @@ func (j *jobState) measured() bool {
 func runs(m *job.Manifest, node *overlay.Member) bool {
 	return node.Confined || m.Needs.Wasm || node.ID == m.Origin.ID
 }
+
+// own reports whether the job was submitted on this node, whose owner it then need not yield to.
+func (j *jobState) own() bool { return j.manifest != nil && j.manifest.Origin.ID == j.n.cfg.Self.ID }

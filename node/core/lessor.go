@@ -124,7 +124,7 @@ func (h *holding) admit(c overlay.Contact) *tenant {
 		h.byID[c.ID] = t
 		h.checkDue = min(h.checkDue, h.n.now+leaseTime)
 		if h.atOrigin() {
-			h.job.ledger.changed = true
+			h.job.ledger.tenantsChanged = true
 		}
 	}
 	return t
@@ -171,7 +171,10 @@ func (h *holding) lease(tasks job.Set, to recipient) {
 		return
 	}
 	m := &Lease{Job: j.id, Revision: j.manifest.Revision, Term: j.term, Lessor: h.lessor, Tasks: tasks, Sublet: to.sublet, Stamp: n.now, Gang: to.gang}
-	m.Checkpoints = j.checkpoints(tasks)
+	m.Checkpoints, m.Origin, m.Keepers = j.checkpoints(tasks), j.origin, j.keepers
+	if j.ledger != nil {
+		m.Keepers = j.ledger.state.Keepers
+	}
 	if j.measured() {
 		m.Work = h.expected()
 	}
@@ -212,12 +215,14 @@ func (h *holding) lease(tasks job.Set, to recipient) {
 
 func (n *Node) takeAccount(from overlay.ID, role overlay.Role, m *Account) {
 	var h *holding
-	j := n.jobs[m.Job]
+	j, r := n.jobs[m.Job], n.replicas[m.Job]
 	if j != nil {
 		h = j.letting()
 	}
 	switch {
 	case m.From.ID != from:
+	case m.Astray || (r != nil && !r.leads && m.Origin == n.cfg.Self.ID):
+		n.guide(r, m)
 	case h != nil && role >= overlay.RoleMember:
 		h.takeAccount(m, false)
 	case h != nil && j.admits(role):
@@ -291,7 +296,7 @@ func (h *holding) takeAccount(m *Account, volunteer bool) {
 	h.reclaim(gone)
 	h.recount()
 	if h.atOrigin() {
-		h.job.ledger.heardFrom(t.ID)
+		h.job.ledger.heardFrom(&h.job.ledger.polled, t.ID)
 	}
 }
 
@@ -364,7 +369,7 @@ func (h *holding) evict(t *tenant) {
 	h.tenants = slices.DeleteFunc(h.tenants, func(o *tenant) bool { return o == t })
 	h.touch()
 	if h.atOrigin() {
-		h.job.ledger.changed = true
+		h.job.ledger.tenantsChanged = true
 	}
 	tasks := t.held
 	for _, s := range t.sent {

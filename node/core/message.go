@@ -26,6 +26,9 @@ type Lease struct {
 	// Gang starts ranks in the slots that a Book has made firm.
 	Gang        *Gang
 	Checkpoints []Checkpoint
+	// Origin is the coordinator of Term, and Keepers are whom to ask if it is gone.
+	Origin  overlay.Contact
+	Keepers []overlay.Contact
 }
 
 // Account tells a lessor everything that the sender holds of a job. Each one
@@ -51,6 +54,8 @@ type Account struct {
 	Speed balancer.Speed
 	// Unknown says that the sender got a lease without a manifest that it lacks.
 	Unknown bool
+	// Astray asks a keeper only who coordinates the job now.
+	Astray bool
 	// Echo is the last Lease.Stamp plus the time since it arrived; 0 if none.
 	Echo time.Duration
 }
@@ -70,7 +75,48 @@ type Receipt struct {
 	Closed uint32
 	Poll   bool // send an Account now
 	Rehome bool // this node no longer sublets the job: answer to its origin
+	// Origin, if set, is the coordinator of Term, to which the job's holders now answer.
+	Origin overlay.Contact
+	Term   job.Term
 }
+
+// Copy is one holder of a job's ledger telling another what it has. The one that
+// leads sends it, and each follower answers with its own.
+type Copy struct {
+	Job      job.ID
+	From     overlay.Contact
+	Manifest *job.Manifest // nil if the receiver is known to have it
+	Revision uint32
+	// Seq is the leader's, and an answer repeats it. It is 0 in a follower's news.
+	Seq   uint64
+	Leads bool
+	// Missing says that the sender has no copy, and nothing else.
+	Missing bool
+
+	Term                     job.Term
+	Cancelled, Done, Stocked bool
+	Keepers, Holders         []overlay.Contact
+	Succeeded, Failed        job.Set
+	// Unsure is those of its results that the leader may have another for.
+	Unsure job.Set
+
+	Results []job.Result
+	Want    job.Set       // results that the leader asks for
+	Next    time.Duration // by when the leader will send another
+}
+
+// Release carries a Farewell, or answers it.
+type Release struct {
+	Job    job.ID
+	Reason Reason
+	Answer bool
+}
+
+// Kind implements overlay.Message.
+func (*Copy) Kind() string { return "copy" }
+
+// Kind implements overlay.Message.
+func (*Release) Kind() string { return "release" }
 
 // Report tells a manager of the idle slots and waiting tasks of one child. Each
 // one replaces the last.
@@ -175,8 +221,11 @@ type Book struct {
 	Manifest *job.Manifest // nil if the receiver is known to have it
 	Revision uint32
 	Ticket   uint64 // rises with each round of booking
-	Since    int64  // when the gang began to wait, in Unix milliseconds
-	Tasks    job.Set
+	// Origin is the sender, which coordinates the job in Term.
+	Origin overlay.Contact
+	Term   job.Term
+	Since  int64 // when the gang began to wait, in Unix milliseconds
+	Tasks  job.Set
 	// Work and Upper are the run time that the gang expects, and should stay under.
 	Work, Upper time.Duration
 	// Wait is how long its slowest host is expected to take to be ready.

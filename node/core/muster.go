@@ -175,7 +175,7 @@ func (c *coordinator) remind(wait time.Duration, first bool) {
 		slowest = min(cmp.Or(slowest, g.speed), g.speed)
 	}
 	for _, g := range m.hosts {
-		b := &Book{Job: j.id, Revision: j.manifest.Revision, Ticket: m.ticket, Since: m.since, Tasks: g.tasks, Wait: wait, Firm: m.firm}
+		b := &Book{Job: j.id, Revision: j.manifest.Revision, Origin: j.origin, Term: j.term, Ticket: m.ticket, Since: m.since, Tasks: g.tasks, Wait: wait, Firm: m.firm}
 		if b.Work, b.Upper = j.forecast(slowest); first {
 			b.Manifest = j.manifest
 		}

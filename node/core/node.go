@@ -34,6 +34,12 @@ type Node struct {
 	touched []*holding // those that changed in this step
 	share   int        // the slots, anywhere, that run jobs submitted here
 
+	replicas  map[job.ID]*replica
+	stirred   []*replica // those that changed in this step
+	members   members
+	farewells farewells
+	lookups   lookups
+
 	worker    worker
 	policy    Policy
 	locator   locator
@@ -80,6 +86,7 @@ func New(cfg Config, mem Memory) *Node {
 	n.cfg.Path = n.tree.Resume(mem.Place)
 	n.relabel()
 	n.worker.init(n)
+	n.farewells.alarm.ring = n.repeatFarewells
 	if cfg.Policy != nil {
 		n.policy = cfg.Policy(Local{n})
 	} else {
@@ -114,13 +121,14 @@ func (n *Node) Step(now time.Duration, events ...Event) *Effects {
 		n.handle(e)
 	}
 	n.alarms.ringDue(now)
-	for again := true; again; again = len(n.inbox)+len(n.touched) > 0 {
+	for again := true; again; again = len(n.inbox)+len(n.touched)+len(n.stirred) > 0 {
 		for i := 0; i < len(n.inbox); i++ {
 			n.receive(n.cfg.Self.ID, n.cfg.Role, n.inbox[i])
 		}
 		empty(&n.inbox)
 		n.tree.Settle()
 		n.settleHoldings()
+		n.settleReplicas()
 		n.worker.settleBookings()
 		n.decideDue = n.policy.Decide()
 		n.restocked, n.freed, n.leasedMore = false, false, false
@@ -168,11 +176,15 @@ func (n *Node) handle(e Event) {
 	case Ran:
 		n.worker.ran(e)
 	case Persisted:
-		n.release(e.Mark)
+		n.persist(e.Mark)
 	case Fetched:
 		n.fetched(e)
 	case Submit:
-		n.submit(e.Manifest)
+		n.submit(e)
+	case Found:
+		n.found(e)
+	case Dispose:
+		n.dispose(e)
 	case Revise:
 		n.revise(e.Manifest)
 	case Disk:
@@ -195,7 +207,11 @@ func (n *Node) receive(from overlay.ID, role overlay.Role, m overlay.Message) {
 	case *Account:
 		n.takeAccount(from, role, m)
 	case *Receipt:
-		n.takeReceipt(from, m)
+		n.takeReceipt(from, role, m)
+	case *Copy:
+		n.takeCopy(from, role, m)
+	case *Release:
+		n.takeRelease(from, role, m)
 	case *Book:
 		n.worker.takeBook(from, role, m)
 	case *Booked:
@@ -224,6 +240,7 @@ func (n *Node) linked(e Linked) {
 	}
 	n.link(e.Peer.ID, e.RTT)
 	n.tree.Linked(e.Peer)
+	n.bidFarewell(e.Peer.ID)
 	if n.worker.cutOff {
 		n.worker.cutOff = false
 		for _, j := range n.sortedJobs() {
@@ -238,6 +255,10 @@ func (n *Node) unlinked(peer overlay.ID) {
 	n.tree.Lost(peer)
 	n.locator.forget(peer)
 	n.worker.unlinked(peer)
+	n.members.forget(peer)
+	for _, r := range n.sortedReplicas() {
+		r.unlinked(peer)
+	}
 	n.policy.Unlinked(peer)
 	for _, s := range slices.Clone(n.surveys) {
 		s.answered(peer, nil)
@@ -277,7 +298,7 @@ func (n *Node) sendDurably(to overlay.Contact, m overlay.Message) {
 	n.send(to, m)
 }
 
-func (n *Node) release(mark uint64) {
+func (n *Node) persist(mark uint64) {
 	n.persisted = max(n.persisted, mark)
 	ready := 0
 	for ; ready < len(n.heldBack) && n.heldBack[ready].mark <= n.persisted; ready++ {
@@ -316,6 +337,7 @@ func (fx *Effects) reset() {
 	empty(&fx.Evictions)
 	empty(&fx.Starts)
 	empty(&fx.Fetches)
+	empty(&fx.Lookups)
 	empty(&fx.Surveys)
 	empty(&fx.Notes)
 }

@@ -25,46 +25,85 @@ const (
 
 // coordinator decides which result of each task counts, and has it recorded.
 type coordinator struct {
-	h       *holding
-	state   State
-	changed bool   // state must be written
-	failed  []Task // with their last try
-	// awaited are holders from before a restart that have not answered yet.
-	awaited []overlay.ID
+	h *holding
+	*replica
+	// awaited are the other copies, and polled the holders, that have yet to answer a new coordinator.
+	awaited, polled []overlay.ID
+	tenantsChanged  bool
 	// fetching are the batches that wait for their blobs.
 	fetching  []job.BatchID
 	decisions []Decision
 	profile   *profile.Profile
 	stranded
 	gangs
-	poll
+	voting
 }
 
-func (n *Node) submit(m *job.Manifest) {
-	if n.jobs[m.ID] != nil {
+func (n *Node) submit(e Submit) {
+	if n.replicas[e.Manifest.ID] != nil {
 		return
 	}
-	n.write(PutJob{m})
-	c := n.coordinate(&Stored{Manifest: m, State: State{Generation: 1}})
-	c.h.enqueue(c.h.tasks)
+	n.write(PutJob{e.Manifest})
+	r := n.newReplica(&Stored{Manifest: e.Manifest, State: State{Generation: 1}})
+	if e.Attached {
+		r.keepFrom = n.now + attachedTime
+	}
+	n.coordinate(r, nil).poll(nil)
 }
 
-// coordinate takes charge of a stored job's unfinished tasks, in a new epoch.
-// The caller queues them.
-func (n *Node) coordinate(s *Stored) *coordinator {
-	j := n.newJob(s.Manifest.ID, n.cfg.Self)
-	j.manifest = s.Manifest
+// coordinate takes charge of a job's unfinished tasks, in a new epoch. They wait for poll.
+func (n *Node) coordinate(r *replica, tries []Tries) *coordinator {
+	j := n.jobs[r.manifest.ID]
+	if j == nil {
+		j = n.newJob(r.manifest.ID, n.cfg.Self)
+	}
+	j.revise(r.manifest)
 	n.foresee(j)
-	for _, t := range s.Tries {
+	for _, t := range tries {
 		j.setTries(t)
 	}
-	c := &coordinator{h: n.newHolding(j, n.cfg.Self), state: s.State, changed: true, failed: s.Failed}
-	c.state.Epoch++
-	j.ledger, j.term = c, job.Term{Generation: c.state.Generation, Epoch: c.state.Epoch, Coordinator: n.cfg.Self.ID}
+	held := slices.Clone(j.holdings)
+	c := &coordinator{h: n.newHolding(j, n.cfg.Self), replica: r}
+	r.state.Epoch, r.changed = max(r.state.Epoch, j.term.Epoch)+1, true
+	j.ledger, j.term, j.barred = c, r.term(), nil
 	c.h.sublets = true
-	c.h.tasks = job.Span(1, job.Index(s.Manifest.Total())).Without(s.Succeeded).Without(taskSet(s.Failed))
+	c.h.tasks = job.Span(1, job.Index(r.manifest.Total())).Without(r.recorded()).Clone()
+	c.h.suspend(c.h.tasks, n.now+resumeTime)
+	for _, h := range held {
+		c.adopt(h)
+	}
+	j.origin = n.cfg.Self
 	c.h.touch()
 	return c
+}
+
+// poll asks the last coordinator's holders what they have, since leases are not
+// stored. The tasks are queued once they, and the other copies, have answered.
+func (c *coordinator) poll(holders []overlay.Contact) {
+	if c.own() {
+		for _, k := range c.others {
+			c.awaited = append(c.awaited, k.ID)
+		}
+	}
+	if c.await(holders); len(c.awaited)+len(c.polled) == 0 {
+		c.h.limbo = nil
+		c.h.reclaim(c.h.tasks)
+	}
+}
+
+func (c *coordinator) await(holders []overlay.Contact) {
+	for _, holder := range holders {
+		if holder.ID != c.n.cfg.Self.ID && c.h.byID[holder.ID] == nil {
+			c.h.admit(holder)
+			c.polled = append(c.polled, holder.ID)
+			c.n.send(holder, c.summons())
+		}
+	}
+}
+
+// summons has a holder answer to this node, now.
+func (c *coordinator) summons() *Receipt {
+	return &Receipt{Job: c.manifest.ID, Origin: c.n.cfg.Self, Term: c.h.job.term, Poll: true}
 }
 
 func taskSet(tasks []Task) job.Set {
@@ -75,19 +114,13 @@ func taskSet(tasks []Task) job.Set {
 	return set
 }
 
-// resume picks up after a restart. Leases are not stored: the holders know them.
+// resume picks up after a restart. A keeper follows until it finds that nobody leads.
 func (n *Node) resume(mem Memory) {
+	n.farewells.pending = slices.Clone(mem.Farewells)
+	n.repeatFarewells()
 	for _, s := range mem.Jobs {
-		c := n.coordinate(s)
-		if len(s.State.Holders) == 0 {
-			c.h.enqueue(c.h.tasks)
-			continue
-		}
-		c.h.suspend(c.h.tasks, n.now+resumeTime)
-		for _, holder := range s.State.Holders {
-			c.h.admit(holder)
-			c.awaited = append(c.awaited, holder.ID)
-			n.send(holder, &Receipt{Job: s.Manifest.ID, Poll: true})
+		if r := n.newReplica(s); r.own() && !s.State.Done {
+			n.coordinate(r, s.Tries).poll(s.State.Holders)
 		}
 	}
 	for _, p := range mem.Parcels {
@@ -103,18 +136,19 @@ func (n *Node) resume(mem Memory) {
 	}
 }
 
-// heardFrom ends the wait after a restart once every holder has answered or is gone.
-func (c *coordinator) heardFrom(holder overlay.ID) {
-	i := slices.Index(c.awaited, holder)
+// heardFrom ends the wait for a node in one of the lists. When no other is awaited,
+// the tasks that nobody has claimed are queued.
+func (c *coordinator) heardFrom(list *[]overlay.ID, node overlay.ID) {
+	i := slices.Index(*list, node)
 	if i < 0 {
 		return
 	}
-	if c.awaited = slices.Delete(c.awaited, i, i+1); len(c.awaited) > 0 {
+	if *list = slices.Delete(*list, i, i+1); len(c.awaited)+len(c.polled) > 0 {
 		return
 	}
 	h := c.h
 	for i := range h.limbo {
-		if t := &h.limbo[i]; t.until != overlay.Never {
+		if t := &h.limbo[i]; t.until <= h.n.now+resumeTime {
 			// Long enough for results that did not fit in the first accounts.
 			t.until = min(t.until, h.n.now+2*accountLinger)
 			h.checkDue = min(h.checkDue, t.until)
@@ -124,9 +158,14 @@ func (c *coordinator) heardFrom(holder overlay.ID) {
 }
 
 func (n *Node) cancel(id job.ID) {
-	if j := n.jobs[id]; j != nil && j.ledger != nil {
-		j.ledger.state.Cancelled = true
-		j.ledger.finish()
+	r := n.replicas[id]
+	if r == nil || r.state.Cancelled || r.state.Done {
+		return
+	}
+	r.state.Cancelled, r.changed, r.owed = true, true, true
+	r.touch()
+	if h := n.coordinated(id); h != nil {
+		h.job.ledger.finish()
 	}
 }
 
@@ -136,6 +175,8 @@ func (n *Node) revise(m *job.Manifest) {
 			h.inQueue.remove(h)
 		}
 		h.job.revise(m)
+		h.job.ledger.manifest, h.job.ledger.state.Safe = m, false
+		h.job.ledger.touch()
 		n.write(PutJob{m})
 		h.job.ledger.dismiss()
 		h.waiting, n.restocked = n.now, true
@@ -147,11 +188,17 @@ func (n *Node) revise(m *job.Manifest) {
 func (n *Node) retry(e Retry) {
 	var c *coordinator
 	switch j := n.jobs[e.Job]; {
-	case j != nil && j.ledger != nil:
+	case j != nil && j.ledger != nil && j.ledger.own():
 		c = j.ledger
-	case j == nil && e.Stored != nil:
-		c = n.coordinate(e.Stored)
-		c.h.enqueue(c.h.tasks)
+	case j == nil && e.Stored != nil && e.Stored.Manifest.Origin.ID == n.cfg.Self.ID:
+		r := n.replicas[e.Job]
+		if r == nil {
+			r = n.newReplica(e.Stored)
+		}
+		r.manifest = e.Stored.Manifest
+		c = n.coordinate(r, e.Stored.Tries)
+		c.h.limbo = nil
+		c.h.reclaim(c.h.tasks)
 	default:
 		return
 	}
@@ -167,9 +214,9 @@ func (n *Node) retry(e Retry) {
 		tries[i] = Tries{Index: t.Index, Next: t.Try + 1}
 		j.setTries(tries[i])
 	}
-	reopened := taskSet(c.failed)
-	c.failed = nil
-	n.write(Reopen{j.id, reopened})
+	reopened := c.failedSet.Clone()
+	c.reopen(reopened)
+	c.touch()
 	n.write(PutTries{j.id, tries})
 	c.h.tasks.Add(reopened)
 	c.h.enqueue(reopened)
@@ -296,9 +343,7 @@ func (c *coordinator) conclude(r *job.Result) {
 	c.h.tasks.Delete(r.Index)
 	delete(c.h.job.tries, r.Index)
 	c.closeBallot(r.Index)
-	if r.Outcome != job.Succeeded {
-		c.failed = append(c.failed, Task{r.Index, r.Attempt.Try})
-	}
+	c.note(r)
 }
 
 func (c *coordinator) concludeAll(results []job.Result) {
@@ -320,25 +365,26 @@ func (c *coordinator) settle() time.Duration {
 	if c.h.job.manifest.Ranks > 0 {
 		settle = c.settleGangs
 	}
-	due := min(settle(), c.settlePoll())
+	due := min(settle(), c.settleVoting())
 	if c.h.tasks.Empty() {
 		c.finish()
-	} else if c.changed {
-		c.changed, c.state.Holders = false, nil
+	} else if c.tenantsChanged {
+		c.tenantsChanged, c.changed, c.state.Holders = false, true, nil
 		for _, t := range c.h.tenants {
 			c.state.Holders = append(c.state.Holders, t.Contact)
 		}
-		c.h.n.write(PutState{c.h.job.id, c.state})
+		c.touch()
 	}
 	return due
 }
 
 func (c *coordinator) finish() {
 	h := c.h
-	c.state.Done, c.state.Holders = true, nil
-	h.n.write(PutState{h.job.id, c.state})
+	c.state.Done, c.state.Holders, c.changed = true, nil, true
+	c.save()
+	c.touch()
 	h.n.write(PutInsight{h.job.id, c.insight()})
-	if !c.state.Cancelled && len(c.failed) == 0 {
+	if !c.state.Cancelled && len(c.failed) == 0 && c.own() {
 		h.n.remember(h.job)
 	}
 	if h.job.manifest.Ranks > 0 {

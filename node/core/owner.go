@@ -93,7 +93,7 @@ func (w *worker) yield() {
 	}
 	var guests []int
 	for i := range w.slots {
-		if s := &w.slots[i]; s.holding != nil && !s.holding.atOrigin() && !s.stopping {
+		if s := &w.slots[i]; s.holding != nil && !s.holding.job.own() && !s.stopping {
 			guests = append(guests, i)
 		}
 	}

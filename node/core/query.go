@@ -60,6 +60,11 @@ func (n *Node) Busy() bool {
 			return true
 		}
 	}
+	for _, r := range n.replicas {
+		if r.leads {
+			return true
+		}
+	}
 	return n.worker.busy() > 0
 }
 

@@ -7,14 +7,15 @@ import (
 
 // Memory is what a node finds in its ledger when it starts.
 type Memory struct {
-	Jobs    []*Stored // those that are not State.Done, oldest first
-	Parcels []Parcel
-	Peers   []overlay.Contact
-	Place   overlay.Path // nil if it has had none but the one that it was given
-	Learned Learned
+	Jobs      []*Stored // those that are not State.Settled, oldest first
+	Parcels   []Parcel
+	Farewells []Farewell
+	Peers     []overlay.Contact
+	Place     overlay.Path // nil if it has had none but the one that it was given
+	Learned   Learned
 }
 
-// Stored is a job as its origin's ledger has it.
+// Stored is a job as the ledger of its origin, or of a keeper, has it.
 type Stored struct {
 	Manifest  *job.Manifest
 	State     State
@@ -31,6 +32,15 @@ type State struct {
 	Done       bool // cancelled, or every task has a result
 	// Holders are the nodes to ask what they hold after a restart.
 	Holders []overlay.Contact
+
+	Coordinator overlay.Contact // of Epoch
+	Keepers     []overlay.Contact
+	Stocked     bool // this node has all its inputs
+	Safe        bool // keepers had all that they need, when last heard of
+	Settled     bool // it is done, and the live copies agree
+	// Foreign is a keeper's results that did not come from the origin. If the origin
+	// has others for those tasks, they count.
+	Foreign job.Set
 }
 
 // Tries is the history of a task that has no result yet.

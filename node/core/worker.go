@@ -73,7 +73,7 @@ func (w *worker) start(h *holding, set job.Set, gang *Gang) {
 	start.Checkpoints = j.checkpoints(set)
 	w.free = w.free[:len(w.free)-1]
 	w.slots[start.Slot] = slot{holding: h, tasks: start.Tasks, term: j.term, since: n.now, taken: j.each(), gpus: start.GPUs, staging: true}
-	w.take(j.each(), h.atOrigin())
+	w.take(j.each(), h.job.own())
 	if w.promise.active() {
 		_, cautious := j.forecast(n.cfg.Speed)
 		w.promise.pass(j.each(), cautious)
@@ -140,7 +140,7 @@ func (w *worker) ran(e Ran) {
 		}
 	}
 	if s.tasks = left; len(left) == 0 {
-		w.give(s.taken, h.atOrigin())
+		w.give(s.taken, h.job.own())
 		*s = slot{}
 		w.free = append(w.free, e.Slot)
 		h.local--

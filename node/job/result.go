@@ -20,6 +20,11 @@ type Term struct {
 	Coordinator overlay.ID
 }
 
+// Before reports whether t is of an earlier generation or epoch than u.
+func (t Term) Before(u Term) bool {
+	return t.Generation < u.Generation || (t.Generation == u.Generation && t.Epoch < u.Epoch)
+}
+
 // Outcome is how an attempt ended.
 type Outcome uint8
 

@@ -122,6 +122,10 @@ func (w *writer) message(m overlay.Message) *pb.Message {
 		p.Kind = &pb.Message_Book{Book: w.book(m)}
 	case *core.Booked:
 		p.Kind = &pb.Message_Booked{Booked: bookedToWire(m)}
+	case *core.Copy:
+		p.Kind = &pb.Message_Copy{Copy: w.copy(m)}
+	case *core.Release:
+		p.Kind = &pb.Message_Release{Release: releaseToWire(m)}
 	case *core.Locate:
 		p.Kind = &pb.Message_Locate{Locate: locateToWire(m)}
 	case *core.Located:
@@ -170,6 +174,10 @@ func (r *reader) message(p *pb.Message) overlay.Message {
 		return r.book(k.Book)
 	case *pb.Message_Booked:
 		return r.booked(k.Booked)
+	case *pb.Message_Copy:
+		return r.copy(k.Copy)
+	case *pb.Message_Release:
+		return r.release(k.Release)
 	case *pb.Message_Locate:
 		return r.locate(k.Locate)
 	case *pb.Message_Located:

@@ -36,6 +36,8 @@ func everyMessage(c *Codec, seed uint64) []overlay.Message {
 		filled[*core.Invite](c, seed),
 		filled[*core.Book](c, seed),
 		filled[*core.Booked](c, seed),
+		filled[*core.Copy](c, seed),
+		filled[*core.Release](c, seed),
 		filled[*core.Locate](c, seed),
 		filled[*core.Located](c, seed),
 		filled[*core.Roll](c, seed),

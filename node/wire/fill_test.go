@@ -124,6 +124,8 @@ func (f filler) mend(pointer reflect.Value, number int) {
 		v.Learners.Placement = "" // it learns nothing
 	case *core.Mode:
 		*v %= core.ModePaused + 1
+	case *core.Reason:
+		*v %= core.Removed + 1
 	case *core.Booking:
 		*v %= core.BookingRefused + 1
 	case *core.Gang:

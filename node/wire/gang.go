@@ -35,6 +35,8 @@ func (w *writer) book(m *core.Book) *pb.Book {
 		Firm:     m.Firm,
 		Revision: m.Revision,
 		Since:    m.Since,
+		Origin:   contactToWire(m.Origin),
+		Term:     termToWire(m.Term),
 	}
 }
 
@@ -50,6 +52,8 @@ func (r *reader) book(p *pb.Book) *core.Book {
 		Firm:     p.GetFirm(),
 		Revision: p.GetRevision(),
 		Since:    p.GetSince(),
+		Origin:   r.contactOrNone(p.GetOrigin()),
+		Term:     r.term(p.GetTerm()),
 	}
 }
 

@@ -21,6 +21,8 @@ func (w *writer) lease(m *core.Lease) *pb.Lease {
 		Revision:    m.Revision,
 		Gang:        gangToWire(m.Gang),
 		Checkpoints: each(m.Checkpoints, checkpointToWire),
+		Origin:      contactToWire(m.Origin),
+		Keepers:     each(m.Keepers, contactToWire),
 	}
 }
 
@@ -38,6 +40,8 @@ func (r *reader) lease(p *pb.Lease) *core.Lease {
 		Revision:    p.GetRevision(),
 		Gang:        r.gang(p.GetGang()),
 		Checkpoints: each(p.GetCheckpoints(), r.checkpoint),
+		Origin:      r.contact(p.GetOrigin()),
+		Keepers:     r.keepers(p.GetKeepers()),
 	}
 	if m.Manifest != nil {
 		r.require(m.Manifest.ID == m.Job, "its manifest is another job's")
@@ -80,6 +84,7 @@ func (w *writer) account(m *core.Account) *pb.Account {
 		Sublets:  m.Sublets,
 		Speed:    float64(m.Speed),
 		Unknown:  m.Unknown,
+		Astray:   m.Astray,
 		Echo:     int64(m.Echo),
 		Slots:    int64(m.Slots),
 		Samples:  each(m.Samples, sampleToWire),
@@ -102,6 +107,7 @@ func (r *reader) account(p *pb.Account) *core.Account {
 		Sublets:  p.GetSublets(),
 		Speed:    r.speedOrZero(p.GetSpeed()),
 		Unknown:  p.GetUnknown(),
+		Astray:   p.GetAstray(),
 		Echo:     r.duration("an echo", p.GetEcho()),
 		Slots:    r.count("the busy slots", p.GetSlots()),
 		Samples:  each(p.GetSamples(), r.sample),
@@ -128,6 +134,8 @@ func receiptToWire(m *core.Receipt) *pb.Receipt {
 		Closed:  m.Closed,
 		Poll:    m.Poll,
 		Rehome:  m.Rehome,
+		Origin:  contactToWire(m.Origin),
+		Term:    termToWire(m.Term),
 	}
 }
 
@@ -140,5 +148,7 @@ func (r *reader) receipt(p *pb.Receipt) *core.Receipt {
 		Closed:  p.GetClosed(),
 		Poll:    p.GetPoll(),
 		Rehome:  p.GetRehome(),
+		Origin:  r.contactOrNone(p.GetOrigin()),
+		Term:    r.term(p.GetTerm()),
 	}
 }

@@ -118,6 +118,8 @@ func TestNoNumberMayBeNegativeOrNaN(t *testing.T) {
 				switch m := m.(type) {
 				case *core.Lease:
 					must(0, g.member.SignManifest(m.Manifest))
+				case *core.Copy:
+					must(0, g.member.SignManifest(m.Manifest))
 				case *core.Book:
 					must(0, g.member.SignManifest(m.Manifest))
 				}

@@ -88,11 +88,17 @@ func UnmarshalResults(data []byte) ([]job.Result, error) {
 // MarshalState returns the stored form of s.
 func MarshalState(s core.State) ([]byte, error) {
 	return store("a job's state", &pb.State{
-		Generation: s.Generation,
-		Epoch:      s.Epoch,
-		Cancelled:  s.Cancelled,
-		Done:       s.Done,
-		Holders:    each(s.Holders, contactToWire),
+		Generation:  s.Generation,
+		Epoch:       s.Epoch,
+		Cancelled:   s.Cancelled,
+		Done:        s.Done,
+		Holders:     each(s.Holders, contactToWire),
+		Coordinator: contactToWire(s.Coordinator),
+		Keepers:     each(s.Keepers, contactToWire),
+		Stocked:     s.Stocked,
+		Safe:        s.Safe,
+		Settled:     s.Settled,
+		Foreign:     setToWire(s.Foreign),
 	})
 }
 
@@ -100,11 +106,17 @@ func MarshalState(s core.State) ([]byte, error) {
 func UnmarshalState(data []byte) (core.State, error) {
 	return load("a job's state", data, new(pb.State), func(r *reader, p *pb.State) core.State {
 		return core.State{
-			Generation: p.GetGeneration(),
-			Epoch:      p.GetEpoch(),
-			Cancelled:  p.GetCancelled(),
-			Done:       p.GetDone(),
-			Holders:    each(p.GetHolders(), r.contact),
+			Generation:  p.GetGeneration(),
+			Epoch:       p.GetEpoch(),
+			Cancelled:   p.GetCancelled(),
+			Done:        p.GetDone(),
+			Holders:     each(p.GetHolders(), r.contact),
+			Coordinator: r.contactOrNone(p.GetCoordinator()),
+			Keepers:     each(p.GetKeepers(), r.contact),
+			Stocked:     p.GetStocked(),
+			Safe:        p.GetSafe(),
+			Settled:     p.GetSettled(),
+			Foreign:     r.set(p.GetForeign()),
 		}
 	})
 }

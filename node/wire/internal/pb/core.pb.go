@@ -50,6 +50,8 @@ type Message struct {
 	//	*Message_Ping
 	//	*Message_Echo
 	//	*Message_Refer
+	//	*Message_Copy
+	//	*Message_Release
 	Kind          isMessage_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -272,6 +274,24 @@ func (x *Message) GetRefer() *Refer {
 	return nil
 }
 
+func (x *Message) GetCopy() *Copy {
+	if x != nil {
+		if x, ok := x.Kind.(*Message_Copy); ok {
+			return x.Copy
+		}
+	}
+	return nil
+}
+
+func (x *Message) GetRelease() *Release {
+	if x != nil {
+		if x, ok := x.Kind.(*Message_Release); ok {
+			return x.Release
+		}
+	}
+	return nil
+}
+
 type isMessage_Kind interface {
 	isMessage_Kind()
 }
@@ -356,6 +376,14 @@ type Message_Refer struct {
 	Refer *Refer `protobuf:"bytes,20,opt,name=refer,proto3,oneof"`
 }
 
+type Message_Copy struct {
+	Copy *Copy `protobuf:"bytes,30,opt,name=copy,proto3,oneof"`
+}
+
+type Message_Release struct {
+	Release *Release `protobuf:"bytes,31,opt,name=release,proto3,oneof"`
+}
+
 func (*Message_Seek) isMessage_Kind() {}
 
 func (*Message_Sync) isMessage_Kind() {}
@@ -396,6 +424,10 @@ func (*Message_Echo) isMessage_Kind() {}
 
 func (*Message_Refer) isMessage_Kind() {}
 
+func (*Message_Copy) isMessage_Kind() {}
+
+func (*Message_Release) isMessage_Kind() {}
+
 type Lease struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -410,6 +442,8 @@ type Lease struct {
 	Revision      uint32                 `protobuf:"varint,10,opt,name=revision,proto3" json:"revision,omitempty"`
 	Gang          *Gang                  `protobuf:"bytes,11,opt,name=gang,proto3" json:"gang,omitempty"`
 	Checkpoints   []*Checkpoint          `protobuf:"bytes,12,rep,name=checkpoints,proto3" json:"checkpoints,omitempty"`
+	Origin        *Contact               `protobuf:"bytes,13,opt,name=origin,proto3" json:"origin,omitempty"`
+	Keepers       []*Contact             `protobuf:"bytes,14,rep,name=keepers,proto3" json:"keepers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -524,6 +558,20 @@ func (x *Lease) GetGang() *Gang {
 func (x *Lease) GetCheckpoints() []*Checkpoint {
 	if x != nil {
 		return x.Checkpoints
+	}
+	return nil
+}
+
+func (x *Lease) GetOrigin() *Contact {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+func (x *Lease) GetKeepers() []*Contact {
+	if x != nil {
+		return x.Keepers
 	}
 	return nil
 }
@@ -652,6 +700,8 @@ type Book struct {
 	Firm          bool                   `protobuf:"varint,8,opt,name=firm,proto3" json:"firm,omitempty"`
 	Revision      uint32                 `protobuf:"varint,9,opt,name=revision,proto3" json:"revision,omitempty"`
 	Since         int64                  `protobuf:"varint,10,opt,name=since,proto3" json:"since,omitempty"`
+	Origin        *Contact               `protobuf:"bytes,11,opt,name=origin,proto3" json:"origin,omitempty"`
+	Term          *Term                  `protobuf:"bytes,12,opt,name=term,proto3" json:"term,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -756,6 +806,20 @@ func (x *Book) GetSince() int64 {
 	return 0
 }
 
+func (x *Book) GetOrigin() *Contact {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+func (x *Book) GetTerm() *Term {
+	if x != nil {
+		return x.Term
+	}
+	return nil
+}
+
 type Booked struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -843,6 +907,7 @@ type Account struct {
 	Origin        string                 `protobuf:"bytes,15,opt,name=origin,proto3" json:"origin,omitempty"`
 	Slots         int64                  `protobuf:"varint,16,opt,name=slots,proto3" json:"slots,omitempty"`
 	Samples       []*Sample              `protobuf:"bytes,17,rep,name=samples,proto3" json:"samples,omitempty"`
+	Astray        bool                   `protobuf:"varint,18,opt,name=astray,proto3" json:"astray,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -996,6 +1061,13 @@ func (x *Account) GetSamples() []*Sample {
 	return nil
 }
 
+func (x *Account) GetAstray() bool {
+	if x != nil {
+		return x.Astray
+	}
+	return false
+}
+
 type Pass struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	To            *Contact               `protobuf:"bytes,1,opt,name=to,proto3" json:"to,omitempty"`
@@ -1056,6 +1128,8 @@ type Receipt struct {
 	Closed        uint32                 `protobuf:"varint,4,opt,name=closed,proto3" json:"closed,omitempty"`
 	Poll          bool                   `protobuf:"varint,5,opt,name=poll,proto3" json:"poll,omitempty"`
 	Rehome        bool                   `protobuf:"varint,6,opt,name=rehome,proto3" json:"rehome,omitempty"`
+	Origin        *Contact               `protobuf:"bytes,7,opt,name=origin,proto3" json:"origin,omitempty"`
+	Term          *Term                  `protobuf:"bytes,8,opt,name=term,proto3" json:"term,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1132,6 +1206,268 @@ func (x *Receipt) GetRehome() bool {
 	return false
 }
 
+func (x *Receipt) GetOrigin() *Contact {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+func (x *Receipt) GetTerm() *Term {
+	if x != nil {
+		return x.Term
+	}
+	return nil
+}
+
+type Copy struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	From          *Contact               `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
+	Manifest      []byte                 `protobuf:"bytes,3,opt,name=manifest,proto3" json:"manifest,omitempty"` // a signed Manifest
+	Revision      uint32                 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	Seq           uint64                 `protobuf:"varint,5,opt,name=seq,proto3" json:"seq,omitempty"`
+	Leads         bool                   `protobuf:"varint,6,opt,name=leads,proto3" json:"leads,omitempty"`
+	Missing       bool                   `protobuf:"varint,7,opt,name=missing,proto3" json:"missing,omitempty"`
+	Term          *Term                  `protobuf:"bytes,8,opt,name=term,proto3" json:"term,omitempty"`
+	Cancelled     bool                   `protobuf:"varint,9,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
+	Done          bool                   `protobuf:"varint,10,opt,name=done,proto3" json:"done,omitempty"`
+	Stocked       bool                   `protobuf:"varint,11,opt,name=stocked,proto3" json:"stocked,omitempty"`
+	Keepers       []*Contact             `protobuf:"bytes,12,rep,name=keepers,proto3" json:"keepers,omitempty"`
+	Holders       []*Contact             `protobuf:"bytes,13,rep,name=holders,proto3" json:"holders,omitempty"`
+	Succeeded     []uint32               `protobuf:"varint,14,rep,packed,name=succeeded,proto3" json:"succeeded,omitempty"`
+	Failed        []uint32               `protobuf:"varint,15,rep,packed,name=failed,proto3" json:"failed,omitempty"`
+	Unsure        []uint32               `protobuf:"varint,16,rep,packed,name=unsure,proto3" json:"unsure,omitempty"`
+	Results       []*Result              `protobuf:"bytes,17,rep,name=results,proto3" json:"results,omitempty"`
+	Want          []uint32               `protobuf:"varint,18,rep,packed,name=want,proto3" json:"want,omitempty"`
+	Next          int64                  `protobuf:"varint,19,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Copy) Reset() {
+	*x = Copy{}
+	mi := &file_core_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Copy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Copy) ProtoMessage() {}
+
+func (x *Copy) ProtoReflect() protoreflect.Message {
+	mi := &file_core_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Copy.ProtoReflect.Descriptor instead.
+func (*Copy) Descriptor() ([]byte, []int) {
+	return file_core_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Copy) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Copy) GetFrom() *Contact {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *Copy) GetManifest() []byte {
+	if x != nil {
+		return x.Manifest
+	}
+	return nil
+}
+
+func (x *Copy) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Copy) GetSeq() uint64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+func (x *Copy) GetLeads() bool {
+	if x != nil {
+		return x.Leads
+	}
+	return false
+}
+
+func (x *Copy) GetMissing() bool {
+	if x != nil {
+		return x.Missing
+	}
+	return false
+}
+
+func (x *Copy) GetTerm() *Term {
+	if x != nil {
+		return x.Term
+	}
+	return nil
+}
+
+func (x *Copy) GetCancelled() bool {
+	if x != nil {
+		return x.Cancelled
+	}
+	return false
+}
+
+func (x *Copy) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
+}
+
+func (x *Copy) GetStocked() bool {
+	if x != nil {
+		return x.Stocked
+	}
+	return false
+}
+
+func (x *Copy) GetKeepers() []*Contact {
+	if x != nil {
+		return x.Keepers
+	}
+	return nil
+}
+
+func (x *Copy) GetHolders() []*Contact {
+	if x != nil {
+		return x.Holders
+	}
+	return nil
+}
+
+func (x *Copy) GetSucceeded() []uint32 {
+	if x != nil {
+		return x.Succeeded
+	}
+	return nil
+}
+
+func (x *Copy) GetFailed() []uint32 {
+	if x != nil {
+		return x.Failed
+	}
+	return nil
+}
+
+func (x *Copy) GetUnsure() []uint32 {
+	if x != nil {
+		return x.Unsure
+	}
+	return nil
+}
+
+func (x *Copy) GetResults() []*Result {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+func (x *Copy) GetWant() []uint32 {
+	if x != nil {
+		return x.Want
+	}
+	return nil
+}
+
+func (x *Copy) GetNext() int64 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
+}
+
+type Release struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Reason        uint32                 `protobuf:"varint,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	Answer        bool                   `protobuf:"varint,3,opt,name=answer,proto3" json:"answer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Release) Reset() {
+	*x = Release{}
+	mi := &file_core_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Release) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Release) ProtoMessage() {}
+
+func (x *Release) ProtoReflect() protoreflect.Message {
+	mi := &file_core_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Release.ProtoReflect.Descriptor instead.
+func (*Release) Descriptor() ([]byte, []int) {
+	return file_core_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Release) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Release) GetReason() uint32 {
+	if x != nil {
+		return x.Reason
+	}
+	return 0
+}
+
+func (x *Release) GetAnswer() bool {
+	if x != nil {
+		return x.Answer
+	}
+	return false
+}
+
 type Report struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Group         string                 `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
@@ -1147,7 +1483,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_core_proto_msgTypes[9]
+	mi := &file_core_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1159,7 +1495,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[9]
+	mi := &file_core_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1172,7 +1508,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{9}
+	return file_core_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Report) GetGroup() string {
@@ -1236,7 +1572,7 @@ type Bounce struct {
 
 func (x *Bounce) Reset() {
 	*x = Bounce{}
-	mi := &file_core_proto_msgTypes[10]
+	mi := &file_core_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1248,7 +1584,7 @@ func (x *Bounce) String() string {
 func (*Bounce) ProtoMessage() {}
 
 func (x *Bounce) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[10]
+	mi := &file_core_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1261,7 +1597,7 @@ func (x *Bounce) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bounce.ProtoReflect.Descriptor instead.
 func (*Bounce) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{10}
+	return file_core_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Bounce) GetSupplier() string {
@@ -1304,7 +1640,7 @@ type Supply struct {
 
 func (x *Supply) Reset() {
 	*x = Supply{}
-	mi := &file_core_proto_msgTypes[11]
+	mi := &file_core_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1316,7 +1652,7 @@ func (x *Supply) String() string {
 func (*Supply) ProtoMessage() {}
 
 func (x *Supply) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[11]
+	mi := &file_core_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1329,7 +1665,7 @@ func (x *Supply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Supply.ProtoReflect.Descriptor instead.
 func (*Supply) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{11}
+	return file_core_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Supply) GetFree() []*Offer {
@@ -1371,7 +1707,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_core_proto_msgTypes[12]
+	mi := &file_core_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1383,7 +1719,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[12]
+	mi := &file_core_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1396,7 +1732,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{12}
+	return file_core_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Offer) GetClass() int64 {
@@ -1437,7 +1773,7 @@ type Demand struct {
 
 func (x *Demand) Reset() {
 	*x = Demand{}
-	mi := &file_core_proto_msgTypes[13]
+	mi := &file_core_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1449,7 +1785,7 @@ func (x *Demand) String() string {
 func (*Demand) ProtoMessage() {}
 
 func (x *Demand) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[13]
+	mi := &file_core_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1462,7 +1798,7 @@ func (x *Demand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Demand.ProtoReflect.Descriptor instead.
 func (*Demand) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{13}
+	return file_core_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Demand) GetSupplier() *Contact {
@@ -1542,7 +1878,7 @@ type Need struct {
 
 func (x *Need) Reset() {
 	*x = Need{}
-	mi := &file_core_proto_msgTypes[14]
+	mi := &file_core_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1554,7 +1890,7 @@ func (x *Need) String() string {
 func (*Need) ProtoMessage() {}
 
 func (x *Need) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[14]
+	mi := &file_core_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1567,7 +1903,7 @@ func (x *Need) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Need.ProtoReflect.Descriptor instead.
 func (*Need) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{14}
+	return file_core_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Need) GetTasks() int64 {
@@ -1624,7 +1960,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_core_proto_msgTypes[15]
+	mi := &file_core_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1636,7 +1972,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[15]
+	mi := &file_core_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1649,7 +1985,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{15}
+	return file_core_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Plan) GetGroup() string {
@@ -1691,7 +2027,7 @@ type Prospect struct {
 
 func (x *Prospect) Reset() {
 	*x = Prospect{}
-	mi := &file_core_proto_msgTypes[16]
+	mi := &file_core_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1703,7 +2039,7 @@ func (x *Prospect) String() string {
 func (*Prospect) ProtoMessage() {}
 
 func (x *Prospect) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[16]
+	mi := &file_core_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1716,7 +2052,7 @@ func (x *Prospect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prospect.ProtoReflect.Descriptor instead.
 func (*Prospect) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{16}
+	return file_core_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Prospect) GetSpeed() float64 {
@@ -1752,7 +2088,7 @@ type Lead struct {
 
 func (x *Lead) Reset() {
 	*x = Lead{}
-	mi := &file_core_proto_msgTypes[17]
+	mi := &file_core_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1764,7 +2100,7 @@ func (x *Lead) String() string {
 func (*Lead) ProtoMessage() {}
 
 func (x *Lead) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[17]
+	mi := &file_core_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1777,7 +2113,7 @@ func (x *Lead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lead.ProtoReflect.Descriptor instead.
 func (*Lead) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{17}
+	return file_core_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Lead) GetDemand() *Demand {
@@ -1832,7 +2168,7 @@ type Ask struct {
 
 func (x *Ask) Reset() {
 	*x = Ask{}
-	mi := &file_core_proto_msgTypes[18]
+	mi := &file_core_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1844,7 +2180,7 @@ func (x *Ask) String() string {
 func (*Ask) ProtoMessage() {}
 
 func (x *Ask) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[18]
+	mi := &file_core_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1857,7 +2193,7 @@ func (x *Ask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ask.ProtoReflect.Descriptor instead.
 func (*Ask) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{18}
+	return file_core_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Ask) GetFrom() *Contact {
@@ -1983,7 +2319,7 @@ type Invite struct {
 
 func (x *Invite) Reset() {
 	*x = Invite{}
-	mi := &file_core_proto_msgTypes[19]
+	mi := &file_core_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1995,7 +2331,7 @@ func (x *Invite) String() string {
 func (*Invite) ProtoMessage() {}
 
 func (x *Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[19]
+	mi := &file_core_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2008,7 +2344,7 @@ func (x *Invite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invite.ProtoReflect.Descriptor instead.
 func (*Invite) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{19}
+	return file_core_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Invite) GetFrom() *Contact {
@@ -2045,7 +2381,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_core_proto_msgTypes[20]
+	mi := &file_core_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2057,7 +2393,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[20]
+	mi := &file_core_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2070,7 +2406,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{20}
+	return file_core_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Reply) GetTicket() uint64 {
@@ -2119,7 +2455,7 @@ type Locate struct {
 
 func (x *Locate) Reset() {
 	*x = Locate{}
-	mi := &file_core_proto_msgTypes[21]
+	mi := &file_core_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2131,7 +2467,7 @@ func (x *Locate) String() string {
 func (*Locate) ProtoMessage() {}
 
 func (x *Locate) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[21]
+	mi := &file_core_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2144,7 +2480,7 @@ func (x *Locate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Locate.ProtoReflect.Descriptor instead.
 func (*Locate) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{21}
+	return file_core_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Locate) GetPart() []byte {
@@ -2178,7 +2514,7 @@ type Located struct {
 
 func (x *Located) Reset() {
 	*x = Located{}
-	mi := &file_core_proto_msgTypes[22]
+	mi := &file_core_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2190,7 +2526,7 @@ func (x *Located) String() string {
 func (*Located) ProtoMessage() {}
 
 func (x *Located) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[22]
+	mi := &file_core_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2203,7 +2539,7 @@ func (x *Located) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Located.ProtoReflect.Descriptor instead.
 func (*Located) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{22}
+	return file_core_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Located) GetPart() []byte {
@@ -2230,7 +2566,7 @@ type Roll struct {
 
 func (x *Roll) Reset() {
 	*x = Roll{}
-	mi := &file_core_proto_msgTypes[23]
+	mi := &file_core_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2242,7 +2578,7 @@ func (x *Roll) String() string {
 func (*Roll) ProtoMessage() {}
 
 func (x *Roll) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[23]
+	mi := &file_core_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2255,7 +2591,7 @@ func (x *Roll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Roll.ProtoReflect.Descriptor instead.
 func (*Roll) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{23}
+	return file_core_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Roll) GetTicket() uint64 {
@@ -2282,7 +2618,7 @@ type RollCall struct {
 
 func (x *RollCall) Reset() {
 	*x = RollCall{}
-	mi := &file_core_proto_msgTypes[24]
+	mi := &file_core_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2294,7 +2630,7 @@ func (x *RollCall) String() string {
 func (*RollCall) ProtoMessage() {}
 
 func (x *RollCall) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[24]
+	mi := &file_core_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2307,7 +2643,7 @@ func (x *RollCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollCall.ProtoReflect.Descriptor instead.
 func (*RollCall) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{24}
+	return file_core_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RollCall) GetTicket() uint64 {
@@ -2346,7 +2682,7 @@ type NodeState struct {
 
 func (x *NodeState) Reset() {
 	*x = NodeState{}
-	mi := &file_core_proto_msgTypes[25]
+	mi := &file_core_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2358,7 +2694,7 @@ func (x *NodeState) String() string {
 func (*NodeState) ProtoMessage() {}
 
 func (x *NodeState) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[25]
+	mi := &file_core_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2371,7 +2707,7 @@ func (x *NodeState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeState.ProtoReflect.Descriptor instead.
 func (*NodeState) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{25}
+	return file_core_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *NodeState) GetMember() []byte {
@@ -2487,7 +2823,7 @@ type Sample struct {
 
 func (x *Sample) Reset() {
 	*x = Sample{}
-	mi := &file_core_proto_msgTypes[26]
+	mi := &file_core_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2499,7 +2835,7 @@ func (x *Sample) String() string {
 func (*Sample) ProtoMessage() {}
 
 func (x *Sample) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[26]
+	mi := &file_core_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2512,7 +2848,7 @@ func (x *Sample) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sample.ProtoReflect.Descriptor instead.
 func (*Sample) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{26}
+	return file_core_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Sample) GetTask() uint32 {
@@ -2570,7 +2906,7 @@ const file_core_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"core.proto\x12\n" +
-	"grove.wire\x1a\tjob.proto\x1a\roverlay.proto\"\xf7\x06\n" +
+	"grove.wire\x1a\tjob.proto\x1a\roverlay.proto\"\xd0\a\n" +
 	"\aMessage\x12&\n" +
 	"\x04seek\x18\x01 \x01(\v2\x10.grove.wire.SeekH\x00R\x04seek\x12&\n" +
 	"\x04sync\x18\x02 \x01(\v2\x10.grove.wire.SyncH\x00R\x04sync\x12&\n" +
@@ -2592,8 +2928,10 @@ const file_core_proto_rawDesc = "" +
 	"\x06booked\x18\x11 \x01(\v2\x12.grove.wire.BookedH\x00R\x06booked\x12&\n" +
 	"\x04ping\x18\x12 \x01(\v2\x10.grove.wire.PingH\x00R\x04ping\x12&\n" +
 	"\x04echo\x18\x13 \x01(\v2\x10.grove.wire.EchoH\x00R\x04echo\x12)\n" +
-	"\x05refer\x18\x14 \x01(\v2\x11.grove.wire.ReferH\x00R\x05referB\x06\n" +
-	"\x04kind\"\xf2\x02\n" +
+	"\x05refer\x18\x14 \x01(\v2\x11.grove.wire.ReferH\x00R\x05refer\x12&\n" +
+	"\x04copy\x18\x1e \x01(\v2\x10.grove.wire.CopyH\x00R\x04copy\x12/\n" +
+	"\arelease\x18\x1f \x01(\v2\x13.grove.wire.ReleaseH\x00R\areleaseB\x06\n" +
+	"\x04kind\"\xce\x03\n" +
 	"\x05Lease\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1a\n" +
 	"\bmanifest\x18\x02 \x01(\fR\bmanifest\x12$\n" +
@@ -2607,7 +2945,9 @@ const file_core_proto_rawDesc = "" +
 	"\brevision\x18\n" +
 	" \x01(\rR\brevision\x12$\n" +
 	"\x04gang\x18\v \x01(\v2\x10.grove.wire.GangR\x04gang\x128\n" +
-	"\vcheckpoints\x18\f \x03(\v2\x16.grove.wire.CheckpointR\vcheckpoints\"J\n" +
+	"\vcheckpoints\x18\f \x03(\v2\x16.grove.wire.CheckpointR\vcheckpoints\x12+\n" +
+	"\x06origin\x18\r \x01(\v2\x13.grove.wire.ContactR\x06origin\x12-\n" +
+	"\akeepers\x18\x0e \x03(\v2\x13.grove.wire.ContactR\akeepers\"J\n" +
 	"\n" +
 	"Checkpoint\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12&\n" +
@@ -2615,7 +2955,7 @@ const file_core_proto_rawDesc = "" +
 	"\x04Gang\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x06R\x03key\x12)\n" +
 	"\x05hosts\x18\x02 \x03(\v2\x13.grove.wire.ContactR\x05hosts\x12\x14\n" +
-	"\x05ranks\x18\x03 \x03(\rR\x05ranks\"\xe6\x01\n" +
+	"\x05ranks\x18\x03 \x03(\rR\x05ranks\"\xb9\x02\n" +
 	"\x04Book\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1a\n" +
 	"\bmanifest\x18\x02 \x01(\fR\bmanifest\x12\x16\n" +
@@ -2627,12 +2967,14 @@ const file_core_proto_rawDesc = "" +
 	"\x04firm\x18\b \x01(\bR\x04firm\x12\x1a\n" +
 	"\brevision\x18\t \x01(\rR\brevision\x12\x14\n" +
 	"\x05since\x18\n" +
-	" \x01(\x03R\x05since\"\\\n" +
+	" \x01(\x03R\x05since\x12+\n" +
+	"\x06origin\x18\v \x01(\v2\x13.grove.wire.ContactR\x06origin\x12$\n" +
+	"\x04term\x18\f \x01(\v2\x10.grove.wire.TermR\x04term\"\\\n" +
 	"\x06Booked\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06ticket\x18\x02 \x01(\x04R\x06ticket\x12\x14\n" +
 	"\x05state\x18\x03 \x01(\rR\x05state\x12\x12\n" +
-	"\x04wait\x18\x04 \x01(\x03R\x04wait\"\xe2\x03\n" +
+	"\x04wait\x18\x04 \x01(\x03R\x04wait\"\xfa\x03\n" +
 	"\aAccount\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12'\n" +
 	"\x04from\x18\x02 \x01(\v2\x13.grove.wire.ContactR\x04from\x12$\n" +
@@ -2651,17 +2993,45 @@ const file_core_proto_rawDesc = "" +
 	"\x04echo\x18\x0e \x01(\x03R\x04echo\x12\x16\n" +
 	"\x06origin\x18\x0f \x01(\tR\x06origin\x12\x14\n" +
 	"\x05slots\x18\x10 \x01(\x03R\x05slots\x12,\n" +
-	"\asamples\x18\x11 \x03(\v2\x12.grove.wire.SampleR\asamples\"A\n" +
+	"\asamples\x18\x11 \x03(\v2\x12.grove.wire.SampleR\asamples\x12\x16\n" +
+	"\x06astray\x18\x12 \x01(\bR\x06astray\"A\n" +
 	"\x04Pass\x12#\n" +
 	"\x02to\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x02to\x12\x14\n" +
-	"\x05tasks\x18\x02 \x03(\rR\x05tasks\"\x91\x01\n" +
+	"\x05tasks\x18\x02 \x03(\rR\x05tasks\"\xe4\x01\n" +
 	"\aReceipt\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06stored\x18\x02 \x03(\x06R\x06stored\x12\x18\n" +
 	"\arevoked\x18\x03 \x03(\rR\arevoked\x12\x16\n" +
 	"\x06closed\x18\x04 \x01(\rR\x06closed\x12\x12\n" +
 	"\x04poll\x18\x05 \x01(\bR\x04poll\x12\x16\n" +
-	"\x06rehome\x18\x06 \x01(\bR\x06rehome\"\xe6\x01\n" +
+	"\x06rehome\x18\x06 \x01(\bR\x06rehome\x12+\n" +
+	"\x06origin\x18\a \x01(\v2\x13.grove.wire.ContactR\x06origin\x12$\n" +
+	"\x04term\x18\b \x01(\v2\x10.grove.wire.TermR\x04term\"\xaf\x04\n" +
+	"\x04Copy\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12'\n" +
+	"\x04from\x18\x02 \x01(\v2\x13.grove.wire.ContactR\x04from\x12\x1a\n" +
+	"\bmanifest\x18\x03 \x01(\fR\bmanifest\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\rR\brevision\x12\x10\n" +
+	"\x03seq\x18\x05 \x01(\x04R\x03seq\x12\x14\n" +
+	"\x05leads\x18\x06 \x01(\bR\x05leads\x12\x18\n" +
+	"\amissing\x18\a \x01(\bR\amissing\x12$\n" +
+	"\x04term\x18\b \x01(\v2\x10.grove.wire.TermR\x04term\x12\x1c\n" +
+	"\tcancelled\x18\t \x01(\bR\tcancelled\x12\x12\n" +
+	"\x04done\x18\n" +
+	" \x01(\bR\x04done\x12\x18\n" +
+	"\astocked\x18\v \x01(\bR\astocked\x12-\n" +
+	"\akeepers\x18\f \x03(\v2\x13.grove.wire.ContactR\akeepers\x12-\n" +
+	"\aholders\x18\r \x03(\v2\x13.grove.wire.ContactR\aholders\x12\x1c\n" +
+	"\tsucceeded\x18\x0e \x03(\rR\tsucceeded\x12\x16\n" +
+	"\x06failed\x18\x0f \x03(\rR\x06failed\x12\x16\n" +
+	"\x06unsure\x18\x10 \x03(\rR\x06unsure\x12,\n" +
+	"\aresults\x18\x11 \x03(\v2\x12.grove.wire.ResultR\aresults\x12\x12\n" +
+	"\x04want\x18\x12 \x03(\rR\x04want\x12\x12\n" +
+	"\x04next\x18\x13 \x01(\x03R\x04next\"K\n" +
+	"\aRelease\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\rR\x06reason\x12\x16\n" +
+	"\x06answer\x18\x03 \x01(\bR\x06answer\"\xe6\x01\n" +
 	"\x06Report\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12*\n" +
@@ -2794,7 +3164,7 @@ func file_core_proto_rawDescGZIP() []byte {
 	return file_core_proto_rawDescData
 }
 
-var file_core_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_core_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_core_proto_goTypes = []any{
 	(*Message)(nil),    // 0: grove.wire.Message
 	(*Lease)(nil),      // 1: grove.wire.Lease
@@ -2805,88 +3175,104 @@ var file_core_proto_goTypes = []any{
 	(*Account)(nil),    // 6: grove.wire.Account
 	(*Pass)(nil),       // 7: grove.wire.Pass
 	(*Receipt)(nil),    // 8: grove.wire.Receipt
-	(*Report)(nil),     // 9: grove.wire.Report
-	(*Bounce)(nil),     // 10: grove.wire.Bounce
-	(*Supply)(nil),     // 11: grove.wire.Supply
-	(*Offer)(nil),      // 12: grove.wire.Offer
-	(*Demand)(nil),     // 13: grove.wire.Demand
-	(*Need)(nil),       // 14: grove.wire.Need
-	(*Plan)(nil),       // 15: grove.wire.Plan
-	(*Prospect)(nil),   // 16: grove.wire.Prospect
-	(*Lead)(nil),       // 17: grove.wire.Lead
-	(*Ask)(nil),        // 18: grove.wire.Ask
-	(*Invite)(nil),     // 19: grove.wire.Invite
-	(*Reply)(nil),      // 20: grove.wire.Reply
-	(*Locate)(nil),     // 21: grove.wire.Locate
-	(*Located)(nil),    // 22: grove.wire.Located
-	(*Roll)(nil),       // 23: grove.wire.Roll
-	(*RollCall)(nil),   // 24: grove.wire.RollCall
-	(*NodeState)(nil),  // 25: grove.wire.NodeState
-	(*Sample)(nil),     // 26: grove.wire.Sample
-	(*Seek)(nil),       // 27: grove.wire.Seek
-	(*Sync)(nil),       // 28: grove.wire.Sync
-	(*News)(nil),       // 29: grove.wire.News
-	(*Ping)(nil),       // 30: grove.wire.Ping
-	(*Echo)(nil),       // 31: grove.wire.Echo
-	(*Refer)(nil),      // 32: grove.wire.Refer
-	(*Term)(nil),       // 33: grove.wire.Term
-	(*Contact)(nil),    // 34: grove.wire.Contact
-	(*Output)(nil),     // 35: grove.wire.Output
-	(*Traits)(nil),     // 36: grove.wire.Traits
+	(*Copy)(nil),       // 9: grove.wire.Copy
+	(*Release)(nil),    // 10: grove.wire.Release
+	(*Report)(nil),     // 11: grove.wire.Report
+	(*Bounce)(nil),     // 12: grove.wire.Bounce
+	(*Supply)(nil),     // 13: grove.wire.Supply
+	(*Offer)(nil),      // 14: grove.wire.Offer
+	(*Demand)(nil),     // 15: grove.wire.Demand
+	(*Need)(nil),       // 16: grove.wire.Need
+	(*Plan)(nil),       // 17: grove.wire.Plan
+	(*Prospect)(nil),   // 18: grove.wire.Prospect
+	(*Lead)(nil),       // 19: grove.wire.Lead
+	(*Ask)(nil),        // 20: grove.wire.Ask
+	(*Invite)(nil),     // 21: grove.wire.Invite
+	(*Reply)(nil),      // 22: grove.wire.Reply
+	(*Locate)(nil),     // 23: grove.wire.Locate
+	(*Located)(nil),    // 24: grove.wire.Located
+	(*Roll)(nil),       // 25: grove.wire.Roll
+	(*RollCall)(nil),   // 26: grove.wire.RollCall
+	(*NodeState)(nil),  // 27: grove.wire.NodeState
+	(*Sample)(nil),     // 28: grove.wire.Sample
+	(*Seek)(nil),       // 29: grove.wire.Seek
+	(*Sync)(nil),       // 30: grove.wire.Sync
+	(*News)(nil),       // 31: grove.wire.News
+	(*Ping)(nil),       // 32: grove.wire.Ping
+	(*Echo)(nil),       // 33: grove.wire.Echo
+	(*Refer)(nil),      // 34: grove.wire.Refer
+	(*Term)(nil),       // 35: grove.wire.Term
+	(*Contact)(nil),    // 36: grove.wire.Contact
+	(*Output)(nil),     // 37: grove.wire.Output
+	(*Result)(nil),     // 38: grove.wire.Result
+	(*Traits)(nil),     // 39: grove.wire.Traits
 }
 var file_core_proto_depIdxs = []int32{
-	27, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
-	28, // 1: grove.wire.Message.sync:type_name -> grove.wire.Sync
-	29, // 2: grove.wire.Message.news:type_name -> grove.wire.News
+	29, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
+	30, // 1: grove.wire.Message.sync:type_name -> grove.wire.Sync
+	31, // 2: grove.wire.Message.news:type_name -> grove.wire.News
 	1,  // 3: grove.wire.Message.lease:type_name -> grove.wire.Lease
 	6,  // 4: grove.wire.Message.account:type_name -> grove.wire.Account
 	8,  // 5: grove.wire.Message.receipt:type_name -> grove.wire.Receipt
-	9,  // 6: grove.wire.Message.report:type_name -> grove.wire.Report
-	15, // 7: grove.wire.Message.plan:type_name -> grove.wire.Plan
-	18, // 8: grove.wire.Message.ask:type_name -> grove.wire.Ask
-	20, // 9: grove.wire.Message.reply:type_name -> grove.wire.Reply
-	23, // 10: grove.wire.Message.roll:type_name -> grove.wire.Roll
-	24, // 11: grove.wire.Message.roll_call:type_name -> grove.wire.RollCall
-	21, // 12: grove.wire.Message.locate:type_name -> grove.wire.Locate
-	22, // 13: grove.wire.Message.located:type_name -> grove.wire.Located
-	19, // 14: grove.wire.Message.invite:type_name -> grove.wire.Invite
+	11, // 6: grove.wire.Message.report:type_name -> grove.wire.Report
+	17, // 7: grove.wire.Message.plan:type_name -> grove.wire.Plan
+	20, // 8: grove.wire.Message.ask:type_name -> grove.wire.Ask
+	22, // 9: grove.wire.Message.reply:type_name -> grove.wire.Reply
+	25, // 10: grove.wire.Message.roll:type_name -> grove.wire.Roll
+	26, // 11: grove.wire.Message.roll_call:type_name -> grove.wire.RollCall
+	23, // 12: grove.wire.Message.locate:type_name -> grove.wire.Locate
+	24, // 13: grove.wire.Message.located:type_name -> grove.wire.Located
+	21, // 14: grove.wire.Message.invite:type_name -> grove.wire.Invite
 	4,  // 15: grove.wire.Message.book:type_name -> grove.wire.Book
 	5,  // 16: grove.wire.Message.booked:type_name -> grove.wire.Booked
-	30, // 17: grove.wire.Message.ping:type_name -> grove.wire.Ping
-	31, // 18: grove.wire.Message.echo:type_name -> grove.wire.Echo
-	32, // 19: grove.wire.Message.refer:type_name -> grove.wire.Refer
-	33, // 20: grove.wire.Lease.term:type_name -> grove.wire.Term
-	34, // 21: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
-	3,  // 22: grove.wire.Lease.gang:type_name -> grove.wire.Gang
-	2,  // 23: grove.wire.Lease.checkpoints:type_name -> grove.wire.Checkpoint
-	35, // 24: grove.wire.Checkpoint.pack:type_name -> grove.wire.Output
-	34, // 25: grove.wire.Gang.hosts:type_name -> grove.wire.Contact
-	34, // 26: grove.wire.Account.from:type_name -> grove.wire.Contact
-	33, // 27: grove.wire.Account.term:type_name -> grove.wire.Term
-	7,  // 28: grove.wire.Account.passed:type_name -> grove.wire.Pass
-	26, // 29: grove.wire.Account.samples:type_name -> grove.wire.Sample
-	34, // 30: grove.wire.Pass.to:type_name -> grove.wire.Contact
-	11, // 31: grove.wire.Report.supply:type_name -> grove.wire.Supply
-	13, // 32: grove.wire.Report.demands:type_name -> grove.wire.Demand
-	10, // 33: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
-	12, // 34: grove.wire.Supply.free:type_name -> grove.wire.Offer
-	34, // 35: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
-	14, // 36: grove.wire.Demand.need:type_name -> grove.wire.Need
-	17, // 37: grove.wire.Plan.leads:type_name -> grove.wire.Lead
-	16, // 38: grove.wire.Plan.prospects:type_name -> grove.wire.Prospect
-	13, // 39: grove.wire.Lead.demand:type_name -> grove.wire.Demand
-	34, // 40: grove.wire.Ask.from:type_name -> grove.wire.Contact
-	36, // 41: grove.wire.Ask.traits:type_name -> grove.wire.Traits
-	34, // 42: grove.wire.Invite.from:type_name -> grove.wire.Contact
-	34, // 43: grove.wire.Locate.for:type_name -> grove.wire.Contact
-	34, // 44: grove.wire.Located.holder:type_name -> grove.wire.Contact
-	25, // 45: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
-	36, // 46: grove.wire.NodeState.traits:type_name -> grove.wire.Traits
-	47, // [47:47] is the sub-list for method output_type
-	47, // [47:47] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	32, // 17: grove.wire.Message.ping:type_name -> grove.wire.Ping
+	33, // 18: grove.wire.Message.echo:type_name -> grove.wire.Echo
+	34, // 19: grove.wire.Message.refer:type_name -> grove.wire.Refer
+	9,  // 20: grove.wire.Message.copy:type_name -> grove.wire.Copy
+	10, // 21: grove.wire.Message.release:type_name -> grove.wire.Release
+	35, // 22: grove.wire.Lease.term:type_name -> grove.wire.Term
+	36, // 23: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
+	3,  // 24: grove.wire.Lease.gang:type_name -> grove.wire.Gang
+	2,  // 25: grove.wire.Lease.checkpoints:type_name -> grove.wire.Checkpoint
+	36, // 26: grove.wire.Lease.origin:type_name -> grove.wire.Contact
+	36, // 27: grove.wire.Lease.keepers:type_name -> grove.wire.Contact
+	37, // 28: grove.wire.Checkpoint.pack:type_name -> grove.wire.Output
+	36, // 29: grove.wire.Gang.hosts:type_name -> grove.wire.Contact
+	36, // 30: grove.wire.Book.origin:type_name -> grove.wire.Contact
+	35, // 31: grove.wire.Book.term:type_name -> grove.wire.Term
+	36, // 32: grove.wire.Account.from:type_name -> grove.wire.Contact
+	35, // 33: grove.wire.Account.term:type_name -> grove.wire.Term
+	7,  // 34: grove.wire.Account.passed:type_name -> grove.wire.Pass
+	28, // 35: grove.wire.Account.samples:type_name -> grove.wire.Sample
+	36, // 36: grove.wire.Pass.to:type_name -> grove.wire.Contact
+	36, // 37: grove.wire.Receipt.origin:type_name -> grove.wire.Contact
+	35, // 38: grove.wire.Receipt.term:type_name -> grove.wire.Term
+	36, // 39: grove.wire.Copy.from:type_name -> grove.wire.Contact
+	35, // 40: grove.wire.Copy.term:type_name -> grove.wire.Term
+	36, // 41: grove.wire.Copy.keepers:type_name -> grove.wire.Contact
+	36, // 42: grove.wire.Copy.holders:type_name -> grove.wire.Contact
+	38, // 43: grove.wire.Copy.results:type_name -> grove.wire.Result
+	13, // 44: grove.wire.Report.supply:type_name -> grove.wire.Supply
+	15, // 45: grove.wire.Report.demands:type_name -> grove.wire.Demand
+	12, // 46: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
+	14, // 47: grove.wire.Supply.free:type_name -> grove.wire.Offer
+	36, // 48: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
+	16, // 49: grove.wire.Demand.need:type_name -> grove.wire.Need
+	19, // 50: grove.wire.Plan.leads:type_name -> grove.wire.Lead
+	18, // 51: grove.wire.Plan.prospects:type_name -> grove.wire.Prospect
+	15, // 52: grove.wire.Lead.demand:type_name -> grove.wire.Demand
+	36, // 53: grove.wire.Ask.from:type_name -> grove.wire.Contact
+	39, // 54: grove.wire.Ask.traits:type_name -> grove.wire.Traits
+	36, // 55: grove.wire.Invite.from:type_name -> grove.wire.Contact
+	36, // 56: grove.wire.Locate.for:type_name -> grove.wire.Contact
+	36, // 57: grove.wire.Located.holder:type_name -> grove.wire.Contact
+	27, // 58: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
+	39, // 59: grove.wire.NodeState.traits:type_name -> grove.wire.Traits
+	60, // [60:60] is the sub-list for method output_type
+	60, // [60:60] is the sub-list for method input_type
+	60, // [60:60] is the sub-list for extension type_name
+	60, // [60:60] is the sub-list for extension extendee
+	0,  // [0:60] is the sub-list for field type_name
 }
 
 func init() { file_core_proto_init() }
@@ -2917,6 +3303,8 @@ func file_core_proto_init() {
 		(*Message_Ping)(nil),
 		(*Message_Echo)(nil),
 		(*Message_Refer)(nil),
+		(*Message_Copy)(nil),
+		(*Message_Release)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2924,7 +3312,7 @@ func file_core_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_core_proto_rawDesc), len(file_core_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   27,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -126,6 +126,12 @@ type State struct {
 	Cancelled     bool                   `protobuf:"varint,3,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
 	Done          bool                   `protobuf:"varint,4,opt,name=done,proto3" json:"done,omitempty"`
 	Holders       []*Contact             `protobuf:"bytes,5,rep,name=holders,proto3" json:"holders,omitempty"`
+	Coordinator   *Contact               `protobuf:"bytes,6,opt,name=coordinator,proto3" json:"coordinator,omitempty"`
+	Keepers       []*Contact             `protobuf:"bytes,7,rep,name=keepers,proto3" json:"keepers,omitempty"`
+	Stocked       bool                   `protobuf:"varint,8,opt,name=stocked,proto3" json:"stocked,omitempty"`
+	Safe          bool                   `protobuf:"varint,9,opt,name=safe,proto3" json:"safe,omitempty"`
+	Settled       bool                   `protobuf:"varint,10,opt,name=settled,proto3" json:"settled,omitempty"`
+	Foreign       []uint32               `protobuf:"varint,11,rep,packed,name=foreign,proto3" json:"foreign,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -195,6 +201,108 @@ func (x *State) GetHolders() []*Contact {
 	return nil
 }
 
+func (x *State) GetCoordinator() *Contact {
+	if x != nil {
+		return x.Coordinator
+	}
+	return nil
+}
+
+func (x *State) GetKeepers() []*Contact {
+	if x != nil {
+		return x.Keepers
+	}
+	return nil
+}
+
+func (x *State) GetStocked() bool {
+	if x != nil {
+		return x.Stocked
+	}
+	return false
+}
+
+func (x *State) GetSafe() bool {
+	if x != nil {
+		return x.Safe
+	}
+	return false
+}
+
+func (x *State) GetSettled() bool {
+	if x != nil {
+		return x.Settled
+	}
+	return false
+}
+
+func (x *State) GetForeign() []uint32 {
+	if x != nil {
+		return x.Foreign
+	}
+	return nil
+}
+
+type Farewell struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	To            *Contact               `protobuf:"bytes,1,opt,name=to,proto3" json:"to,omitempty"`
+	Job           string                 `protobuf:"bytes,2,opt,name=job,proto3" json:"job,omitempty"`
+	Reason        uint32                 `protobuf:"varint,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Farewell) Reset() {
+	*x = Farewell{}
+	mi := &file_stored_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Farewell) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Farewell) ProtoMessage() {}
+
+func (x *Farewell) ProtoReflect() protoreflect.Message {
+	mi := &file_stored_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Farewell.ProtoReflect.Descriptor instead.
+func (*Farewell) Descriptor() ([]byte, []int) {
+	return file_stored_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Farewell) GetTo() *Contact {
+	if x != nil {
+		return x.To
+	}
+	return nil
+}
+
+func (x *Farewell) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Farewell) GetReason() uint32 {
+	if x != nil {
+		return x.Reason
+	}
+	return 0
+}
+
 type Tries struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Index         uint32                 `protobuf:"varint,1,opt,name=index,proto3" json:"index,omitempty"`
@@ -208,7 +316,7 @@ type Tries struct {
 
 func (x *Tries) Reset() {
 	*x = Tries{}
-	mi := &file_stored_proto_msgTypes[3]
+	mi := &file_stored_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -220,7 +328,7 @@ func (x *Tries) String() string {
 func (*Tries) ProtoMessage() {}
 
 func (x *Tries) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_proto_msgTypes[3]
+	mi := &file_stored_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -233,7 +341,7 @@ func (x *Tries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tries.ProtoReflect.Descriptor instead.
 func (*Tries) Descriptor() ([]byte, []int) {
-	return file_stored_proto_rawDescGZIP(), []int{3}
+	return file_stored_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Tries) GetIndex() uint32 {
@@ -282,7 +390,7 @@ type Parcel struct {
 
 func (x *Parcel) Reset() {
 	*x = Parcel{}
-	mi := &file_stored_proto_msgTypes[4]
+	mi := &file_stored_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -294,7 +402,7 @@ func (x *Parcel) String() string {
 func (*Parcel) ProtoMessage() {}
 
 func (x *Parcel) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_proto_msgTypes[4]
+	mi := &file_stored_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -307,7 +415,7 @@ func (x *Parcel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parcel.ProtoReflect.Descriptor instead.
 func (*Parcel) Descriptor() ([]byte, []int) {
-	return file_stored_proto_rawDescGZIP(), []int{4}
+	return file_stored_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Parcel) GetOrigin() *Contact {
@@ -340,7 +448,7 @@ type Contacts struct {
 
 func (x *Contacts) Reset() {
 	*x = Contacts{}
-	mi := &file_stored_proto_msgTypes[5]
+	mi := &file_stored_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -352,7 +460,7 @@ func (x *Contacts) String() string {
 func (*Contacts) ProtoMessage() {}
 
 func (x *Contacts) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_proto_msgTypes[5]
+	mi := &file_stored_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -365,7 +473,7 @@ func (x *Contacts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Contacts.ProtoReflect.Descriptor instead.
 func (*Contacts) Descriptor() ([]byte, []int) {
-	return file_stored_proto_rawDescGZIP(), []int{5}
+	return file_stored_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Contacts) GetContacts() []*Contact {
@@ -394,7 +502,7 @@ type Insight struct {
 
 func (x *Insight) Reset() {
 	*x = Insight{}
-	mi := &file_stored_proto_msgTypes[6]
+	mi := &file_stored_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -406,7 +514,7 @@ func (x *Insight) String() string {
 func (*Insight) ProtoMessage() {}
 
 func (x *Insight) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_proto_msgTypes[6]
+	mi := &file_stored_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -419,7 +527,7 @@ func (x *Insight) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Insight.ProtoReflect.Descriptor instead.
 func (*Insight) Descriptor() ([]byte, []int) {
-	return file_stored_proto_rawDescGZIP(), []int{6}
+	return file_stored_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Insight) GetWork() int64 {
@@ -510,7 +618,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_stored_proto_msgTypes[7]
+	mi := &file_stored_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -522,7 +630,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_proto_msgTypes[7]
+	mi := &file_stored_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -535,7 +643,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_stored_proto_rawDescGZIP(), []int{7}
+	return file_stored_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Decision) GetNode() string {
@@ -625,7 +733,7 @@ type Learned struct {
 
 func (x *Learned) Reset() {
 	*x = Learned{}
-	mi := &file_stored_proto_msgTypes[8]
+	mi := &file_stored_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -637,7 +745,7 @@ func (x *Learned) String() string {
 func (*Learned) ProtoMessage() {}
 
 func (x *Learned) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_proto_msgTypes[8]
+	mi := &file_stored_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -650,7 +758,7 @@ func (x *Learned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Learned.ProtoReflect.Descriptor instead.
 func (*Learned) Descriptor() ([]byte, []int) {
-	return file_stored_proto_rawDescGZIP(), []int{8}
+	return file_stored_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Learned) GetDelayMethod() string {
@@ -720,7 +828,7 @@ type LearnedLink struct {
 
 func (x *LearnedLink) Reset() {
 	*x = LearnedLink{}
-	mi := &file_stored_proto_msgTypes[9]
+	mi := &file_stored_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -732,7 +840,7 @@ func (x *LearnedLink) String() string {
 func (*LearnedLink) ProtoMessage() {}
 
 func (x *LearnedLink) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_proto_msgTypes[9]
+	mi := &file_stored_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -745,7 +853,7 @@ func (x *LearnedLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LearnedLink.ProtoReflect.Descriptor instead.
 func (*LearnedLink) Descriptor() ([]byte, []int) {
-	return file_stored_proto_rawDescGZIP(), []int{9}
+	return file_stored_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LearnedLink) GetPeer() string {
@@ -779,7 +887,7 @@ const file_stored_proto_rawDesc = "" +
 	"\bmanifest\x18\x01 \x01(\v2\x14.grove.wire.ManifestR\bmanifest\x12\x14\n" +
 	"\x05proof\x18\x02 \x01(\fR\x05proof\"7\n" +
 	"\aResults\x12,\n" +
-	"\aresults\x18\x01 \x03(\v2\x12.grove.wire.ResultR\aresults\"\x9e\x01\n" +
+	"\aresults\x18\x01 \x03(\v2\x12.grove.wire.ResultR\aresults\"\xe6\x02\n" +
 	"\x05State\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\rR\n" +
@@ -787,7 +895,18 @@ const file_stored_proto_rawDesc = "" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1c\n" +
 	"\tcancelled\x18\x03 \x01(\bR\tcancelled\x12\x12\n" +
 	"\x04done\x18\x04 \x01(\bR\x04done\x12-\n" +
-	"\aholders\x18\x05 \x03(\v2\x13.grove.wire.ContactR\aholders\"\x99\x01\n" +
+	"\aholders\x18\x05 \x03(\v2\x13.grove.wire.ContactR\aholders\x125\n" +
+	"\vcoordinator\x18\x06 \x01(\v2\x13.grove.wire.ContactR\vcoordinator\x12-\n" +
+	"\akeepers\x18\a \x03(\v2\x13.grove.wire.ContactR\akeepers\x12\x18\n" +
+	"\astocked\x18\b \x01(\bR\astocked\x12\x12\n" +
+	"\x04safe\x18\t \x01(\bR\x04safe\x12\x18\n" +
+	"\asettled\x18\n" +
+	" \x01(\bR\asettled\x12\x18\n" +
+	"\aforeign\x18\v \x03(\rR\aforeign\"Y\n" +
+	"\bFarewell\x12#\n" +
+	"\x02to\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x02to\x12\x10\n" +
+	"\x03job\x18\x02 \x01(\tR\x03job\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\rR\x06reason\"\x99\x01\n" +
 	"\x05Tries\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\rR\x04next\x12\x1a\n" +
@@ -852,39 +971,43 @@ func file_stored_proto_rawDescGZIP() []byte {
 	return file_stored_proto_rawDescData
 }
 
-var file_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_stored_proto_goTypes = []any{
 	(*StoredManifest)(nil), // 0: grove.wire.StoredManifest
 	(*Results)(nil),        // 1: grove.wire.Results
 	(*State)(nil),          // 2: grove.wire.State
-	(*Tries)(nil),          // 3: grove.wire.Tries
-	(*Parcel)(nil),         // 4: grove.wire.Parcel
-	(*Contacts)(nil),       // 5: grove.wire.Contacts
-	(*Insight)(nil),        // 6: grove.wire.Insight
-	(*Decision)(nil),       // 7: grove.wire.Decision
-	(*Learned)(nil),        // 8: grove.wire.Learned
-	(*LearnedLink)(nil),    // 9: grove.wire.LearnedLink
-	(*Manifest)(nil),       // 10: grove.wire.Manifest
-	(*Result)(nil),         // 11: grove.wire.Result
-	(*Contact)(nil),        // 12: grove.wire.Contact
-	(*Output)(nil),         // 13: grove.wire.Output
-	(*Batch)(nil),          // 14: grove.wire.Batch
+	(*Farewell)(nil),       // 3: grove.wire.Farewell
+	(*Tries)(nil),          // 4: grove.wire.Tries
+	(*Parcel)(nil),         // 5: grove.wire.Parcel
+	(*Contacts)(nil),       // 6: grove.wire.Contacts
+	(*Insight)(nil),        // 7: grove.wire.Insight
+	(*Decision)(nil),       // 8: grove.wire.Decision
+	(*Learned)(nil),        // 9: grove.wire.Learned
+	(*LearnedLink)(nil),    // 10: grove.wire.LearnedLink
+	(*Manifest)(nil),       // 11: grove.wire.Manifest
+	(*Result)(nil),         // 12: grove.wire.Result
+	(*Contact)(nil),        // 13: grove.wire.Contact
+	(*Output)(nil),         // 14: grove.wire.Output
+	(*Batch)(nil),          // 15: grove.wire.Batch
 }
 var file_stored_proto_depIdxs = []int32{
-	10, // 0: grove.wire.StoredManifest.manifest:type_name -> grove.wire.Manifest
-	11, // 1: grove.wire.Results.results:type_name -> grove.wire.Result
-	12, // 2: grove.wire.State.holders:type_name -> grove.wire.Contact
-	13, // 3: grove.wire.Tries.checkpoint:type_name -> grove.wire.Output
-	12, // 4: grove.wire.Parcel.origin:type_name -> grove.wire.Contact
-	14, // 5: grove.wire.Parcel.batch:type_name -> grove.wire.Batch
-	12, // 6: grove.wire.Contacts.contacts:type_name -> grove.wire.Contact
-	7,  // 7: grove.wire.Insight.decisions:type_name -> grove.wire.Decision
-	9,  // 8: grove.wire.Learned.links:type_name -> grove.wire.LearnedLink
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	11, // 0: grove.wire.StoredManifest.manifest:type_name -> grove.wire.Manifest
+	12, // 1: grove.wire.Results.results:type_name -> grove.wire.Result
+	13, // 2: grove.wire.State.holders:type_name -> grove.wire.Contact
+	13, // 3: grove.wire.State.coordinator:type_name -> grove.wire.Contact
+	13, // 4: grove.wire.State.keepers:type_name -> grove.wire.Contact
+	13, // 5: grove.wire.Farewell.to:type_name -> grove.wire.Contact
+	14, // 6: grove.wire.Tries.checkpoint:type_name -> grove.wire.Output
+	13, // 7: grove.wire.Parcel.origin:type_name -> grove.wire.Contact
+	15, // 8: grove.wire.Parcel.batch:type_name -> grove.wire.Batch
+	13, // 9: grove.wire.Contacts.contacts:type_name -> grove.wire.Contact
+	8,  // 10: grove.wire.Insight.decisions:type_name -> grove.wire.Decision
+	10, // 11: grove.wire.Learned.links:type_name -> grove.wire.LearnedLink
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_stored_proto_init() }
@@ -900,7 +1023,7 @@ func file_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_stored_proto_rawDesc), len(file_stored_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,151 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
+)
+
+const (
+	// Farewells are repeated after a pause that grows to lastFarewell, and whenever their keeper links.
+	lastFarewell = time.Hour
+	// maxFarewells bounds those that wait for keepers who never come back. The oldest go first.
+	maxFarewells = 1 << 16
+)
+
+// Farewell tells a keeper that its copy is no longer needed. It is kept on disk
+// until the keeper has answered.
+type Farewell struct {
+	To     overlay.Contact
+	Job    job.ID
+	Reason Reason
+}
+
+// Reason is why a copy is no longer needed. It is stored, so its numbers never change.
+type Reason uint8
+
+// The reasons. Each outdates those before it.
+const (
+	Collected Reason = iota // the submitter has the results, so the copy may expire
+	Replaced                // others keep the job
+	Removed
+)
+
+type farewells struct {
+	pending []Farewell
+	pause   time.Duration
+	alarm   alarm
+}
+
+func (n *Node) farewellAt(id job.ID, to overlay.ID) int {
+	return slices.IndexFunc(n.farewells.pending, func(f Farewell) bool { return f.Job == id && f.To.ID == to })
+}
+
+// releasing reports whether a node is being told to drop its copy of a job.
+func (n *Node) releasing(id job.ID, to overlay.ID) bool {
+	i := n.farewellAt(id, to)
+	return i >= 0 && n.farewells.pending[i].Reason > Collected
+}
+
+func (n *Node) release(f Farewell) {
+	in := &n.farewells
+	if n.unrelease(f.Job, f.To.ID); len(in.pending) == maxFarewells {
+		n.unrelease(in.pending[0].Job, in.pending[0].To.ID)
+	}
+	in.pending, in.pause = append(in.pending, f), min(in.pause, lastRedial)
+	n.write(PutFarewell{f})
+	n.sendDurably(f.To, &Release{Job: f.Job, Reason: f.Reason})
+	n.alarms.by(&in.alarm, n.now+max(in.pause, heartbeat))
+}
+
+func (n *Node) unrelease(id job.ID, to overlay.ID) {
+	if i := n.farewellAt(id, to); i >= 0 {
+		n.write(DropFarewell{n.farewells.pending[i]})
+		n.farewells.pending = slices.Delete(n.farewells.pending, i, i+1)
+	}
+}
+
+// bidFarewell repeats the farewells to a node.
+func (n *Node) bidFarewell(to overlay.ID) {
+	for _, f := range n.farewells.pending {
+		if f.To.ID == to {
+			n.sendDurably(f.To, &Release{Job: f.Job, Reason: f.Reason})
+		}
+	}
+}
+
+func (n *Node) repeatFarewells() {
+	in := &n.farewells
+	if len(in.pending) == 0 {
+		in.pause = 0
+		return
+	}
+	for _, f := range in.pending {
+		n.sendDurably(f.To, &Release{Job: f.Job, Reason: f.Reason})
+	}
+	in.pause = min(max(2*in.pause, heartbeat), lastFarewell)
+	n.alarms.by(&in.alarm, n.now+in.pause)
+}
+
+// dispose tells a job's keepers what its user has done with it.
+func (n *Node) dispose(e Dispose) {
+	if r := n.replicas[e.Job]; r != nil {
+		if e.Keepers = r.state.Keepers; e.Reason == Removed {
+			r.discard()
+		}
+	}
+	for _, k := range e.Keepers {
+		if k.ID != n.cfg.Self.ID {
+			n.release(Farewell{k, e.Job, e.Reason})
+		}
+	}
+	if e.Reason == Removed {
+		n.outdate(e.Job)
+		n.write(DropJob{e.Job})
+	}
+}
+
+// discard forgets a copy. If it led, the job stops.
+func (r *replica) discard() {
+	r.n.cancel(r.manifest.ID)
+	r.drop()
+}
+
+func (n *Node) takeRelease(from overlay.ID, role overlay.Role, m *Release) {
+	if m.Answer {
+		if i := n.farewellAt(m.Job, from); i >= 0 && n.farewells.pending[i].Reason == m.Reason {
+			n.unrelease(m.Job, from)
+		}
+		return
+	}
+	if role < overlay.RoleMember {
+		return
+	}
+	n.load(m.Job, func(s *Stored) {
+		switch r := n.replicas[m.Job]; {
+		case s == nil || s.Manifest.Origin.ID == n.cfg.Self.ID:
+		case from != s.Manifest.Origin.ID && from != s.State.Coordinator.ID:
+		case m.Reason == Collected:
+			n.write(PutCollected{m.Job})
+		case m.Reason == Replaced && (!s.State.Foreign.Empty() || (r != nil && r.leads)) && from == s.Manifest.Origin.ID:
+			// It carried on by itself, so it has results to hand over first.
+			if r == nil {
+				r = n.newReplica(s)
+			}
+			n.sendDurably(overlay.Contact{ID: from}, r.answer(0))
+			return
+		default:
+			var others []overlay.Contact
+			if s.State.Coordinator.ID == n.cfg.Self.ID {
+				others = s.State.Keepers // the origin may not know them
+			}
+			if r != nil {
+				r.discard()
+			}
+			n.dispose(Dispose{Job: m.Job, Keepers: others, Reason: Removed})
+		}
+		n.sendDurably(overlay.Contact{ID: from}, &Release{Job: m.Job, Reason: m.Reason, Answer: true})
+	})
+}
