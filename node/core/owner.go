@@ -10,7 +10,7 @@ import (
 
 const (
 	// PressEvery is how often a driver sends Pressed.
-	PressEvery = 250 * time.Millisecond
+	PressEvery = 200 * time.Millisecond
 	// calmTime is how long the owner must leave a slot alone before its guest resumes.
 	calmTime = 3 * time.Second
 	// A guest is moved once it has been suspended for moveTime. It keeps its memory
