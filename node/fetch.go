@@ -228,8 +228,8 @@ func linkBroke(err error) bool {
 	return !cannotKeep(err) && !errors.As(err, new(transfer.Refusal)) && !errors.Is(err, errStalled)
 }
 
-// fetchOutputs stores the blobs that a batch of results names. After a break the batch
-// comes again, and a large blob goes on from where it was.
+// fetchOutputs stores the blobs that a batch of results names, or the checkpoints of a
+// Start. After a break they are asked for again, and a large blob goes on from where it was.
 func (n *node) fetchOutputs(f core.Fetch) (copied int64, err error) {
 	select {
 	case n.outputSlots <- struct{}{}:
@@ -237,10 +237,14 @@ func (n *node) fetchOutputs(f core.Fetch) (copied int64, err error) {
 	case <-n.life.Done():
 		return 0, errStopping
 	}
+	purpose := forOutputs
+	if f.Job.Origin.ID != n.self.ID {
+		purpose = forCheckpoints
+	}
 	var missing []core.Blob
 	seen := map[job.Hash]bool{}
 	for _, b := range f.Blobs {
-		if !seen[b.Hash] && !n.blobs.Has(f.Job.ID, b.Hash) {
+		if !seen[b.Hash] && !n.outbox.has(blobKey{f.Job.ID, b.Hash}) {
 			seen[b.Hash], missing = true, append(missing, b)
 			copied += int64(b.Size)
 		}
@@ -254,7 +258,7 @@ func (n *node) fetchOutputs(f core.Fetch) (copied int64, err error) {
 	}
 	for some := range slices.Chunk(missing, transfer.MaxWants) {
 		resumed, err := pullOutputs(n.blobs, f.Job.ID, some, func(request transfer.Request, take taker) error {
-			return n.download(n.life, f.From, forOutputs, request, take)
+			return n.download(n.life, f.From, purpose, request, take)
 		})
 		if copied -= resumed; err != nil {
 			return 0, err

@@ -99,7 +99,7 @@ func launch(t *testing.T, opts Options) *peer {
 		t.Skip("native tasks need Linux")
 	}
 	p := &peer{t: t, home: opts.Home, ready: make(chan api.Info, 1), ended: make(chan struct{})}
-	opts.Settings.Dedicated = true
+	opts.Settings.Dedicated = opts.senses == nil
 	opts.Log = hclog.New(&hclog.LoggerOptions{Output: &p.log, Level: hclog.Debug})
 	opts.Ready = func(info api.Info) { p.ready <- info }
 	requests, cancel := context.WithTimeout(context.Background(), patience)

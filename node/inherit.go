@@ -171,8 +171,10 @@ func takeOver(in *content.Intake, found map[string]*legacy, id job.ID, task job.
 
 // eachPack calls visit with the files of each of a job's tasks that has any.
 func (n *node) eachPack(ctx context.Context, id job.ID, visit func(job.Index, io.ReadSeeker) error) error {
-	one := func(r *job.Result) error {
-		if r.Files.Hash == nil {
+	return n.eachResult(ctx, id, ledger.Query{ByIndex: true}, func(r *job.Result) error {
+		if r.Files.Size == 0 {
+			return nil
+		} else if r.Files.Hash == nil {
 			return visit(r.Index, bytes.NewReader(r.Files.Inline))
 		}
 		file, err := n.blobs.Open(id, *r.Files.Hash)
@@ -180,17 +182,18 @@ func (n *node) eachPack(ctx context.Context, id job.ID, visit func(job.Index, io
 			return err
 		}
 		return errors.Join(visit(r.Index, file), file.Close())
-	}
-	for page := (ledger.Page{More: true, Next: ledger.Query{ByIndex: true}}); page.More; {
+	})
+}
+
+func (n *node) eachResult(ctx context.Context, id job.ID, from ledger.Query, visit func(*job.Result) error) error {
+	for page := (ledger.Page{More: true, Next: from}); page.More; {
 		var err error
 		if page, err = n.ledger.Read(id, page.Next); err != nil {
 			return err
 		}
 		for k := range page.Results {
-			if r := &page.Results[k]; r.Files.Size > 0 {
-				if err := errors.Join(ctx.Err(), one(r)); err != nil {
-					return err
-				}
+			if err := errors.Join(ctx.Err(), visit(&page.Results[k])); err != nil {
+				return err
 			}
 		}
 	}

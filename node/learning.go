@@ -23,9 +23,9 @@ func (n *node) pause(d time.Duration) bool {
 
 // sample tells the core what the owner leaves.
 func (n *node) sample() {
-	gauge, warned := sensor.New(n.runner.CPU), false
+	gauge, warned := n.senses.idleness(n.runner.CPU), false
 	for n.pause(core.SampleEvery) {
-		idleness, err := gauge.Idleness()
+		idleness, err := gauge()
 		if err == nil {
 			n.post(core.Sampled{Idleness: idleness})
 		} else if !warned {

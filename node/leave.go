@@ -78,16 +78,12 @@ func (n *node) windDown(ctx context.Context, force bool) (company bool, err erro
 }
 
 func (n *node) drainGuests(ctx context.Context, force bool) (err error) {
-	var mode core.Mode
-	if err := n.do(ctx, func() {
-		mode = n.core.Mode()
-		n.step(core.Restrict{Mode: max(mode, core.ModeDraining)})
-	}); err != nil {
+	if err := n.setLeaving(true); err != nil {
 		return err
 	}
 	defer func() {
 		if err != nil {
-			_ = n.do(n.ctx, func() { n.step(core.Restrict{Mode: mode}) })
+			_ = n.setLeaving(false)
 		}
 	}()
 	err = within(ctx, drainTime, func() (idle bool, err error) {

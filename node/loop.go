@@ -28,14 +28,15 @@ type loop struct {
 	working atomic.Bool
 	began   chan struct{}
 
-	core       *core.Node
-	epoch      time.Time
-	events     []core.Event
-	persisted  uint64
-	unreported int  // tasks that slots have been given and have not reported
-	unsaved    bool // the node has had work since its learners were saved
-	tickets    uint64
-	surveys    map[uint64]chan<- []core.NodeState
+	core        *core.Node
+	epoch       time.Time
+	events      []core.Event
+	persisted   uint64
+	unreported  int  // tasks that slots have been given and have not reported
+	unsaved     bool // the node has had work since its learners were saved
+	checkpoints checkpoints
+	tickets     uint64
+	surveys     map[uint64]chan<- []core.NodeState
 }
 
 func newLoop() loop {
@@ -82,9 +83,14 @@ func (n *node) control() {
 	}
 
 	n.step(core.Leave{})
-	grace, cancel := context.WithTimeout(n.life, leaveTimeout)
+	timeout := leaveTimeout
+	if n.checkpoints.pending() {
+		timeout = checkpointTimeout
+		n.Log.Info("waiting for tasks' checkpoints before stopping", "at_most", timeout)
+	}
+	grace, cancel := context.WithTimeout(n.life, timeout)
 	defer cancel()
-	for n.unreported > 0 && grace.Err() == nil {
+	for (n.unreported > 0 || n.checkpoints.pending()) && grace.Err() == nil {
 		n.turn(alarm, nil, grace.Done())
 	}
 	// The core holds back acknowledgements until their results are on disk.
@@ -160,6 +166,8 @@ func (n *node) step(events ...core.Event) {
 
 	// The outbox must know a parcel before its origin can hear of it.
 	n.outbox.apply(fx)
+	n.followCheckpoints(events, fx)
+	n.giveWay(fx)
 	n.followPlace(fx)
 	for _, slot := range fx.Stops {
 		n.runner.Stop(slot)

@@ -86,8 +86,8 @@ func nodeRows(states []core.NodeState, self overlay.ID) []api.Node {
 			row.Net, row.Memory, row.GPUs = t.Net, int64(t.Memory), t.GPUs
 		}
 		if !s.Down {
-			row.State, row.Slots, row.Running = api.NodeUp, s.Slots, s.Running
-			if m.Slots > 0 && s.Usable == 0 {
+			row.State, row.Slots, row.Running, row.Suspended = modeStates[s.Mode], s.Slots, s.Running, s.Suspended
+			if s.Mode == core.ModeOpen && m.Slots > 0 && s.Usable == 0 {
 				row.State = api.NodeBusy
 			}
 			if best > 0 {

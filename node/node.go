@@ -56,6 +56,7 @@ type Options struct {
 	saveEvery time.Duration
 	tendEvery time.Duration
 	diskSpace func(dir string) (free, total int64, err error)
+	senses    *senses
 }
 
 // node is what Run assembles. Its fields are set before ready closes and then
@@ -93,6 +94,7 @@ type node struct {
 	// the core has forgotten, so under it the ledger's copy stays current.
 	editing sync.Mutex
 	chain   chain
+	hosting hosting
 	fate    atomic.Pointer[error] // why the grid's orders have stopped the node
 
 	loop
@@ -118,6 +120,7 @@ func runOnce(ctx context.Context, opts Options) error {
 		opts.Log = hclog.NewNullLogger()
 	}
 	opts.idleLimit, opts.saveEvery = cmp.Or(opts.idleLimit, time.Minute), cmp.Or(opts.saveEvery, saveEvery)
+	opts.senses = cmp.Or(opts.senses, &realSenses)
 	if opts.tendEvery = cmp.Or(opts.tendEvery, time.Second); opts.diskSpace == nil {
 		opts.diskSpace = diskSpace
 	}
@@ -283,6 +286,7 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 		Self: n.self.ID, Node: cfg.Name, Cluster: path.Cluster(), Site: path.Site(),
 		Dedicated: cfg.Dedicated, Blobs: n.blobs, Log: n.Log.Named("runner"),
 		Shares: n.offer.Shares, SharesRW: n.offer.SharesRW, GPUs: gpus, AllowNet: n.offer.Net,
+		CPUs: cfg.Traits.CPUs, GuestMemory: n.offer.Memory, GuestDisk: n.guestDisk(role),
 		Inputs: n.taskInputs, OpenInput: n.openInput,
 		DialGang: func(ctx context.Context, host overlay.Contact) (io.ReadWriteCloser, error) {
 			return n.openStream(ctx, host, forGang)
@@ -304,8 +308,9 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 	n.epoch = time.Now()
 	cfg.Epoch = n.epoch.UnixMilli()
 	n.core = core.New(cfg, mem)
+	n.checkpoints = newCheckpoints(mem.Jobs)
 	disk, _ := n.lookAtDisk()
-	n.step(disk, core.Woke{})
+	n.step(disk, n.firstRestriction(), core.Woke{})
 	for _, stored := range mem.Jobs {
 		if m := stored.Manifest; m.Held {
 			n.chain.add(m.ID, m.After)
@@ -316,6 +321,8 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 	n.workers.Go(n.keepLearned)
 	n.workers.Go(n.tendFiles)
 	n.workers.Go(n.followChain)
+	n.workers.Go(n.keepLimits)
+	n.workers.Go(n.dropSuperseded)
 	if n.network != nil {
 		n.workers.Go(func() { n.obey(role) })
 	}
@@ -324,6 +331,7 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 	}
 	if !cfg.Dedicated {
 		n.workers.Go(n.sample)
+		n.workers.Go(n.watchOwner)
 	}
 	return nil
 }

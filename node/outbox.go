@@ -26,7 +26,7 @@ const (
 )
 
 // outbox tracks the blobs that this node keeps for other origins: who may fetch
-// each, and when it can go. Blobs of the node's own jobs never enter it.
+// each, and when it can go. Of the node's own jobs, only superseded checkpoints enter it.
 type outbox struct {
 	self  overlay.ID
 	blobs *blob.Store
@@ -39,7 +39,8 @@ type outbox struct {
 	mu    sync.Mutex
 	kept  map[blobKey]*keptBlob
 	spare map[blobKey]*keptBlob // those of kept that no parcel names
-	slots map[int]*slotWork     // that run another origin's job
+	slots map[int]*slotWork     // that run another origin's job, or one with checkpoints
+	held  map[blobKey]int       // by fetches and slots
 }
 
 type blobKey struct {
@@ -51,17 +52,20 @@ type keptBlob struct {
 	parcels  map[job.BatchID]overlay.ID // with the origin of each
 	awaited  int                        // reports that no parcel has followed yet
 	reported time.Time
+	size     int64
+	suspect  bool // a superseded checkpoint, which the ledger may name elsewhere
 }
 
 type slotWork struct {
 	job  job.ID
 	left int
+	own  bool
 }
 
 func newOutbox(self overlay.ID, blobs *blob.Store, log hclog.Logger) *outbox {
 	return &outbox{
 		self: self, blobs: blobs, log: log, wake: make(chan struct{}, 1),
-		kept: map[blobKey]*keptBlob{}, spare: map[blobKey]*keptBlob{}, slots: map[int]*slotWork{},
+		kept: map[blobKey]*keptBlob{}, spare: map[blobKey]*keptBlob{}, slots: map[int]*slotWork{}, held: map[blobKey]int{},
 	}
 }
 
@@ -122,8 +126,8 @@ func (o *outbox) apply(fx *core.Effects) {
 		}
 	}
 	for _, start := range fx.Starts {
-		if start.Job.Origin.ID != o.self {
-			o.slots[start.Slot] = &slotWork{start.Job.ID, len(start.Tasks)}
+		if own := start.Job.Origin.ID == o.self; !own || start.Job.Checkpoint != "" {
+			o.slots[start.Slot] = &slotWork{start.Job.ID, len(start.Tasks), own}
 		}
 	}
 }
@@ -140,8 +144,13 @@ func (o *outbox) put(p core.Parcel) {
 		return
 	}
 	for k := range p.Batch.Results {
-		for key := range blobsOf(p.Batch.Job, &p.Batch.Results[k].Exit) {
+		for _, output := range p.Batch.Results[k].Outputs() {
+			if output.Hash == nil {
+				continue
+			}
+			key := blobKey{p.Batch.Job, *output.Hash}
 			b := o.keep(key)
+			b.size = int64(output.Size)
 			b.parcels[p.Batch.ID], b.awaited = p.Origin.ID, max(b.awaited-1, 0)
 			delete(o.spare, key)
 		}
@@ -183,10 +192,13 @@ func (o *outbox) ran(ran core.Ran) core.Ran {
 	}
 	for k := range ran.Ended {
 		for key := range blobsOf(work.job, &ran.Ended[k].Exit) {
+			if named = append(named, &ran.Ended[k]); work.own {
+				o.leaveAlone(key)
+				continue
+			}
 			b := o.keep(key)
 			b.awaited, b.reported = b.awaited+1, time.Now()
 			o.review(key, b)
-			named = append(named, &ran.Ended[k])
 		}
 	}
 	if work.left -= len(ran.Ended) + len(ran.Unstarted); work.left <= 0 {
@@ -195,15 +207,20 @@ func (o *outbox) ran(ran core.Ran) core.Ran {
 	o.mu.Unlock()
 
 	for _, ended := range named {
-		o.disk.Lock()
 		for key := range blobsOf(work.job, &ended.Exit) {
-			if !o.blobs.Has(key.job, key.hash) {
+			if !o.has(key) {
 				ended.Exit = job.Exit{Outcome: job.Lost, Reason: "its output was removed before it was delivered"}
 			}
 		}
-		o.disk.Unlock()
 	}
 	return ran
+}
+
+// has reports whether a blob is on disk, and not about to be removed.
+func (o *outbox) has(key blobKey) bool {
+	o.disk.Lock()
+	defer o.disk.Unlock()
+	return o.blobs.Has(key.job, key.hash)
 }
 
 // owes reports whether a parcel for origin names the blob.
@@ -218,6 +235,18 @@ func (o *outbox) owes(origin overlay.ID, key blobKey) bool {
 		}
 	}
 	return false
+}
+
+// undelivered returns the bytes that parcels name.
+func (o *outbox) undelivered() (size int64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, b := range o.kept {
+		if len(b.parcels) > 0 {
+			size += b.size
+		}
+	}
+	return size
 }
 
 // tidy removes spare blobs until ctx ends.
@@ -266,14 +295,18 @@ func (o *outbox) forget(key blobKey, now time.Time) bool {
 	if !o.expired(key, now) {
 		return false
 	}
+	o.leaveAlone(key)
+	return true
+}
+
+func (o *outbox) leaveAlone(key blobKey) {
 	delete(o.spare, key)
 	delete(o.kept, key)
-	return true
 }
 
 func (o *outbox) expired(key blobKey, now time.Time) bool {
 	b := o.spare[key]
-	if b == nil || (b.awaited > 0 && now.Sub(b.reported) < parcelWindow) {
+	if b == nil || b.suspect || o.held[key] > 0 || (b.awaited > 0 && now.Sub(b.reported) < parcelWindow) {
 		return false
 	}
 	for _, work := range o.slots {

@@ -39,6 +39,8 @@ func (n *node) serveStream(peer overlay.ID, role overlay.Role, stream io.ReadWri
 		return n.outbox.serve(peer, stream)
 	case forInputs:
 		return answerRequest(stream, func(request transfer.Request, out *transfer.Sender) error { return n.sendInputs(role, request, out) })
+	case forCheckpoints:
+		return n.sendCheckpoints(role, stream)
 	case forGang:
 		n.runner.ServeGang(peer, stream)
 		return nil

@@ -29,6 +29,8 @@ func (n *node) newServer() *http.Server {
 	mux.Handle(string(api.RouteInfo), n.guarded(answer(n.describe)))
 	for route, h := range map[api.Route]handler{
 		api.RouteReach:     answer(n.reach),
+		api.RouteWelcome:   answer(n.welcome),
+		api.RouteWish:      answer(n.takeWish),
 		api.RouteNodes:     answer(n.nodes),
 		api.RouteInvite:    answer(n.invite),
 		api.RouteOrder:     answer(n.order),

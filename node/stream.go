@@ -19,6 +19,7 @@ const (
 	forOutputs purpose = iota + 1
 	forInputs
 	forGang
+	forCheckpoints
 )
 
 const (

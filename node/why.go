@@ -2,6 +2,7 @@ package node
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -24,7 +25,11 @@ func (n *node) why(r *http.Request) (api.Why, error) {
 	status, insight, err := n.explained(r.Context(), s)
 	why := api.Why{Status: status, Considered: offers(insight.Decisions, n.Speed), Obstacles: []api.Obstacle{}}
 	waits := status.Queued > 0 && !status.Held
-	if err != nil || (!waits && len(insight.Shunned) == 0) {
+	var elsewhere map[string]bool
+	if err == nil && status.Running > 0 {
+		elsewhere, err = n.runsOn(r.Context(), s.ID)
+	}
+	if err != nil || (!waits && len(insight.Shunned)+len(elsewhere) == 0) {
 		return why, err
 	}
 	m, err := n.ledger.Manifest(s.ID)
@@ -43,8 +48,23 @@ func (n *node) why(r *http.Request) (api.Why, error) {
 		if slices.Contains(insight.Shunned, s.Member.ID) {
 			why.Shunned = append(why.Shunned, s.Member.Name)
 		}
+		if s.Suspended > 0 && elsewhere[s.Member.Name] {
+			why.Suspending = append(why.Suspending, s.Member.Name)
+		}
 	}
 	return why, err
+}
+
+// runsOn returns the names of the other nodes that run a job's tasks.
+func (n *node) runsOn(ctx context.Context, id job.ID) (map[string]bool, error) {
+	names := map[string]bool{}
+	err := n.do(ctx, func() {
+		for _, task := range n.core.Running(id) {
+			names[task.Node] = true
+		}
+	})
+	delete(names, n.info.Name)
+	return names, err
 }
 
 func offers(decisions []core.Decision, own balancer.Speed) []api.Offer {
@@ -162,6 +182,10 @@ func (w waiter) passingCause(s core.NodeState) api.Cause {
 		return api.CauseBarred
 	case s.DiskShort:
 		return api.CauseDisk
+	case s.Room(w.job) == 0 && s.Mode == core.ModePaused:
+		return api.CausePaused
+	case s.Room(w.job) == 0 && s.Mode == core.ModeDraining:
+		return api.CauseDraining
 	case s.Room(w.job) == 0:
 		return api.CauseOwner
 	case s.Vacancy(w.job, s.Booked) == 0:

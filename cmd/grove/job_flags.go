@@ -68,6 +68,7 @@ func (o *jobOptions) addFlags(cmd *cobra.Command) {
 	flags.Var(textFlag(&o.Name, "NAME"), "name", "name the job, for use in place of its ID")
 	flags.StringArrayVar(&o.Env, "env", nil, "set `NAME=VALUE` for the tasks; NAME alone passes your own value")
 	flags.Var(countFlag(&o.Retries, 0, job.MaxRetries), "retries", "run a task that fails up to N more times")
+	flags.Var(textFlag(&o.Checkpoint, "DIR"), "checkpoint", "a task that must move gets SIGTERM, and resumes elsewhere with this folder")
 	flags.Var(countFlag(&o.Priority, -job.MaxPriority, job.MaxPriority), "priority", "go before your own jobs that have a lower N (default 0)")
 	flags.Var(listFlag(&o.After, "JOB"), "after", "start once JOB has succeeded, with the files that it created")
 	flags.Var(countFlag(&o.Ranks, 1, job.MaxRanks), "ranks", "run N copies that start, stop and are retried as one, as for MPI")

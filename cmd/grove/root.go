@@ -44,7 +44,10 @@ Exit codes: 0 success; 1 a task failed or was cancelled; 2 bad usage or input;
 			newRunCommand(g), newSubmitCommand(g), newJobsCommand(g), newStatusCommand(g), newWhyCommand(g), newWaitCommand(g),
 			newLogsCommand(g), newGetCommand(g), newCancelCommand(g), newRetryCommand(g), newRmCommand(g),
 		}},
-		{"The grid", []*cobra.Command{newUpCommand(g), newInviteCommand(g), newNodesCommand(g), newRoleCommand(g), newRevokeCommand(g), newDownCommand(g), newLeaveCommand(g)}},
+		{"The grid", []*cobra.Command{
+			newUpCommand(g), newInviteCommand(g), newNodesCommand(g), newRoleCommand(g), newRevokeCommand(g),
+			newPauseCommand(g), newResumeCommand(g), newDrainCommand(g), newDownCommand(g), newLeaveCommand(g),
+		}},
 		{"Experiments", []*cobra.Command{newDemoCommand(), newTestbedCommand(), newSimCommand()}},
 		{"Other", []*cobra.Command{newDoctorCommand(g), newEvalCommand(), newVersionCommand(), newCompletionCommand()}},
 	} {

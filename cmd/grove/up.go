@@ -73,6 +73,10 @@ and slots. What it shares and allows lasts only for this run.`,
 	setting("memory", "SIZE", "the memory that jobs may set aside, such as 48G (default: nine tenths of what there is)")
 	setting("gpu", "NAME=FILE[:FILE]", "offer a GPU with these device files, or none; may be repeated (default auto: find them)")
 	setting("cache", "SIZE", "the disk space for other nodes' input files (default "+humanize.IBytes(uint64(config.DefaultCache))+")")
+	setting("disk", "SIZE", "the disk space for all that other nodes' tasks keep here, the cache included")
+	setting("hours", "HOURS", `when other nodes' tasks may run, in local time, such as "Mon-Fri 19:00-07:00, Sat, Sun" (default always)`)
+	setting("on-battery", "bool", "run other nodes' tasks on battery too")
+	flags.Lookup("on-battery").NoOptDefVal = "true"
 	flags.Lookup("dedicated").NoOptDefVal, flags.Lookup("allow-net").NoOptDefVal = "true", "true"
 	setting("join", "TOKEN", "join the grid with a token from grove invite")
 	setting("log-level", "LEVEL", strings.Join(config.LogLevels, ", ")+" (default info)")

@@ -20,7 +20,7 @@ import (
 )
 
 var benchmarks = []benchmark{throughputBenchmark, gridBenchmark, millionBenchmark, latencyBenchmark, admissionBenchmark,
-	largeInputBenchmark, smallFilesBenchmark, manyFilesBenchmark}
+	largeInputBenchmark, smallFilesBenchmark, manyFilesBenchmark, ownerBenchmark}
 
 type options struct {
 	grove    string

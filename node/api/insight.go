@@ -47,6 +47,8 @@ type Why struct {
 	// Obstacles counts every node of the grid once, the commonest cause first. It
 	// is empty unless tasks are queued, and never null.
 	Obstacles []Obstacle `json:"obstacles"`
+	// Suspending names the nodes that run some of its tasks, and have suspended guests.
+	Suspending []string `json:"suspending,omitempty"`
 	// Warning says that the job could not start, or be verified, even if the grid were idle.
 	Warning string `json:"warning,omitempty"`
 	// Shunned names the nodes that get none of the origin's jobs, having been outvoted too often.
@@ -92,6 +94,8 @@ const (
 	CauseShunned    Cause = "shunned"      // its answers were outvoted too often
 	CauseVoted      Cause = "voted"        // its invitation has answered for every queued task
 	CauseOwner      Cause = "owner"
+	CausePaused     Cause = "paused" // by its owner, its hours or its battery
+	CauseDraining   Cause = "draining"
 	CauseBusy       Cause = "busy"
 	CauseSlowLink   Cause = "slow_link" // but for the link, a task would end sooner there
 	CauseSlowNode   Cause = "slow_node"

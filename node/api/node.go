@@ -32,20 +32,23 @@ type NodeState string
 
 // The states of a node.
 const (
-	NodeUp   NodeState = "up"   // it takes work, or has no slots
-	NodeBusy NodeState = "busy" // its owner leaves no slot to others
-	NodeDown NodeState = "down"
+	NodeUp       NodeState = "up"     // it takes work, or has no slots
+	NodeBusy     NodeState = "busy"   // its owner leaves no slot to others
+	NodePaused   NodeState = "paused" // by its owner, its hours or its battery
+	NodeDraining NodeState = "draining"
+	NodeDown     NodeState = "down"
 )
 
 // Node is one row of the tree.
 type Node struct {
-	Name    string    `json:"name"`
-	Role    string    `json:"role"`
-	Site    string    `json:"site"`
-	Cluster string    `json:"cluster"`
-	State   NodeState `json:"state"`
-	Slots   int       `json:"slots"` // that it admits now
-	Running int       `json:"running"`
+	Name      string    `json:"name"`
+	Role      string    `json:"role"`
+	Site      string    `json:"site"`
+	Cluster   string    `json:"cluster"`
+	State     NodeState `json:"state"`
+	Slots     int       `json:"slots"` // that it admits now
+	Running   int       `json:"running"`
+	Suspended int       `json:"suspended"` // of Running
 	// Idleness runs from 0 to 100, scaled by Speed over the best live node's.
 	Idleness float64    `json:"idleness"`
 	Manages  []string   `json:"manages"` // any of cluster, site and grid; never null

@@ -25,6 +25,9 @@ const (
 	RouteOrder  Route = "POST /order"  // Change in, Ordered out
 	RouteLeave  Route = "POST /leave"  // Left, which ends when the home is free; takes ParamForce
 
+	RouteWelcome Route = "GET /welcome" // Welcome
+	RouteWish    Route = "PUT /welcome" // a config.Wish in, Welcome out
+
 	// RouteOffer takes an encoded catalog. It answers with the entries whose content
 	// the node lacks, as their places in four bytes each. RouteUpload takes each such
 	// place followed by that content, with the catalog's hash as ParamHash.

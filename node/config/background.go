@@ -23,6 +23,8 @@ type kept struct {
 	Labels   []string        `json:"labels"`
 	Memory   *balancer.Bytes `json:"memory"`
 	Cache    *balancer.Bytes `json:"cache"`
+	Disk     *balancer.Bytes `json:"disk"`
+	Hours    Hours           `json:"hours"`
 	// GPUs are those that were offered, so that one which the owner hid stays hidden.
 	GPUs []GPU `json:"gpus"`
 }
@@ -31,11 +33,16 @@ func (h Home) keptFile() string { return filepath.Join(h.Dir, "settings.json") }
 
 // Keep stores the settings that the home's background node goes on with. The caller holds the home's lock.
 func (h Home) Keep(n Node, o Offer) error {
-	text, err := json.Marshal(kept{keptVersion, n.Learners, n.Labels, n.Memory, n.Cache, append([]GPU{}, o.GPUs...)})
+	text, err := json.Marshal(kept{keptVersion, n.Learners, n.Labels, n.Memory, n.Cache, n.Disk, n.Hours, append([]GPU{}, o.GPUs...)})
 	if err != nil {
 		return err
 	}
-	draft := h.keptFile() + ".new"
+	return replaceFile(h.keptFile(), text)
+}
+
+// replaceFile leaves the old text or the new, whatever happens.
+func replaceFile(path string, text []byte) error {
+	draft := path + ".new"
 	f, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
@@ -44,7 +51,7 @@ func (h Home) Keep(n Node, o Offer) error {
 	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	return os.Rename(draft, h.keptFile())
+	return os.Rename(draft, path)
 }
 
 // LoadBackground returns the background node's settings: the environment's, else those
@@ -54,7 +61,7 @@ func LoadBackground(home Home, getenv func(string) string) (Node, error) {
 	if err != nil {
 		return Node{}, fmt.Errorf("cannot read the settings of the last `grove up` in %s: %w; run `grove up` again, or remove that file", home.keptFile(), err)
 	}
-	n := Node{Learners: k.Learners, Labels: k.Labels, Memory: k.Memory, Cache: k.Cache}
+	n := Node{Learners: k.Learners, Labels: k.Labels, Memory: k.Memory, Cache: k.Cache, Disk: k.Disk, Hours: k.Hours}
 	n.GPUs = slices.DeleteFunc(k.GPUs, func(g GPU) bool { // a GPU that has gone must not stop every command
 		return slices.ContainsFunc(g.Devices, func(file string) bool { return home.checkOutside(file) != nil })
 	})

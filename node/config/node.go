@@ -32,12 +32,15 @@ type Node struct {
 	LogLevel            string        // one of LogLevels
 	Learners            core.Learners // only a file sets these
 
+	Hours     Hours
+	OnBattery bool // guests may run on battery
+
 	// Offer checks these against the machine.
-	Labels           []string // K=V
-	Shares, SharesRW []string // absolute
-	AllowNet         bool
-	Memory, Cache    *balancer.Bytes
-	GPUs             []GPU // empty, but not nil, for none
+	Labels              []string // K=V
+	Shares, SharesRW    []string // absolute
+	AllowNet            bool
+	Memory, Cache, Disk *balancer.Bytes
+	GPUs                []GPU // empty, but not nil, for none
 }
 
 // Slots is how many tasks a node runs at once, or AutoSlots.
@@ -73,7 +76,7 @@ func (k Key) Variable() string {
 
 // Keys lists the settings.
 var Keys = []Key{"name", "site", "cluster", "listen", "announce", "mdns", "port-map", "slots", "dedicated", "join", "log-level",
-	"label", "share", "share-rw", "allow-net", "memory", "gpu", "cache"}
+	"label", "share", "share-rw", "allow-net", "memory", "gpu", "cache", "disk", "hours", "on-battery"}
 
 func (k Key) paths() bool { return k == "share" || k == "share-rw" }
 
@@ -178,6 +181,12 @@ func (n *Node) set(key Key, text, dir string) (err error) {
 		n.Memory, err = parseAutoSize(text)
 	case "cache":
 		n.Cache, err = parseAutoSize(text)
+	case "disk":
+		n.Disk, err = parseAutoSize(text)
+	case "hours":
+		n.Hours, err = ParseHours(text)
+	case "on-battery":
+		n.OnBattery, err = parseBool(text)
 	case "gpu":
 		n.GPUs, err = parseGPUs(items)
 	case "join":

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -27,6 +28,9 @@ type Offer struct {
 	Net              bool
 	Memory, Cache    balancer.Bytes
 	GPUs             []GPU
+	// With Cache, these share out the owner's limit on disk. They are 0 without one.
+	Scratch balancer.Bytes // for the folders of running guests
+	Backlog balancer.Bytes // for results that wait for their origins
 }
 
 // Offer looks at the machine. An error is the user's to correct.
@@ -59,6 +63,9 @@ func (n *Node) Offer(home Home) (Offer, error) {
 	if n.Cache != nil {
 		o.Cache = *n.Cache
 	}
+	if err := o.shareDisk(n); err != nil {
+		return Offer{}, err
+	}
 	if n.Memory != nil {
 		o.Memory = *n.Memory
 		return o, nil
@@ -69,6 +76,26 @@ func (n *Node) Offer(home Home) (Offer, error) {
 	}
 	o.Memory = balancer.Bytes(total - total/10) // the rest is for the system and the node
 	return o, nil
+}
+
+// leastDisk is the smallest limit that leaves tasks any use of the disk.
+const leastDisk = 1 << 20
+
+// shareDisk gives the cache a quarter of the limit unless it was set, and running tasks two thirds of the rest.
+func (o *Offer) shareDisk(n *Node) error {
+	switch {
+	case n.Disk == nil:
+		return nil
+	case *n.Disk < leastDisk:
+		return errors.New("a --disk below 1M leaves tasks no room: raise it, or use --slots 0 to run none")
+	case n.Cache == nil:
+		o.Cache = min(o.Cache, *n.Disk/4)
+	case o.Cache > *n.Disk-leastDisk:
+		return errors.New("--disk includes --cache, which leaves tasks no room: lower the one, or raise the other")
+	}
+	o.Backlog = (*n.Disk - o.Cache) / 3
+	o.Scratch = *n.Disk - o.Cache - o.Backlog
+	return nil
 }
 
 // automaticLabels are the keys that Traits fills in.

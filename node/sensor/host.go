@@ -42,6 +42,7 @@ func readMachine() (reading, error) {
 	}
 	t := times[0]
 	return reading{
+		at: time.Now(),
 		// User already includes guests. Time that a hypervisor stole is left out on
 		// both sides: it grows with Grove's own work, and is not the owner's.
 		busy:      seconds(t.User + t.Nice + t.System + t.Irq + t.Softirq),
@@ -57,6 +58,16 @@ func seconds(s float64) time.Duration { return time.Duration(s*1e3+0.5) * time.M
 
 func unreadable(what string, err error) error {
 	return fmt.Errorf("cannot read %s to measure the machine's load (a --dedicated node with a number for --slots does not need to): %w", what, err)
+}
+
+// groveMemory returns the resident bytes of this process and of all below it.
+func groveMemory() (uint64, error) {
+	self, err := (&process.Process{Pid: int32(os.Getpid())}).MemoryInfo()
+	if err != nil {
+		return 0, unreadable("this process's memory", err)
+	}
+	tasks, err := descendantMemory()
+	return self.RSS + tasks, err
 }
 
 // descendantMemory returns the resident bytes of all processes below this one.

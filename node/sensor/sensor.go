@@ -15,10 +15,17 @@ const (
 
 // reading is the machine's counters at one moment.
 type reading struct {
+	at         time.Time
 	busy, idle time.Duration // of all cores together
 	grove      time.Duration // of busy: this process and its tasks
 	// Memory, in bytes.
 	total, available uint64
+}
+
+// since returns the processor time that the owner has used after an earlier reading, and all that there was.
+func (r reading) since(last reading) (owner, passed time.Duration) {
+	busy := r.busy - last.busy
+	return busy - max(r.grove-last.grove, 0), busy + r.idle - last.idle
 }
 
 // Sensor samples idleness. It is not safe for concurrent use.
@@ -33,7 +40,7 @@ type Sensor struct {
 // New returns a Sensor that does not count Grove as the owner. Own must return
 // the CPU time that tasks have used so far, running ones included.
 func New(own func() time.Duration) *Sensor {
-	return start(func() (reading, error) { return readHost(own) }, descendantMemory)
+	return start(func() (reading, error) { return readHost(own) }, groveMemory)
 }
 
 func start(read func() (reading, error), taskMemory func() (uint64, error)) *Sensor {
@@ -49,10 +56,8 @@ func (s *Sensor) Idleness() (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	busy := now.busy - s.last.busy
 	// The counters move in ticks, so a call just after another may see no time pass.
-	if passed := busy + now.idle - s.last.idle; passed > 0 {
-		owner := busy - max(now.grove-s.last.grove, 0)
+	if owner, passed := now.since(s.last); passed > 0 {
 		s.cpu = percent(1 - float64(owner)/float64(passed))
 	}
 	s.last = now
@@ -70,7 +75,9 @@ func (s *Sensor) Idleness() (float64, error) {
 
 // memoryIdleness is 100 until memory is scarce, and then falls in a line to 0.
 func memoryIdleness(available, total uint64) float64 {
-	return percent(float64(available) / min(scarceShare*float64(total), scarceBytes))
+	return percent(float64(available) / scarce(total))
 }
+
+func scarce(total uint64) float64 { return min(scarceShare*float64(total), scarceBytes) }
 
 func percent(share float64) float64 { return 100 * min(max(share, 0), 1) }

@@ -38,7 +38,7 @@ func TestIdlenessByHand(t *testing.T) {
 	} {
 		now, walked := reading{busy: time.Hour, idle: time.Hour, grove: time.Minute}, false
 		s := start(func() (reading, error) { return now, nil }, func() (uint64, error) { walked = true; return c.tasks, nil })
-		now = reading{now.busy + c.busy, now.idle + c.idle, now.grove + c.grove, c.total, c.available}
+		now = reading{now.at, now.busy + c.busy, now.idle + c.idle, now.grove + c.grove, c.total, c.available}
 		got, err := s.Idleness()
 		if err != nil || math.Abs(got-c.want) > 1e-9 || walked != c.walked {
 			t.Errorf("%s: got %v, %v, walked %v; want %v, walked %v", c.name, got, err, walked, c.want, c.walked)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,7 @@ type Request struct {
 	Retries    uint32
 	TimeLimit  time.Duration
 	Volunteers bool
+	Checkpoint string
 	Needs      job.Needs
 	Priority   int32
 	After      []job.ID // or names, which the node resolves
@@ -45,6 +47,9 @@ func (r Request) Spec(stdin io.Reader) (*job.Spec, error) {
 		Name: r.Name, Args: command, Shell: r.Shell, Path: os.Getenv("PATH"),
 		Retries: r.Retries, TimeLimit: r.TimeLimit, Volunteers: r.Volunteers,
 		Needs: r.Needs, Priority: r.Priority, After: r.After, Ranks: r.Ranks, Verify: r.Verify, Delivery: r.Delivery,
+	}
+	if r.Checkpoint != "" {
+		spec.Checkpoint = filepath.ToSlash(filepath.Clean(r.Checkpoint))
 	}
 	if spec.Delivery.Dir, err = os.Getwd(); err != nil {
 		return nil, fmt.Errorf("cannot tell the current directory: %w", err)

@@ -28,7 +28,11 @@ func Nodes(w io.Writer, nodes []api.Node) error {
 		if n.Self {
 			name += " *"
 		}
-		t.row(site, cluster, name, n.Role, string(n.State), fmt.Sprintf("%d/%d", n.Running, n.Slots),
+		running := fmt.Sprintf("%d/%d", n.Running, n.Slots)
+		if n.Suspended > 0 {
+			running += fmt.Sprintf(", %d suspended", n.Suspended)
+		}
+		t.row(site, cluster, name, n.Role, string(n.State), running,
 			fmt.Sprintf("%.0f", n.Idleness), cmp.Or(strings.Join(n.Manages, ", "), "-"), offers(n))
 	}
 	return t.flush()

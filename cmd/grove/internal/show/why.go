@@ -30,6 +30,8 @@ var causes = map[api.Cause]struct{ state, remedy string }{
 	api.CauseShunned:    {"shunned for wrong answers", "see `grove status JOB --tasks`; an admin can `grove revoke` it"},
 	api.CauseVoted:      {"whose invitation has had its say", "a node from another `grove invite` must confirm the results"},
 	api.CauseOwner:      {"in use by the owner", "wait, or run `grove up --dedicated` where nobody works"},
+	api.CausePaused:     {"paused by the owner, outside its hours or on battery", "wait, or run `grove resume` there, which says which"},
+	api.CauseDraining:   {"draining", "wait, or run `grove resume` there"},
 	api.CauseBusy:       {"busy, with no room for a task", "wait, or add machines with `grove invite`"},
 	api.CauseSlowLink:   {"behind a link too slow to be worth it", "fewer and longer tasks would pay for the trip"},
 	api.CauseSlowNode:   {"too slow to be worth it", "the tasks end sooner by waiting"},
@@ -59,6 +61,10 @@ func Why(w io.Writer, why api.Why) error {
 	if why.Reason != "" {
 		t.row()
 		t.row("Not running: " + why.Reason)
+	}
+	if len(why.Suspending) > 0 {
+		t.row()
+		t.row("Suspended: tasks give way to the owner on " + strings.Join(why.Suspending, ", ") + ". They move if that lasts a minute.")
 	}
 	if len(why.Obstacles) > 0 {
 		t.row()
