@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
@@ -127,4 +128,27 @@ func BenchmarkFiles(b *testing.B) {
 			n.succeed(m)
 		}
 	})
+}
+
+// BenchmarkSuspend times how long a guest at idle priority takes to freeze.
+func BenchmarkSuspend(b *testing.B) {
+	for _, c := range confinements[:2] {
+		b.Run(c.name, func(b *testing.B) {
+			n, tr := newNode(b, c, func(cfg *Config) { cfg.Dedicated = false }), newTree()
+			n.start(n.script(guest, "(while :; do :; done) & "+tr.script()), 1)
+			tr.awaitGrown(b)
+			var worst time.Duration
+			for b.Loop() {
+				began := time.Now()
+				n.Suspend(0, true)
+				eventually(b, "it is frozen", func() bool { return tr.stopped() == 3 })
+				worst = max(worst, time.Since(began))
+				b.StopTimer()
+				n.Suspend(0, false)
+				eventually(b, "it runs", func() bool { return tr.stopped() == 0 })
+				b.StartTimer()
+			}
+			b.ReportMetric(float64(worst.Milliseconds()), "worst-ms")
+		})
+	}
 }
