@@ -179,3 +179,25 @@ func TestACheckpointHoldsOnlyItsFolder(t *testing.T) {
 		t.Error(describeExit(exit))
 	}
 }
+
+func TestSuspensionAtAnyMomentLosesNoTask(t *testing.T) {
+	eachWay(t, func(t *testing.T, n *node) {
+		m := n.script(guest, "/bin/true; /bin/true")
+		for round := range 20 {
+			n.start(m, 1, 2, 3, 4)
+			for _, suspended := range []bool{true, false, true, false} {
+				time.Sleep(time.Duration(round) * 100 * time.Microsecond)
+				n.Suspend(0, suspended)
+			}
+			for owed := 4; owed > 0; {
+				ran := n.next()
+				owed -= len(ran.Ended) + len(ran.Unstarted)
+				for _, e := range ran.Ended {
+					if e.Outcome != job.Succeeded {
+						t.Fatal(describeExit(e.Exit))
+					}
+				}
+			}
+		}
+	})
+}

@@ -109,6 +109,13 @@ func (p *process) interrupt(closing bool) {
 	}
 }
 
+func (p *process) yield(suspended, evicted bool) {
+	if suspended {
+		p.setup.Freeze(p.cmd.Process.Pid)
+	}
+	_ = p.send(cell.KindYield, &cell.Yield{Suspended: suspended, Evicted: evicted}) // a dead cell is noticed by the reader
+}
+
 func (p *process) journalSize() int64 {
 	info, err := p.journal.Stat()
 	if err != nil {

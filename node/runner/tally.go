@@ -61,9 +61,7 @@ func (t *tally) follow(p *process, run *cell.Run) {
 			defer close(asked)
 			p.interrupt(t.closing.Err() != nil)
 		})
-		t.courtesy.watch(func(suspended, evicted bool) {
-			_ = p.send(cell.KindYield, &cell.Yield{Suspended: suspended, Evicted: evicted}) // a dead cell is noticed by the reader
-		})
+		t.courtesy.watch(p.yield)
 		t.sampleLast(p)
 		err = t.listen(p)
 		t.courtesy.watch(nil)

@@ -75,12 +75,16 @@ type process struct {
 	pid, parent, group int
 	threads            int
 	state              byte
+	forked             bool // it has not yet run a program of its own
 	// All its time, and the part outside the kernel, with that of the children that it has reaped.
 	cpu, user time.Duration
 }
 
 // tick is the unit of times in /proc on every architecture that Go supports.
 const tick = 10 * time.Millisecond
+
+// forkNoExec is the kernel's PF_FORKNOEXEC.
+const forkNoExec = 0x40
 
 func readProcess(pid int) (process, bool) {
 	line, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
@@ -101,7 +105,7 @@ func parseProcess(pid int, line []byte) (process, bool) {
 		return n
 	}
 	user, system := time.Duration(field(11)+field(13))*tick, time.Duration(field(12)+field(14))*tick
-	return process{pid: pid, parent: field(1), group: field(2), threads: field(17), state: fields[0][0], cpu: user + system, user: user}, true
+	return process{pid: pid, parent: field(1), group: field(2), threads: field(17), forked: field(6)&forkNoExec != 0, state: fields[0][0], cpu: user + system, user: user}, true
 }
 
 // processTree lists processes by their parent.

@@ -72,6 +72,19 @@ func (s *server) giveWay(sh *shift, r *running) bool {
 	return true
 }
 
+// Freeze stops the task in the cell that was started as pid, sooner than a cell at idle
+// priority could. A Yield that suspends the task must follow, or nothing will resume it.
+func (s *Setup) Freeze(pid int) {
+	cell := pid
+	for _, p := range descendants([]int{pid}) {
+		if s.Mode != Namespaced && p.parent == pid {
+			cell = p.pid // below its warden
+		} else if p.parent != cell || !p.forked { // the cell waits for a task that is starting
+			_ = unix.Kill(p.pid, unix.SIGSTOP)
+		}
+	}
+}
+
 func userTime() (total time.Duration) {
 	aside(func() {
 		for _, p := range descendants([]int{os.Getpid()}) {
@@ -88,6 +101,10 @@ func (s *server) signalTasks(signal unix.Signal) {
 		return
 	}
 	aside(func() {
+		if signal == unix.SIGSTOP { // one that this misses is stopped at the next check
+			signalGroups(descendants([]int{os.Getpid()}), signal)
+			return
+		}
 		processes := scanProcesses().below(os.Getpid())
 		if signal == unix.SIGCONT { // a parent must not wake to find its child stopped
 			slices.Reverse(processes)
