@@ -24,7 +24,9 @@ No shell is involved unless you ask for --shell.
 Each task runs in a folder of its own, with copies of the files and folders under
 the current directory that its command or values name. A script brings the source
 files beside it, and -i adds more. What a task creates is kept with its result;
-what matches -o is written here. Absolute paths never travel.`
+what matches -o is written here. Absolute paths never travel.
+
+A WebAssembly module (WASI preview 1) as COMMAND runs on nodes of any system.`
 
 // jobOptions holds the flags that run and submit share.
 type jobOptions struct {

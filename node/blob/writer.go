@@ -88,7 +88,11 @@ func (s *Store) adopt(path string, j job.ID, h job.Hash) error {
 	if err := os.MkdirAll(s.folder(j), 0o700); err != nil {
 		return err
 	}
-	if err := os.Rename(path, s.file(j, h)); err != nil {
+	err := os.Rename(path, s.file(j, h))
+	if err != nil && s.Has(j, h) { // Windows does not replace a file that is being read
+		err = os.Remove(path)
+	}
+	if err != nil {
 		return err
 	}
 	return errors.Join(syncDir(s.folder(j)), syncDir(s.jobs))

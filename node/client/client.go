@@ -16,7 +16,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/grovegrid/grove/node/api"
@@ -158,7 +157,7 @@ func lost(ctx context.Context, err error) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, errRefused):
 		return ErrNoNode
 	case errors.As(err, &op) && op.Op == "dial":
 		return fmt.Errorf("cannot reach the node: %w", op)

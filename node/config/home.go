@@ -58,7 +58,10 @@ func defaultHome() (string, error) {
 	state := os.Getenv("XDG_STATE_HOME")
 	switch {
 	case filepath.IsAbs(state):
-	case runtime.GOOS == "darwin" || runtime.GOOS == "windows":
+	case runtime.GOOS == "darwin": // where the name changes with the network
+		host = ""
+		fallthrough
+	case runtime.GOOS == "windows":
 		state, err = os.UserConfigDir()
 	default:
 		state, err = os.UserHomeDir()

@@ -174,7 +174,7 @@ func (r *Reader) Follow(ctx context.Context, h job.Hash, from int64, grace time.
 		}
 		if f := s.partial[h]; f != nil && f.growing {
 			t, size = &tail{s: s, ctx: ctx, hash: h, grace: grace, file: f, offset: from}, f.size
-			t.open, err = os.Open(s.path(f.name)) // before it can be renamed
+			t.open, err = os.OpenInRoot(s.dir, f.name) // before it can be renamed, which os.Open would prevent on Windows
 		}
 		return t != nil
 	})

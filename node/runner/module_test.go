@@ -184,7 +184,7 @@ func TestAModuleSeesOnlyItsFolders(t *testing.T) {
 		l.link("dangles", filepath.Join(outside, "new"))
 		steps := []string{
 			"read:" + secret, "read:" + strings.Repeat("../", 12) + secret, "read:absolute", "read:climbs", "read:folder/secret",
-			"list:folder", "list:up", "write:absolute:x", "write:dangles:x", "write:folder/new:x", "mkdir:folder/new",
+			"list:folder", "list:folder/", "list:up", "write:absolute:x", "write:dangles:x", "write:folder/new:x", "mkdir:folder/new",
 			"rename:folder/secret:mine", "rename:m.wasm:folder/new", "extend:climbs:0", "symlink:s:" + secret, "link:h:m.wasm",
 		}
 		l.prints(strings.TrimSpace(strings.Repeat("refused ", len(steps))), append(steps, "env:OF_THE_NODE")...)

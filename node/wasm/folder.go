@@ -41,9 +41,6 @@ func local(name string) (string, wasi.Errno) {
 	if err != nil {
 		return "", wasi.EPERM
 	}
-	if strings.HasSuffix(name, "/") && native != "." {
-		native += string(filepath.Separator)
-	}
 	return native, 0
 }
 
@@ -69,6 +66,9 @@ func look(name string, stat func(string) (fs.FileInfo, error)) (string, fs.FileI
 		return "", nil, e
 	}
 	info, err := stat(native)
+	if err == nil && info.Mode().IsRegular() && strings.HasSuffix(name, "/") {
+		return "", nil, wasi.ENOTDIR
+	}
 	return native, info, errno(err)
 }
 
@@ -143,7 +143,7 @@ func (d *folder) OpenFile(name string, flag wasi.Oflag, _ fs.FileMode) (wasi.Fil
 }
 
 func (d *folder) Mkdir(name string, _ fs.FileMode) wasi.Errno {
-	native, e := local(strings.TrimSuffix(name, "/"))
+	native, e := local(name)
 	if e != 0 {
 		return e
 	}

@@ -1,0 +1,7 @@
+//go:build unix
+
+package client
+
+import "syscall"
+
+const errRefused = syscall.ECONNREFUSED
