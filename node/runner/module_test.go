@@ -383,15 +383,20 @@ func (l *lab) repeat(b *testing.B) {
 	began := time.Now()
 	l.succeed(m)
 	first := time.Since(began)
+	var cpu time.Duration
 	b.ResetTimer()
 	for left := b.N; left > 0; {
 		batch := min(left, 32)
 		l.start(m, slices.Repeat([]job.Index{1}, batch)...)
 		for batch > 0 {
 			ran := l.next()
+			for _, e := range ran.Ended {
+				cpu += e.Exit.CPU
+			}
 			left, batch = left-len(ran.Ended), batch-len(ran.Ended)-len(ran.Unstarted)
 		}
 	}
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "tasks/s")
+	b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms/task")
 	b.ReportMetric(first.Seconds()*1000, "ms/first")
 }

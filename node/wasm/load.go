@@ -66,7 +66,7 @@ func load(order *cell.Load) (m *module, loaded cell.Loaded, err error) {
 	if _, err := wasi_snapshot_preview1.Instantiate(experimental.WithFunctionListenerFactory(ctx, heap), m.runtime); err != nil {
 		return nil, loaded, err
 	}
-	if m.compiled, err = m.runtime.CompileModule(ctx, program); errors.As(err, new(*fs.PathError)) {
+	if m.compiled, err = m.runtime.CompileModule(ctx, joinData(program)); errors.As(err, new(*fs.PathError)) {
 		return nil, loaded, err
 	} else if err != nil {
 		return nil, cell.Loaded{Refusal: "it is not a valid WebAssembly 2.0 module: " + err.Error()}, nil
