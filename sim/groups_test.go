@@ -14,6 +14,7 @@ import (
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 	"github.com/grovegrid/grove/sim"
+	"github.com/grovegrid/grove/sim/scenario"
 	"github.com/grovegrid/grove/sim/trace"
 )
 
@@ -239,6 +240,29 @@ func TestCrowdSplitsAndMergesAgain(t *testing.T) {
 			t.Errorf("the nodes that are left form the clusters %v", left)
 		}
 		a.checkTree()
+	}
+}
+
+func TestScenarioLeavesNodesUnnamed(t *testing.T) {
+	for named, want := range map[string]overlay.Group{"cluster": "/site3/cluster1", "site": "/site3/default", "nothing": "/default/default"} {
+		s, err := scenario.Parse("test", []byte(`nodes = { named = "`+named+`" }
+site = [{ count = 3, cluster = [{ nodes = 4 }] }]
+stream = [{ jobs = 1, tasks = 120, work = "5s" }]`), "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		w, err := s.Build(1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var last overlay.Group
+		out, err := sim.Play(t.Context(), w, sim.Options{Policy: sim.Grove, Seed: 1, Configure: func(c *core.Config) { last = c.Path[0] }})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if last != want || len(out.Load) != 3 || out.Migrations.Grid == 0 {
+			t.Errorf("named %s: the last node starts in %s; %d clusters are reported, and migrations %+v", named, last, len(out.Load), out.Migrations)
+		}
 	}
 }
 
