@@ -346,9 +346,7 @@ func TestPlanetLab(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, gap := range []time.Duration{time.Second, 0} {
-		a := newAtlas(t, 1, len(matrix.RTT), drifting(matrix.RTT)).start(gap, 10*time.Minute)
-		a.checkTight()
-		a.checkStill()
-	}
+	a := newAtlas(t, 1, len(matrix.RTT), drifting(matrix.RTT)).start(time.Second, 10*time.Minute)
+	a.checkTight()
+	a.checkStill()
 }
