@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -164,7 +165,7 @@ func (n *node) describe(r *http.Request) (api.Info, error) {
 		return api.Info{}, err
 	}
 	info, place := n.info, *n.place.Load()
-	info.Site, info.Cluster = place.Site(), place.Cluster()
+	info.Site, info.Cluster, info.Goroutines = place.Site(), place.Cluster(), runtime.NumGoroutine()
 	return info, nil
 }
 

@@ -62,16 +62,19 @@ func runHugeJob(ctx context.Context, r *rig, tasks int) (_ []figure, err error) 
 }
 
 // peakRSS is in bytes, and counts mapped files as well as the heap.
-func peakRSS(pid int) (int64, error) {
+func peakRSS(pid int) (int64, error) { return memoryOf(pid, "VmHWM") }
+
+// memoryOf returns a line of a process's status, in bytes.
+func memoryOf(pid int, key string) (int64, error) {
 	path := fmt.Sprintf("/proc/%d/status", pid)
 	status, err := os.ReadFile(path)
 	if err != nil {
 		return 0, err
 	}
 	var kibibytes int64
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, rest, _ := strings.Cut(string(status), key+":")
 	if _, err := fmt.Sscan(rest, &kibibytes); err != nil {
-		return 0, fmt.Errorf("read VmHWM in %s: %w", path, err)
+		return 0, fmt.Errorf("read %s in %s: %w", key, path, err)
 	}
 	return kibibytes << 10, nil
 }

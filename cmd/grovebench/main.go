@@ -55,7 +55,9 @@ and a run that does not complete its tasks is an error. The benchmarks, by defau
 ` + list.String(),
 		Example: `  go run ./cmd/grovebench
   go run ./cmd/grovebench --runs 9 --json throughput latency`,
-		SilenceUsage: true,
+		SilenceUsage:      true,
+		Args:              cobra.ArbitraryArgs,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if cmd.Flags().Changed("runs") && o.runs < 1 {
 				return errors.New("--runs must be more than 0")
@@ -63,14 +65,16 @@ and a run that does not complete its tasks is an error. The benchmarks, by defau
 			return run(cmd.Context(), o, names, cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},
 	}
+	cmd.AddCommand(newSoakCommand(&o))
+	shared := cmd.PersistentFlags()
+	shared.StringVar(&o.grove, "grove", "", "the grove `program` to measure (default: build the one in this checkout)")
+	shared.BoolVar(&o.quick, "quick", false, "use far fewer tasks, only to see that everything works")
+	shared.DurationVar(&o.siteRTT, "site-rtt", 30*time.Millisecond, "the round trip between the two sites of the grid")
 	flags := cmd.Flags()
-	flags.StringVar(&o.grove, "grove", "", "the grove `program` to measure (default: build the one in this checkout)")
 	flags.IntVar(&o.runs, "runs", 0, "how many times to measure each tool (default 5, and 1 for admission)")
 	flags.BoolVar(&o.json, "json", false, "print JSON, with every run's figure")
-	flags.BoolVar(&o.quick, "quick", false, "use far fewer tasks, only to see that everything works")
 	flags.DurationVar(&o.window, "window", 10*time.Second, "how long the job of a million tasks runs")
 	flags.BoolVar(&o.toEnd, "to-end", false, "run the job of a million tasks to its end")
-	flags.DurationVar(&o.siteRTT, "site-rtt", 30*time.Millisecond, "the round trip between the two sites of the grid")
 	flags.IntVar(&o.siteMbit, "site-mbit", 1000, "the bandwidth between the two sites of large-input, in Mbit/s")
 	cmd.MarkFlagsMutuallyExclusive("window", "to-end")
 	return cmd

@@ -25,6 +25,7 @@ type Info struct {
 	Created    bool       `json:"created"` // this start created the grid
 	Joined     bool       `json:"joined"`  // this start redeemed an invitation
 	Addrs      []string   `json:"addrs"`   // where other nodes reach it
+	Goroutines int        `json:"goroutines"`
 }
 
 // NodeState says whether a node takes work.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/grovegrid/grove/sim/scenario"
@@ -18,7 +19,7 @@ type links struct {
 	world    *scenario.World
 	path     string
 	table    *shape.Table
-	cuts     int // so far; each makes a new side
+	cuts     atomic.Int64 // so far; each makes a new side
 	stop     context.CancelFunc
 	drifting sync.WaitGroup
 }
@@ -27,7 +28,7 @@ func newLinks(b *Bed) (*links, error) {
 	w := b.World
 	layout := shape.Layout{
 		Pipes:    w.Pipes(),
-		Cuttable: slices.ContainsFunc(w.Faults, func(f scenario.Fault) bool { return f.Kind == scenario.Cut }),
+		Cuttable: b.options.Cuttable || slices.ContainsFunc(w.Faults, func(f scenario.Fault) bool { return f.Kind == scenario.Cut }),
 		Route: func(from, to int) shape.Route {
 			r := w.Route(from, to)
 			return shape.Route{Pipe: r.Pipe, Bandwidth: r.Bandwidth, Loss: r.Loss}
@@ -65,18 +66,18 @@ func (l *links) startDrifting() {
 	})
 }
 
-// cut parts nodes from all the others.
-func (l *links) cut(nodes []int) {
-	l.cuts++
+// Cut parts nodes, by their index, from all the others. It needs Options.Cuttable.
+func (b *Bed) Cut(nodes ...int) {
+	side := int(b.links.cuts.Add(1))
 	for _, n := range nodes {
-		l.table.SetSide(n, l.cuts)
+		b.links.table.SetSide(n, side)
 	}
 }
 
-// heal brings nodes back to the others.
-func (l *links) heal(nodes []int) {
+// Heal brings nodes back to the others.
+func (b *Bed) Heal(nodes ...int) {
 	for _, n := range nodes {
-		l.table.SetSide(n, 0)
+		b.links.table.SetSide(n, 0)
 	}
 }
 

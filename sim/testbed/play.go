@@ -142,9 +142,9 @@ func (p *player) partition(ctx context.Context) {
 		case p.await(ctx, f.At) != nil:
 			return
 		case f.Kind == scenario.Cut:
-			p.bed.links.cut(f.Nodes)
+			p.bed.Cut(f.Nodes...)
 		case f.Kind == scenario.Heal:
-			p.bed.links.heal(f.Nodes)
+			p.bed.Heal(f.Nodes...)
 		}
 	}
 }

@@ -45,6 +45,7 @@ const (
 type Options struct {
 	Binary   string // the grove program; by default, the running one
 	LogLevel string // of the nodes; by default, theirs
+	Cuttable bool   // lets Cut work in a world that has no cut among its faults
 }
 
 // Bed is a running testbed.
