@@ -164,6 +164,7 @@ func (n *Network) serveStranger(c *conn) network.MuxedStream {
 func (n *Network) serveMember(c *conn, s network.MuxedStream) {
 	l := c.link.Load()
 	serve := func(s network.MuxedStream) {
+		l.pay(streamPrice)
 		kind, ok := negotiate(s, protocolOrders, protocolBulk, protocolGossip, protocolRelay, protocolRelayed, protocolPunch, protocolMirror, protocolWitness, protocolAddrs)
 		switch {
 		case !ok || l.await(n.ctx) != nil || l.conn != c:

@@ -33,10 +33,11 @@ const (
 
 // gossip runs one gossipsub topic for each group.
 type gossip struct {
-	n      *Network
-	host   *gossipHost
-	pubsub *pubsub.PubSub
-	steps  chan func() error
+	n       *Network
+	host    *gossipHost
+	pubsub  *pubsub.PubSub
+	steps   chan func() error
+	authors authors
 
 	// Only steps use these.
 	topics map[overlay.Group]*pubsub.Topic
@@ -51,10 +52,11 @@ type heard struct {
 
 func startGossip(n *Network, log *slog.Logger) (*gossip, error) {
 	g := &gossip{
-		n:      n,
-		steps:  make(chan func() error, 2*gossipQueue),
-		topics: map[overlay.Group]*pubsub.Topic{},
-		joined: map[overlay.Group]*pubsub.Subscription{},
+		n:       n,
+		authors: newAuthors(),
+		steps:   make(chan func() error, 2*gossipQueue),
+		topics:  map[overlay.Group]*pubsub.Topic{},
+		joined:  map[overlay.Group]*pubsub.Subscription{},
 	}
 	var err error
 	if g.host, err = newGossipHost(); err != nil {
@@ -225,6 +227,10 @@ func (g *gossip) validate(_ context.Context, from peer.ID, m *pubsub.Message) pu
 	salted, author, err := g.n.identity.Verify(gossipDomain(m.GetTopic()), m.Data)
 	if err != nil || len(salted) < saltSize || author.ID == g.n.identity.ID() {
 		return pubsub.ValidationReject
+	}
+	if !g.authors.afford(author.ID, author.Role, len(m.Data), time.Now()) {
+		g.n.refusals.Do(func() { g.n.log.Warn("dropped gossip, because its author sends too much", "author", author.ID) })
+		return pubsub.ValidationIgnore
 	}
 	m.ValidatorData = heard{author, salted[saltSize:]}
 	return pubsub.ValidationAccept

@@ -3,6 +3,7 @@ package p2p
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -38,13 +39,17 @@ type gossipHost struct {
 type gossipPeer struct {
 	name      peer.ID
 	link      *link
-	announced bool // guarded by the host's mu
+	announced bool     // guarded by the host's mu
+	topics    []string // that it is subscribed to; only notice uses them
 	// Done once gossipsub has a queue for the peer, and has read its subscriptions.
 	opened, spoke         context.Context
 	markOpened, markSpoke context.CancelFunc
 }
 
-var errNoLink = errors.New("gossip uses only existing links")
+var (
+	errNoLink = errors.New("gossip uses only existing links")
+	errTopics = fmt.Errorf("the peer is in over %d groups, or in one whose name has over %d bytes", maxTopics, maxTopicBytes)
+)
 
 func newGossipHost() (*gossipHost, error) {
 	bus := eventbus.NewBus()
@@ -94,9 +99,24 @@ func (h *gossipHost) announce(p *gossipPeer) error {
 func (h *gossipHost) serve(l *link, s network.MuxedStream) { h.handle(gossipStream{s, h.add(l)}) }
 
 // notice runs in gossipsub's own loop, just before it acts on what a peer sent.
-func (h *gossipHost) notice(from peer.ID, _ *pubsub.RPC) error {
-	if p := h.find(from); p != nil {
-		p.markSpoke()
+// An error makes it pass over that.
+func (h *gossipHost) notice(from peer.ID, rpc *pubsub.RPC) error {
+	p := h.find(from)
+	if p == nil { // a peer's last words outlast its link, but not its subscriptions
+		rpc.Subscriptions = nil
+		return nil
+	}
+	p.markSpoke()
+	p.link.state.budget.owe(max(len(rpc.GetPublish()), 1) * messagePrice)
+	for _, s := range rpc.GetSubscriptions() {
+		p.topics = slices.DeleteFunc(p.topics, func(topic string) bool { return topic == s.GetTopicid() })
+		if s.GetSubscribe() {
+			p.topics = append(p.topics, s.GetTopicid())
+		}
+		if len(p.topics) > maxTopics || len(s.GetTopicid()) > maxTopicBytes {
+			p.link.fail(errTopics)
+			return errTopics
+		}
 	}
 	return nil
 }
@@ -146,6 +166,10 @@ func (n gossipNetwork) Connectedness(name peer.ID) network.Connectedness {
 type gossipStream struct {
 	network.MuxedStream
 	peer *gossipPeer
+}
+
+func (s gossipStream) Read(p []byte) (int, error) {
+	return paidReader{s.MuxedStream, s.peer.link}.Read(p)
 }
 
 // Reset breaks the link, which must not live on deaf to gossip.

@@ -36,6 +36,10 @@ func (n *Network) dialLink(l *link, to overlay.Contact) error {
 	if to.ID == n.identity.ID() {
 		return errors.New("a node cannot link to itself")
 	}
+	defer n.dials.Add(-1)
+	if n.dials.Add(1) > maxDials {
+		return fmt.Errorf("%w: %d other nodes are being dialled", ErrUnreachable, maxDials)
+	}
 	c, err := n.connect(l.ctx, to)
 	if err != nil {
 		return err
@@ -146,7 +150,8 @@ func (n *Network) establish(l *link, c *conn, s network.MuxedStream, intro intro
 	}
 	c.deadline.Stop()
 	l.conn, l.stream, l.role, l.addrs, l.rtt = c, s, intro.role, c.withWorked(intro.addrs), rtt
-	n.peers[l.peer].addrs = slices.Clone(l.addrs)
+	l.state.addrs = slices.Clone(l.addrs)
+	l.state.budget.SetLimit(rateOf(l.role))
 	l.membership, l.pooled = intro.membership, intro.pooled
 	close(l.established)
 	return nil

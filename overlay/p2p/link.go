@@ -19,6 +19,7 @@ import (
 // link is one spell of contact with a peer, from the first attempt to Unlinked.
 type link struct {
 	peer   overlay.ID
+	state  *peerState
 	nonce  uint64 // never zero
 	outbox *outbox
 	ctx    context.Context // ends when the link breaks
@@ -119,7 +120,8 @@ func (n *Network) liveLink(peer overlay.ID) (p *peerState, isNew bool) {
 	var previous chan struct{}
 	switch {
 	case p == nil:
-		p = &peerState{}
+		n.forgetFormerPeers()
+		p = &peerState{budget: newBudget()}
 		n.peers[peer] = p
 	case p.link.ctx.Err() == nil:
 		return p, false
@@ -128,6 +130,7 @@ func (n *Network) liveLink(peer overlay.ID) (p *peerState, isNew bool) {
 	}
 	l := &link{
 		peer:        peer,
+		state:       p,
 		nonce:       rand.Uint64() | 1,
 		outbox:      newOutbox(),
 		ended:       make(chan struct{}),
@@ -198,6 +201,7 @@ func (n *Network) receive(l *link) error {
 		if err != nil {
 			return err
 		}
+		l.pay(len(frame) + messagePrice)
 		if !n.isClosing() {
 			n.handler.Received(l.peer, l.role, frame)
 		}

@@ -17,6 +17,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -94,6 +95,7 @@ type Network struct {
 	standing  standing
 	listeners []*net.TCPListener
 	strangers chan struct{} // one token for each inbound connection not yet admitted
+	dials     atomic.Int32
 	gossip    *gossip
 
 	ctx            context.Context // ends with the Network, and ends all that it started
@@ -104,15 +106,17 @@ type Network struct {
 
 	mu       sync.Mutex
 	peers    map[overlay.ID]*peerState
+	lastKept int             // how many peers forgetFormerPeers last left
 	doors    map[string]door // by password
 	circuits int             // that this node relays
 }
 
 // peerState outlives the links to a peer.
 type peerState struct {
-	addrs []string // as the peer last gave them
-	given []string // as a caller did
-	link  *link    // the latest, perhaps broken
+	addrs  []string // as the peer last gave them
+	given  []string // as a caller did
+	link   *link    // the latest, perhaps broken
+	budget budget
 }
 
 // Listen starts a Network. A node that is in no grid yet can only Redeem; it

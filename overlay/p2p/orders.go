@@ -132,7 +132,7 @@ func (l *link) tell(ctx context.Context, orders []byte) error {
 }
 
 func (n *Network) serveOrders(l *link, s network.MuxedStream) {
-	if err := n.hearOrders(s); err != nil && l.ctx.Err() == nil {
+	if err := n.hearOrders(paidReader{s, l}); err != nil && l.ctx.Err() == nil {
 		n.log.Warn("cannot take in a peer's orders", "peer", l.peer, "error", err)
 		l.fail(err)
 	}

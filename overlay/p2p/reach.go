@@ -114,7 +114,7 @@ func (n *Network) neighbours() (all []neighbour) {
 func (n *Network) addrsOf(l *link) []string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.peers[l.peer].addrs
+	return l.state.addrs
 }
 
 // relays reports whether the peer would carry a circuit from or to this node.

@@ -223,7 +223,7 @@ func (n *Network) hearAddrs(l *link, s network.MuxedStream) {
 		return
 	}
 	n.mu.Lock()
-	n.peers[l.peer].addrs = l.conn.withWorked(addrs)
+	l.state.addrs = l.conn.withWorked(addrs)
 	n.mu.Unlock()
 	n.standing.note(addrs)
 	_ = say(s) // keeps the next list from overtaking this one
