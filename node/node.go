@@ -277,6 +277,9 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 	}
 	cfg.Traits = n.offer.Traits(cfg.Name, path.Site(), path.Cluster(), cfg.Slots)
 	cfg.Traits.Invitation = n.identity.Invitation()
+	for _, share := range n.offer.SharesRW {
+		cfg.Writable = append(cfg.Writable, filepath.ToSlash(share))
+	}
 	gpus := make([]runner.GPU, len(n.offer.GPUs))
 	for k, gpu := range n.offer.GPUs {
 		gpus[k] = runner.GPU{ID: gpu.Name, Files: gpu.Devices}

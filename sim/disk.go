@@ -20,6 +20,51 @@ type Disk struct {
 	peers     []overlay.Contact
 	farewells []core.Farewell
 	place     overlay.Path
+
+	// queue is the writes and reads that wait their turn, of which the first due have had their time.
+	queue []func()
+	due   int
+	full  bool
+}
+
+// store writes in order. What the core waits for takes SyncTime.
+func (h *Host) store(writes []core.Write, mark uint64) {
+	awaited := slices.ContainsFunc(writes, core.Awaited)
+	if len(writes) == 0 || (!awaited && len(h.Disk.queue) == 0 && !h.Disk.full) {
+		h.Disk.apply(h, writes)
+		return
+	}
+	writes = slices.Clone(writes)
+	h.enqueue(func() {
+		if h.Disk.apply(h, writes); awaited {
+			h.Do(core.Persisted{Mark: mark})
+		}
+	})
+}
+
+func (h *Host) enqueue(do func()) {
+	h.Disk.queue = append(h.Disk.queue, do)
+	h.after(h.grid.SyncTime, func() {
+		h.Disk.due++
+		h.commit()
+	})
+}
+
+func (h *Host) commit() {
+	for d := &h.Disk; d.due > 0 && !d.full; {
+		do := d.queue[0]
+		d.queue[0], d.queue, d.due = nil, d.queue[1:], d.due-1
+		do()
+	}
+}
+
+// FillDisk has every write wait, as the ledger's do when they fail, until there is room again.
+func (h *Host) FillDisk(full bool) {
+	if h.Disk.full != full {
+		h.Disk.full = full
+		h.Do(core.Disk{Short: full})
+		h.after(0, h.commit)
+	}
 }
 
 // writeBehind is how long the ledger waits before it writes a parcel.
@@ -30,8 +75,9 @@ type diskParcel struct {
 	put time.Duration
 }
 
-// crash loses the parcels that had yet to be written.
+// crash loses what had yet to be written.
 func (d *Disk) crash(now time.Duration) {
+	d.queue, d.due = nil, 0
 	d.flushed = max(d.flushed, now-writeBehind)
 	d.parcels = slices.DeleteFunc(d.parcels, func(p diskParcel) bool { return p.put > d.flushed })
 	d.flushed = now
@@ -48,6 +94,9 @@ type diskJob struct {
 
 func (d *Disk) apply(h *Host, writes []core.Write) {
 	for _, w := range writes {
+		if h.grid.Observer.Writing != nil {
+			h.grid.Observer.Writing(h, w)
+		}
 		switch w := w.(type) {
 		case core.PutJob:
 			if j := d.jobs[w.Manifest.ID]; j != nil {
@@ -117,6 +166,14 @@ func (j *diskJob) record(h *Host, r *job.Result) {
 // Done reports whether the disk has a job as ended.
 func (d *Disk) Done(id job.ID) bool { return d.jobs[id] != nil && d.jobs[id].state.Done }
 
+// Succeeded returns the tasks of a job whose success is on the disk. The set changes with it.
+func (d *Disk) Succeeded(id job.ID) job.Set {
+	if j := d.jobs[id]; j != nil {
+		return j.succeeded
+	}
+	return nil
+}
+
 func (d *Disk) stocks(id job.ID) bool { return d.jobs[id] != nil && d.jobs[id].state.Stocked }
 
 // Results returns the results that the disk has of some of a job's tasks.
@@ -131,7 +188,7 @@ func (d *Disk) Results(id job.ID, tasks job.Set) (list []job.Result) {
 
 // lookUp answers once the writes so far are on the disk.
 func (h *Host) lookUp(l core.Lookup) {
-	h.after(h.grid.SyncTime, func() {
+	h.enqueue(func() {
 		if l.Tasks.Empty() {
 			h.Do(core.Found{Ticket: l.Ticket, Stored: h.Disk.Job(l.Job)})
 		} else {
@@ -171,3 +228,6 @@ func (d *Disk) memory() core.Memory {
 	}
 	return mem
 }
+
+// Synced reports whether every write so far is on the disk.
+func (d *Disk) Synced() bool { return len(d.queue) == 0 }

@@ -1,9 +1,6 @@
 package sim_test
 
 import (
-	"flag"
-	"fmt"
-	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -12,8 +9,6 @@ import (
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/sim"
 )
-
-var seeds = flag.Uint64("seeds", 100, "how many seeds TestAnyFaultsLeaveOneResultForEachTask tries")
 
 // runningOn returns the last count tasks that a host started.
 func (s *story) runningOn(h *sim.Host, count int) job.Set {
@@ -214,112 +209,5 @@ func TestLostSubletterCostsOnlyItsOwnTasks(t *testing.T) {
 	s.succeeds(5, id, 5*time.Minute)
 	if again := s.reruns(id); killed == 0 || again.Len() > killed {
 		t.Errorf("%d subletters died, and tasks %v ran again", killed, again)
-	}
-}
-
-// Messages are lost, repeated and reordered, and nodes crash, freeze and are cut
-// off. The disk panics at a second result for one task.
-func TestAnyFaultsLeaveOneResultForEachTask(t *testing.T) {
-	for seed := range *seeds {
-		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { chaos(t, seed) })
-	}
-}
-
-// anyShape returns a number of tasks or gangs, and what else makes their job special.
-func anyShape(r *rand.Rand, s *story, nodes int) (int, func(*job.Manifest)) {
-	slots := s.Hosts[0].Config.Slots
-	switch r.IntN(6) {
-	case 0:
-		return 1 + r.IntN(3), ranks(1 + r.IntN(min(slots*len(s.Hosts), 12)))
-	case 1:
-		return 1 + r.IntN(10*nodes), needing(job.Needs{CPUs: uint32(slots)})
-	case 2:
-		return 1 + r.IntN(30*nodes), func(m *job.Manifest) {
-			m.Inputs = job.Inputs{Parts: []job.Part{{Hash: job.Hash{byte(r.IntN(3))}, Size: 1e6}}, Own: 1e3}
-		}
-	}
-	return 1 + r.IntN(30*nodes), func(*job.Manifest) {}
-}
-
-func chaos(t *testing.T, seed uint64) *story {
-	r := rand.New(rand.NewPCG(seed, 3))
-	nodes := 1 + r.IntN(4)
-	if seed%25 == 0 {
-		nodes = 24 // enough for subletting
-	}
-	s := newStory(t, seed, 1+r.IntN(3), 1+r.IntN(3), nodes, 1+r.IntN(3))
-	if seed%4 != 1 {
-		s.keep()
-	}
-	s.up()
-	s.Mischief = sim.Mischief{Lose: r.Float64() / 5, Repeat: r.Float64() / 5, Hold: r.Float64() / 5, HoldFor: time.Duration(r.IntN(15000)) * ms}
-	origins := map[job.ID]int{}
-	for range 30 {
-		h := s.Hosts[r.IntN(len(s.Hosts))]
-		switch r.IntN(8) {
-		case 0:
-			h.Kill()
-		case 1:
-			h.Stop()
-		case 2:
-			h.Freeze(true)
-		case 3:
-			s.Cut(h, s.Hosts[r.IntN(len(s.Hosts))])
-		case 4:
-			s.Cut()
-		default:
-			h.Freeze(false)
-			s.Run(time.Second) // for a Stop to finish
-			h.Start()
-			length := time.Duration(1+r.IntN(1<<r.IntN(13))) * ms
-			count, shape := anyShape(r, s, nodes)
-			origins[s.submit(h.Index, count, func(_ int, task core.Task) (time.Duration, job.Exit) {
-				exit := job.Exit{Outcome: job.Succeeded}
-				if task.Index%7 == 0 {
-					exit.Stdout = job.Output{Size: 1e6, Hash: &job.Hash{byte(task.Index)}}
-				}
-				if task.Index%5 == 0 && task.Try == 1 {
-					exit.Outcome = job.Exited
-				}
-				return length, exit
-			}, shape, func(m *job.Manifest) { m.Retries = 1 })] = h.Index
-		}
-		s.Run(time.Duration(r.IntN(4000)) * ms)
-	}
-	s.Mischief = sim.Mischief{}
-	s.Cut()
-	for _, h := range s.Hosts {
-		h.Freeze(false)
-	}
-	s.Run(time.Second)
-	for _, h := range s.Hosts {
-		h.Start()
-	}
-	for i := range len(origins) {
-		id := job.ID(fmt.Sprint("j", i))
-		s.ends(origins[id], id, time.Hour)
-		if got, want := len(s.results[id]), s.Hosts[origins[id]].Disk.Job(id).Manifest.Total(); got != want {
-			t.Errorf("job %s has %d results for %d tasks", id, got, want)
-		}
-		for _, r := range s.results[id] {
-			if r.Outcome == job.Exited {
-				t.Errorf("job %s: task %d failed with a retry left", id, r.Index)
-			}
-		}
-	}
-	s.checkQuiet()
-	for id, origin := range origins {
-		s.checkCopies(origin, id)
-	}
-	s.checkTree()
-	return s
-}
-
-func TestOneSeedGivesOneRun(t *testing.T) {
-	same := func(a, b start) bool {
-		return a.job == b.job && a.task == b.task && a.at == b.at && a.host.Index == b.host.Index
-	}
-	if a, b := chaos(t, 7), chaos(t, 7); !slices.EqualFunc(a.starts, b.starts, same) {
-		t.Fatal("two runs of one seed differ")
 	}
 }

@@ -22,7 +22,7 @@ func (h *Host) fetch(f core.Fetch) {
 	if f.Part != nil && !h.part(f.Part.Hash).here {
 		size += f.Part.Size
 	}
-	reachable := func() bool { return from != nil && from.Node != nil && !from.frozen && from.side == h.side }
+	reachable := func() bool { return from != nil && from.Node != nil && !from.frozen && h.converses(from) }
 	if f.Part != nil {
 		h.part(f.Part.Hash).coming++
 	}
@@ -38,7 +38,7 @@ func (h *Host) fetch(f core.Fetch) {
 	switch {
 	case size == 0:
 		answer(0, true)
-	case !reachable():
+	case !reachable() || h.Disk.full:
 		answer(dialTimeout, false)
 	case f.Part != nil && !from.part(f.Part.Hash).here && f.From.ID != f.Job.Origin.ID && !from.Disk.stocks(f.Job.ID):
 		from.part(f.Part.Hash).await(g, send, func() { answer(0, false) })

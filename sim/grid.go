@@ -45,6 +45,9 @@ type Observer struct {
 	Stopped  func(h *Host, j *job.Manifest, t core.Task, since time.Duration, ended bool)
 	Recorded func(origin *Host, j *job.Manifest, r *job.Result)
 	Copied   func(from, to *Host, size balancer.Bytes)
+	// Acted comes before the effects of a step are carried out, and Writing before a write reaches the disk.
+	Acted   func(h *Host, fx *core.Effects)
+	Writing func(h *Host, w core.Write)
 }
 
 // Mischief is what the network does to messages beyond delaying them. Real

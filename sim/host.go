@@ -21,6 +21,8 @@ type Host struct {
 	side    int    // hosts on different sides cannot reach each other
 	boot    uint32 // Config.Boot
 	frozen  bool
+	oneWay  Way
+	fuse    int32 // if above 0, it crashes just before that effect from now
 	started time.Duration
 	due     time.Duration // when the node wants a Woke
 	wake    time.Duration // of the earliest wakening on the agenda
@@ -35,6 +37,8 @@ type Host struct {
 
 	Config core.Config
 	Disk   Disk
+	// Skew is how far its wall clock is ahead. A node reads that only when it starts.
+	Skew time.Duration
 
 	backlog []happening // what came while it was frozen
 	surveys map[uint64]func([]core.NodeState)
@@ -47,10 +51,13 @@ func (h *Host) Start() {
 	}
 	h.Config.Boot++
 	h.boot = h.Config.Boot
-	h.started, h.Config.Epoch = h.grid.now, h.grid.now.Milliseconds()
+	h.started, h.Config.Epoch = h.grid.now, (h.grid.now + h.Skew).Milliseconds()
 	h.slots = make([]run, h.Config.SlotCount())
 	h.Node = core.New(h.Config, h.Disk.memory())
 	h.Do(core.Woke{})
+	if h.Disk.full {
+		h.Do(core.Disk{Short: true})
+	}
 	if !h.Config.Dedicated {
 		h.followOwner()
 		h.sample()
@@ -158,22 +165,24 @@ func (h *Host) happen(next happening) {
 
 func (h *Host) step(events ...core.Event) {
 	h.apply(h.Node.Step(h.grid.now-h.started, events...))
-	h.due = overlay.Never
+	if h.due = overlay.Never; h.Node == nil {
+		return
+	}
 	if at, ok := h.Node.Deadline(); ok {
 		h.due = h.started + at
 	}
 }
 
 func (h *Host) apply(fx *core.Effects) {
-	if !slices.ContainsFunc(fx.Writes, core.Awaited) {
-		h.Disk.apply(h, fx.Writes)
-	} else {
-		writes, mark := slices.Clone(fx.Writes), fx.Mark
-		h.after(h.grid.SyncTime, func() {
-			h.Disk.apply(h, writes)
-			h.Do(core.Persisted{Mark: mark})
-		})
+	if h.fuse > 0 {
+		if fx = h.burn(fx); h.fuse == 0 {
+			defer h.Kill()
+		}
 	}
+	if h.grid.Observer.Acted != nil {
+		h.grid.Observer.Acted(h, fx)
+	}
+	h.store(fx.Writes, fx.Mark)
 	for _, t := range fx.Topics {
 		if h.topics = slices.DeleteFunc(h.topics, func(g overlay.Group) bool { return g == t.Group }); t.Join {
 			h.topics = append(h.topics, t.Group)

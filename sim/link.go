@@ -76,9 +76,9 @@ func (h *Host) dial(to *Host) *link {
 	rtt := g.model.RTT(h.Index, to.Index, g.now)
 	l := &link{a: h, b: to, ids: [2]overlay.ID{h.Config.Self.ID, to.Config.Self.ID}, closes: overlay.Never}
 	h.attach(l)
-	if to.Node == nil || to.frozen || to.side != h.side {
+	if to.Node == nil || to.frozen || !h.converses(to) {
 		wait := dialTimeout
-		if to.Node == nil && to.side == h.side {
+		if to.Node == nil && h.converses(to) {
 			wait = rtt
 		}
 		l.dialled = true
@@ -125,13 +125,30 @@ func (g *Grid) Cut(hosts ...*Host) {
 	}
 	for _, h := range g.Hosts {
 		for _, l := range slices.Clone(h.links) {
-			if l.a.side != l.b.side {
+			if !l.a.converses(l.b) {
 				g.sever(l, 0) // it has lost messages, so it cannot go on
 			}
 		}
 	}
 	for _, h := range g.Hosts {
-		h.side = 0
+		h.side, h.oneWay = 0, 0
+	}
+}
+
+// Way is the direction in which a host is cut off.
+type Way uint8
+
+// The ways.
+const (
+	Mute Way = iota + 1 // nothing that it sends arrives
+	Deaf                // nothing reaches it
+)
+
+// CutOneWay cuts a host off in one direction, until Cut heals it.
+func (h *Host) CutOneWay(way Way) {
+	if h.oneWay == 0 {
+		h.oneWay = way
+		h.grid.watch(h)
 	}
 }
 
@@ -139,7 +156,7 @@ func (g *Grid) Cut(hosts ...*Host) {
 func (g *Grid) watch(h *Host) {
 	g.At(g.now+keepAlive, func() {
 		for _, l := range slices.Clone(h.links) {
-			if h.frozen || l.a.side != l.b.side {
+			if h.frozen || !l.a.converses(l.b) {
 				g.sever(l, 0)
 			}
 		}
@@ -161,7 +178,13 @@ func (l *link) arrive(from *Host, leaves time.Duration) time.Duration {
 	return l.arrival[direction]
 }
 
-func (l *link) carries() bool { return !l.dialled && l.a.side == l.b.side }
+func (l *link) carries(from *Host) bool { return !l.dialled && from.reaches(l.other(from)) }
+
+func (h *Host) reaches(to *Host) bool {
+	return h.side == to.side && h.oneWay != Mute && to.oneWay != Deaf
+}
+
+func (h *Host) converses(with *Host) bool { return h.reaches(with) && with.reaches(h) }
 
 // send puts messages on their links. Two in a row for one node arrive together,
 // as they do in one write to a real stream.
@@ -184,7 +207,7 @@ func (h *Host) send(sends []core.Send) {
 			i++
 			next.also = h.post(l, sends[i].Message)
 		}
-		if l.carries() {
+		if l.carries(h) {
 			g.deliver(l.arrive(h, g.now), next)
 		}
 	}
@@ -192,7 +215,7 @@ func (h *Host) send(sends []core.Send) {
 
 func (h *Host) post(l *link, m overlay.Message) core.Event {
 	h.Messages++
-	if l.carries() {
+	if l.carries(h) {
 		l.other(h).Messages++
 	}
 	if sent := h.grid.Observer.Sent; sent != nil {
@@ -232,7 +255,7 @@ func (h *Host) gossip(news *overlay.News) {
 		from := reached[i]
 		for _, l := range from.host.links {
 			to := l.other(from.host)
-			if to.flooded == g.flood || !l.carries() || !slices.Contains(to.topics, news.Group) {
+			if to.flooded == g.flood || !l.carries(from.host) || !slices.Contains(to.topics, news.Group) {
 				continue
 			}
 			to.flooded = g.flood

@@ -48,7 +48,7 @@ Exit codes: 0 success; 1 a task failed or was cancelled; 2 bad usage or input;
 			newUpCommand(g), newInviteCommand(g), newNodesCommand(g), newRoleCommand(g), newRevokeCommand(g),
 			newPauseCommand(g), newResumeCommand(g), newDrainCommand(g), newDownCommand(g), newLeaveCommand(g),
 		}},
-		{"Experiments", []*cobra.Command{newDemoCommand(), newTestbedCommand(), newSimCommand()}},
+		{"Experiments", []*cobra.Command{newDemoCommand(), newTestbedCommand(), newSimCommand(), newFaultsCommand()}},
 		{"Other", []*cobra.Command{newDoctorCommand(g), newEvalCommand(), newVersionCommand(), newCompletionCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

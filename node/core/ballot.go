@@ -18,6 +18,8 @@ const (
 	// agreed with the others trustRatio times as often.
 	minOutvoted = 3
 	trustRatio  = 20
+	// tieTime is how long a tie waits for nodes that are down, which may be back to vote.
+	tieTime = 10 * time.Minute
 )
 
 // voting is what an origin keeps of a job whose results are verified. A task runs
@@ -164,10 +166,10 @@ func (c *coordinator) failTied(nodes []NodeState) {
 	h, m := c.h, c.h.job.manifest
 	tied := c.open.And(h.queued)
 	for _, s := range nodes {
-		if s.Down {
-			return // it may be back to vote
+		if s.Down && h.n.now < max(h.waiting, h.served)+tieTime {
+			return
 		}
-		if s.Usable = s.Slots; s.Room(m) > 0 && !h.job.bars(s.Member.ID) {
+		if s.Usable = s.Slots; !s.Down && s.Room(m) > 0 && !h.job.bars(s.Member.ID) {
 			tied = tied.And(c.voted[s.Traits.Invitation])
 		}
 	}

@@ -29,6 +29,8 @@ type Config struct {
 	Dedicated bool
 	Confined  bool
 	Traits    job.Traits
+	// Writable are those of Traits.Shares that tasks may change.
+	Writable []string
 
 	// Keepers is how many other members should hold a copy of each of its jobs.
 	Keepers int

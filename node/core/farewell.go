@@ -15,7 +15,7 @@ const (
 	maxFarewells = 1 << 16
 )
 
-// Farewell tells a keeper that its copy is no longer needed. It is kept on disk
+// Farewell is the last word to a keeper about its copy. It is kept on disk
 // until the keeper has answered.
 type Farewell struct {
 	To     overlay.Contact
@@ -23,14 +23,15 @@ type Farewell struct {
 	Reason Reason
 }
 
-// Reason is why a copy is no longer needed. It is stored, so its numbers never change.
+// Reason is what a farewell says. It is stored, so its numbers never change.
 type Reason uint8
 
-// The reasons. Each outdates those before it.
+// The reasons.
 const (
 	Collected Reason = iota // the submitter has the results, so the copy may expire
 	Replaced                // others keep the job
 	Removed
+	Behind // the job ended while the keeper was away, so it should ask for the results
 )
 
 type farewells struct {
@@ -46,7 +47,7 @@ func (n *Node) farewellAt(id job.ID, to overlay.ID) int {
 // releasing reports whether a node is being told to drop its copy of a job.
 func (n *Node) releasing(id job.ID, to overlay.ID) bool {
 	i := n.farewellAt(id, to)
-	return i >= 0 && n.farewells.pending[i].Reason > Collected
+	return i >= 0 && (n.farewells.pending[i].Reason == Replaced || n.farewells.pending[i].Reason == Removed)
 }
 
 func (n *Node) release(f Farewell) {
@@ -129,8 +130,9 @@ func (n *Node) takeRelease(from overlay.ID, role overlay.Role, m *Release) {
 		case from != s.Manifest.Origin.ID && from != s.State.Coordinator.ID:
 		case m.Reason == Collected:
 			n.write(PutCollected{m.Job})
-		case m.Reason == Replaced && (!s.State.Foreign.Empty() || (r != nil && r.leads)) && from == s.Manifest.Origin.ID:
-			// It carried on by itself, so it has results to hand over first.
+		case m.Reason == Behind,
+			// One that carried on by itself has results to hand over first.
+			m.Reason == Replaced && (!s.State.Foreign.Empty() || (r != nil && r.leads)) && from == s.Manifest.Origin.ID:
 			if r == nil {
 				r = n.newReplica(s)
 			}

@@ -33,6 +33,7 @@ type debt struct {
 	cutOff         bool          // the link to the origin is down
 	probing        bool          // so the next account only tests whether it is back
 	stamp, stamped time.Duration // the last lease's stamp, and when it came
+	fence
 }
 
 type parcel struct {
@@ -103,11 +104,12 @@ func (n *Node) takeLease(from overlay.ID, role overlay.Role, m *Lease) {
 		// The lessor knows who failed to start the job, and when to try them again.
 		j.barred = nil
 	}
+	h.raiseFence()
 	if j.manifest.Ranks > 0 {
 		h.takeRanks(m)
 		return
 	}
-	fresh := m.Tasks.Without(h.tasks).Without(h.unacked())
+	fresh := m.Tasks.Without(h.tasks).Without(h.unacked(j.answers))
 	h.tasks.Add(fresh)
 	h.enqueue(fresh)
 	if h.overdue = n.now + h.patience(); m.Sublet && !h.sublets {
@@ -148,14 +150,25 @@ func (h *holding) handBack(tasks job.Set) {
 	h.accountBy(h.n.now)
 }
 
-func (h *holding) unacked() job.Set {
-	set := indices(h.results)
-	for _, p := range h.parcels {
-		for i := range p.batch.Results {
-			set.Insert(p.batch.Results[i].Index)
+// unacked returns the tasks of some of the results that the origin has yet to store.
+func (h *holding) unacked(counts func(*job.Result) bool) (set job.Set) {
+	add := func(results []job.Result) {
+		for i := range results {
+			if counts(&results[i]) {
+				set.Insert(results[i].Index)
+			}
 		}
 	}
+	add(h.results)
+	for _, p := range h.parcels {
+		add(p.batch.Results)
+	}
 	return set
+}
+
+// answers reports whether a result makes it needless to run its task's present try.
+func (j *jobState) answers(r *job.Result) bool {
+	return r.Attempt.Try >= j.try(r.Index) || (r.Outcome == job.Succeeded && !j.manifest.Verified())
 }
 
 // unwanted reports whether the queued tasks should go back to the lessor.
@@ -176,6 +189,7 @@ func (h *holding) settleDebt() time.Duration {
 	if !h.queued.Empty() && h.unwanted() {
 		h.handBack(h.queued.Clone())
 	}
+	fenceDue := h.checkFence()
 	h.wrapResults()
 	if h.lessor.ID != h.job.origin.ID && len(h.parcels) > 0 && h.parcels[0].first > 0 && n.now-h.parcels[0].first > leaseTime {
 		// The lessor is frozen, or cannot reach the origin.
@@ -189,7 +203,7 @@ func (h *holding) settleDebt() time.Duration {
 	if h.tasks.Empty() && len(h.parcels)+len(h.passed) == 0 && h.returned.Empty() {
 		h.drop()
 	}
-	return h.accountDue
+	return min(h.accountDue, fenceDue)
 }
 
 func (h *holding) wrapResults() {
@@ -212,7 +226,7 @@ func (h *holding) account() {
 	}
 	m := &Account{
 		Job: h.job.id, Origin: h.job.origin.ID, From: n.cfg.Self, Term: h.job.term, Seq: n.nextSerial(),
-		Queued: h.tasks.Without(running), Running: running, Unacked: h.unacked(),
+		Queued: h.tasks.Without(running), Running: running, Unacked: h.unacked(func(*job.Result) bool { return true }),
 		Returned: h.returned, Passed: h.passed, Samples: h.samples, Sublets: h.sublets, Slots: h.slots, Speed: h.speed,
 	}
 	if h.stamp > 0 {
@@ -237,7 +251,7 @@ func (h *holding) account() {
 	if h.probing || (len(h.parcels) > 0 && h.parcels[0].first > 0 && n.now-h.parcels[0].first > leaseTime) {
 		h.askKeepers()
 	}
-	h.probing = false
+	h.probing, h.lastSeq, h.lastSent = false, m.Seq, n.now
 	n.send(h.lessor, m)
 }
 
@@ -315,6 +329,7 @@ func (n *Node) takeReceipt(from overlay.ID, role overlay.Role, m *Receipt) {
 		if m.Poll || h.cutOff {
 			h.resend()
 		}
+		h.renew(m.Heard)
 		h.stored(m.Stored)
 		h.discharge(m.Revoked)
 		h.touch()

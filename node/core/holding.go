@@ -189,7 +189,7 @@ func indices(results []job.Result) job.Set {
 }
 
 func (h *holding) unlinked(peer overlay.ID) {
-	if t := h.byID[peer]; t != nil {
+	if t := h.byID[peer]; t != nil && !h.job.usesShares() {
 		h.evict(t)
 	}
 	switch {

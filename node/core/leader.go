@@ -220,7 +220,20 @@ func (r *replica) settleLeader() (due time.Duration, settled bool) {
 	}
 	// A keeper that is being added does not make a safe job unsafe.
 	r.setSafe(holding > 0 && (holding == live || s.Safe) && !r.manifest.Held)
+	if s.Done && merged && r.own() {
+		r.leaveWord()
+	}
 	return due, s.Done && merged
+}
+
+// leaveWord makes sure that the keepers that missed the end of the job hear of it.
+// They may have carried on, and would otherwise keep other results for ever.
+func (r *replica) leaveWord() {
+	for _, k := range r.others {
+		if k.lost && r.n.farewellAt(r.manifest.ID, k.ID) < 0 {
+			r.n.release(Farewell{To: k.Contact, Job: r.manifest.ID, Reason: Behind})
+		}
+	}
 }
 
 func (r *replica) setSafe(safe bool) {

@@ -135,7 +135,7 @@ func (h *holding) await(t *tenant, tasks job.Set, starts int) {
 	if tasks.Empty() {
 		return
 	}
-	if !t.busy() {
+	if !t.busy() || h.job.usesShares() {
 		t.heard = h.n.now
 	}
 	first := tasks.Clone()
@@ -260,7 +260,9 @@ func (h *holding) takeAccount(m *Account, volunteer bool) {
 	if m.Seq <= t.seq {
 		return
 	}
-	t.seq = m.Seq
+	if t.seq = m.Seq; h.job.usesShares() {
+		n.send(t.Contact, &Receipt{Job: h.job.id, Heard: m.Seq})
+	}
 	claimed := m.Running
 	if !m.Queued.Empty() {
 		claimed = claimed.Clone()

@@ -74,6 +74,8 @@ type Receipt struct {
 	// Closed, if above 0, ends every generation up to it: stop and drop all.
 	Closed uint32
 	Poll   bool // send an Account now
+	// Heard is the Seq of the Account that this answers. It is set only for jobs that use shares.
+	Heard  uint64
 	Rehome bool // this node no longer sublets the job: answer to its origin
 	// Origin, if set, is the coordinator of Term, to which the job's holders now answer.
 	Origin overlay.Contact

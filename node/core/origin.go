@@ -68,7 +68,11 @@ func (n *Node) coordinate(r *replica, tries []Tries) *coordinator {
 	j.ledger, j.term, j.barred = c, r.term(), nil
 	c.h.sublets = true
 	c.h.tasks = job.Span(1, job.Index(r.manifest.Total())).Without(r.recorded()).Clone()
-	c.h.suspend(c.h.tasks, n.now+resumeTime)
+	wait := resumeTime
+	if j.usesShares() {
+		wait = leaseTime
+	}
+	c.h.suspend(c.h.tasks, n.now+wait)
 	for _, h := range held {
 		c.adopt(h)
 	}
@@ -143,7 +147,7 @@ func (c *coordinator) heardFrom(list *[]overlay.ID, node overlay.ID) {
 	if i < 0 {
 		return
 	}
-	if *list = slices.Delete(*list, i, i+1); len(c.awaited)+len(c.polled) > 0 {
+	if *list = slices.Delete(*list, i, i+1); len(c.awaited)+len(c.polled) > 0 || c.h.job.usesShares() {
 		return
 	}
 	h := c.h

@@ -70,7 +70,7 @@ func (r *reader) release(p *pb.Release) *core.Release {
 }
 
 func (r *reader) reason(n uint32) core.Reason {
-	return core.Reason(r.small("a reason", uint32(r.within("a reason", int64(n), int64(core.Removed)))))
+	return core.Reason(r.small("a reason", uint32(r.within("a reason", int64(n), int64(core.Behind)))))
 }
 
 // MarshalFarewell returns the stored form of a farewell.

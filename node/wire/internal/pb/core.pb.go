@@ -1130,6 +1130,7 @@ type Receipt struct {
 	Rehome        bool                   `protobuf:"varint,6,opt,name=rehome,proto3" json:"rehome,omitempty"`
 	Origin        *Contact               `protobuf:"bytes,7,opt,name=origin,proto3" json:"origin,omitempty"`
 	Term          *Term                  `protobuf:"bytes,8,opt,name=term,proto3" json:"term,omitempty"`
+	Heard         uint64                 `protobuf:"varint,9,opt,name=heard,proto3" json:"heard,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1218,6 +1219,13 @@ func (x *Receipt) GetTerm() *Term {
 		return x.Term
 	}
 	return nil
+}
+
+func (x *Receipt) GetHeard() uint64 {
+	if x != nil {
+		return x.Heard
+	}
+	return 0
 }
 
 type Copy struct {
@@ -2997,7 +3005,7 @@ const file_core_proto_rawDesc = "" +
 	"\x06astray\x18\x12 \x01(\bR\x06astray\"A\n" +
 	"\x04Pass\x12#\n" +
 	"\x02to\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x02to\x12\x14\n" +
-	"\x05tasks\x18\x02 \x03(\rR\x05tasks\"\xe4\x01\n" +
+	"\x05tasks\x18\x02 \x03(\rR\x05tasks\"\xfa\x01\n" +
 	"\aReceipt\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06stored\x18\x02 \x03(\x06R\x06stored\x12\x18\n" +
@@ -3006,7 +3014,8 @@ const file_core_proto_rawDesc = "" +
 	"\x04poll\x18\x05 \x01(\bR\x04poll\x12\x16\n" +
 	"\x06rehome\x18\x06 \x01(\bR\x06rehome\x12+\n" +
 	"\x06origin\x18\a \x01(\v2\x13.grove.wire.ContactR\x06origin\x12$\n" +
-	"\x04term\x18\b \x01(\v2\x10.grove.wire.TermR\x04term\"\xaf\x04\n" +
+	"\x04term\x18\b \x01(\v2\x10.grove.wire.TermR\x04term\x12\x14\n" +
+	"\x05heard\x18\t \x01(\x04R\x05heard\"\xaf\x04\n" +
 	"\x04Copy\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12'\n" +
 	"\x04from\x18\x02 \x01(\v2\x13.grove.wire.ContactR\x04from\x12\x1a\n" +
