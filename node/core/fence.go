@@ -55,3 +55,9 @@ func (h *holding) checkFence() time.Duration {
 	h.handBack(h.tasks.Clone())
 	return overlay.Never
 }
+
+// fenced reports whether a keeper that has taken over must not write to its shares.
+// It hears from no other copy, so it may be the one that is cut off.
+func (c *coordinator) fenced() bool {
+	return !c.own() && c.h.job.writesShares() && !slices.ContainsFunc(c.others, func(k *keeper) bool { return !k.lost && k.said != nil })
+}

@@ -60,7 +60,7 @@ func (w *worker) willRun(h *holding) bool {
 
 func (w *worker) takes(j *jobState) bool {
 	n, own := w.n, j.own()
-	if w.leaving || w.diskShort || w.total(own)[inSlots] == 0 || !j.admits(n.cfg.Role) || !runs(j.manifest, n.Self()) {
+	if w.leaving || w.diskShort || (j.ledger != nil && j.ledger.fenced()) || w.total(own)[inSlots] == 0 || !j.admits(n.cfg.Role) || !runs(j.manifest, n.Self()) {
 		return false
 	}
 	needs := &j.manifest.Needs

@@ -35,6 +35,8 @@ type keeper struct {
 	told *Copy // the last that was sent to it, without results
 	lost bool
 	busy bool // results are on their way from or to the ledger
+	// pushed says that told had results, and deaf that the keeper did not take them, or follows another.
+	pushed, deaf bool
 	// awaited says that told has had no answer, and asked since when nothing has.
 	awaited     bool
 	sent, asked time.Duration
@@ -92,6 +94,7 @@ func (r *replica) lose(k *keeper) {
 	r.n.members.forget(k.ID)
 	if h := r.n.coordinated(r.manifest.ID); h != nil {
 		h.job.ledger.heardFrom(&h.job.ledger.awaited, k.ID)
+		h.touch()
 	}
 	r.touch()
 }
@@ -133,6 +136,7 @@ func (r *replica) hear(m *Copy) {
 		}
 	}
 	if h := n.coordinated(m.Job); h != nil {
+		n.freed = n.freed || h.job.writesShares() // it may have been fenced
 		// Tasks that have ended elsewhere need not run while their results come.
 		ended := m.Succeeded.And(h.tasks)
 		h.queued.Remove(ended)
@@ -148,6 +152,8 @@ func (r *replica) hear(m *Copy) {
 		return
 	}
 	k.busy, k.awaited = true, false
+	k.deaf = answers && (m.Term.Coordinator != n.cfg.Self.ID || (k.pushed && k.said != nil &&
+		slices.Equal(m.Succeeded, k.said.Succeeded) && slices.Equal(m.Failed, k.said.Failed) && slices.Equal(m.Unsure, k.said.Unsure)))
 	r.absorb(m, false, func() { k.said, k.busy = m, false })
 }
 
@@ -255,6 +261,8 @@ func (r *replica) update(k *keeper, lacks, wanted job.Set, complete bool) time.D
 	case k.awaited:
 		// Its answer may wait for large outputs. A reminder shows that both are alive.
 		due = k.sent + heartbeat
+	case k.deaf:
+		due = k.sent + takeoverPause
 	case k.told == nil || (!complete && r.state.Done && k.sent < n.now) || lacks.Len()+wanted.Len() >= maxCopyResults:
 		due = n.now
 	case !complete || !slices.EqualFunc(k.told.Holders, r.state.Holders, func(a, b overlay.Contact) bool { return a.ID == b.ID }):
@@ -288,6 +296,7 @@ func (r *replica) update(k *keeper, lacks, wanted job.Set, complete bool) time.D
 		}
 		told := *m
 		m.Results, k.told, k.sent, k.awaited = results, &told, n.now, !k.lost
+		k.pushed = len(results) > 0
 		n.sendDurably(k.Contact, m)
 	})
 	return n.now + min(beat, max(k.pause, redial))

@@ -89,7 +89,7 @@ func (c *coordinator) poll(holders []overlay.Contact) {
 			c.awaited = append(c.awaited, k.ID)
 		}
 	}
-	if c.await(holders); len(c.awaited)+len(c.polled) == 0 {
+	if c.await(holders); len(c.awaited)+len(c.polled) == 0 && (c.state.Epoch == 1 || !c.h.job.usesShares()) {
 		c.h.limbo = nil
 		c.h.reclaim(c.h.tasks)
 	}
@@ -368,6 +368,9 @@ func (c *coordinator) settle() time.Duration {
 	settle := c.settleStranded
 	if c.h.job.manifest.Ranks > 0 {
 		settle = c.settleGangs
+	}
+	if c.fenced() {
+		c.n.worker.stopWhere(c.h, func(job.Index) bool { return true })
 	}
 	due := min(settle(), c.settleVoting())
 	if c.h.tasks.Empty() {

@@ -44,7 +44,7 @@ func (t *trial) submit(h *sim.Host) {
 		count, m.Ranks = 1+t.rand.IntN(3), uint32(1+t.rand.IntN(min(slots, 8)))
 	case 1:
 		m.Needs = pick(t, job.Needs{CPUs: 2}, job.Needs{Memory: memory / 2}, job.Needs{GPUs: 1}, job.Needs{Paths: shares})
-		if room, _ := t.room(m); room == 0 {
+		if room, _ := t.room(m); room == 0 || (m.Needs.Paths != nil && h == t.doomed && len(t.members) < 3) {
 			m.Needs = job.Needs{}
 		}
 	case 2:
