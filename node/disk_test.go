@@ -54,7 +54,7 @@ func TestAFullWorkerGivesUpItsCacheAndThenTakesNoWork(t *testing.T) {
 	t.Parallel()
 	w, disk := newWires(), newDisk()
 	a := w.up(t, Options{Settings: settings("a", 0)})
-	b := w.up(t, Options{Settings: a.invited(api.Terms{}, settings("b", 1)), diskSpace: disk.space})
+	b := w.up(t, Options{Settings: a.invited(api.Terms{}, settings("b", 1)), diskSpace: disk.space, retention: keepsNoCopy})
 	f := folder{"own/1": noise(1, 2*mebibyte)}
 	a.outputs(a.submitWith(f, shell(2, `true`)))
 	_, err := os.Stat(b.storedPath(f["own/1"]))

@@ -47,7 +47,17 @@ func (n *node) startFetch(f core.Fetch) {
 		})
 		return
 	}
+	if f.Keep {
+		n.workers.Go(func() {
+			copied, err := n.keepInputs(f)
+			n.answerFetch(n.life, f, copied, err)
+		})
+		return
+	}
 	s := n.stocks.of(f.Job)
+	if f.Part == nil {
+		s.coordinator.Store(&f.From)
+	}
 	n.workers.Go(func() {
 		copied, err := n.fetchInputs(s, f)
 		n.answerFetch(s.ctx, f, copied, err)
@@ -238,7 +248,7 @@ func (n *node) fetchOutputs(f core.Fetch) (copied int64, err error) {
 		return 0, errStopping
 	}
 	purpose := forOutputs
-	if f.Job.Origin.ID != n.self.ID {
+	if f.Resume {
 		purpose = forCheckpoints
 	}
 	var missing []core.Blob

@@ -176,15 +176,15 @@ func (w *wires) up(t *testing.T, opts Options) *peer {
 func newWires() *wires { return &wires{passed: map[overlay.ID]int{}} }
 
 // pair starts an origin without slots, and a worker.
-func pair(t *testing.T, edit func(*config.Node)) (w *wires, a, b *peer) {
+func pair(t *testing.T, edit func(*Options)) (w *wires, a, b *peer) {
 	t.Parallel()
 	w = newWires()
 	a = w.up(t, Options{Settings: settings("a", 0)})
-	s := a.invited(api.Terms{}, settings("b", 2))
+	opts := Options{Settings: a.invited(api.Terms{}, settings("b", 2))}
 	if edit != nil {
-		edit(&s)
+		edit(&opts)
 	}
-	b = w.up(t, Options{Settings: s})
+	b = w.up(t, opts)
 	a.sees(2)
 	return w, a, b
 }
@@ -251,7 +251,7 @@ func TestTransfersGoOnAfterABreak(t *testing.T) {
 
 func TestTheCacheStaysUnderItsLimit(t *testing.T) {
 	limit := new(balancer.Bytes(5 * mebibyte))
-	w, a, b := pair(t, func(s *config.Node) { s.Cache = limit })
+	w, a, b := pair(t, func(o *Options) { o.Settings.Cache, o.retention = limit, keepsNoCopy })
 	small := func() bool { _, total := b.stored(); return total <= int64(*limit) }
 	f := folder{}
 	for task := 1; task <= 8; task++ {
@@ -266,7 +266,7 @@ func TestTheCacheStaysUnderItsLimit(t *testing.T) {
 	a.sums(second)
 	equal(t, "small while two jobs hold their parts", small(), false)
 	b.stop() // which ends the jobs' holds sooner than the core would
-	b = w.up(t, Options{Home: b.home, Settings: config.Node{Cache: limit}})
+	b = w.up(t, Options{Home: b.home, Settings: config.Node{Cache: limit}, retention: keepsNoCopy})
 	equal(t, "small after the jobs", small(), true)
 	a.sees(2)
 	w.mebibytes(a)

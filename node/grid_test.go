@@ -29,7 +29,7 @@ func TestLargeOutputsCrossTheGridAndLeaveTheWorker(t *testing.T) {
 	a := up(t, newHome(t), settings("a", 0))
 	far := settings("b", 2)
 	far.Site = "far"
-	b := needConfinement(up(t, newHome(t), a.invited(api.Terms{}, far)))
+	b := needConfinement(launch(t, Options{Home: newHome(t), Settings: a.invited(api.Terms{}, far), retention: keepsNoCopy}).connected())
 	var manages []string
 	for _, row := range a.sees(2) {
 		manages = append(manages, row.Manages...)

@@ -14,15 +14,18 @@ import (
 // outlook is what the core knows of a job beside what the ledger's summary has.
 type outlook struct {
 	core.Insight
-	running int
-	active  bool
+	running   int
+	active    bool
+	safety    core.Safety
+	unsettled bool // so that safety is known
 }
 
-// outlookOf returns the zero outlook for a job that has ended.
+// outlookOf returns the zero outlook for a job that is settled.
 func (n *node) outlookOf(ctx context.Context, s *ledger.Summary) (o outlook, err error) {
-	if !s.Done {
+	if !s.Settled {
 		err = n.do(ctx, func() {
 			o.Insight, o.active = n.core.Insight(s.ID)
+			o.safety, o.unsettled = n.core.Safety(s.ID)
 			o.running = n.core.RunningCount(s.ID)
 		})
 	}
@@ -35,7 +38,7 @@ func (n *node) explained(ctx context.Context, s *ledger.Summary) (api.Status, co
 	if err == nil && !o.active {
 		o.Insight, err = n.ledger.Insight(s.ID)
 	}
-	status := newStatus(s, o)
+	status := n.newStatus(ctx, s, o)
 	status.Estimate, status.Behaviour = estimateOf(o.Insight, n.Speed), behaviourOf(o.Profile)
 	return status, o.Insight, err
 }

@@ -17,9 +17,13 @@ import (
 	"github.com/grovegrid/grove/overlay"
 )
 
-// find returns the job that a request names.
+// find returns the job whose whole ID a request gives. To a caller who may not see it, there is none.
 func (n *node) find(r *http.Request) (*ledger.Summary, error) {
-	return n.ledger.Find(r.URL.Query().Get(api.ParamJob))
+	s, err := n.ledger.Summary(job.ID(r.URL.Query().Get(api.ParamJob)))
+	if err == nil && !n.maySee(n.callerOf(r.Context()), s) {
+		return nil, &ledger.UnknownJobError{Ref: string(s.ID)}
+	}
+	return s, err
 }
 
 // settled returns a job as it is after every write so far.
@@ -68,7 +72,7 @@ func (n *node) submit(r *http.Request) (api.Submitted, error) {
 	if m.ID, err = n.newID(); err != nil {
 		return none, err
 	}
-	if err := n.accept(r.Context(), m); err != nil {
+	if err := n.accept(r.Context(), m, r.URL.Query().Get(api.ParamAttached) == "true"); err != nil {
 		n.content.Keep(keepName(m.ID)).Release()
 		return none, err
 	}
@@ -83,7 +87,7 @@ func (n *node) submit(r *http.Request) (api.Submitted, error) {
 }
 
 // accept completes a new job's manifest, and gives it to the core once its inputs are safe.
-func (n *node) accept(ctx context.Context, m *job.Manifest) error {
+func (n *node) accept(ctx context.Context, m *job.Manifest, attached bool) error {
 	if len(m.Inputs.Parts) > 0 {
 		if err := n.adoptUpload(m, m.Inputs.Parts[0].Hash); err != nil {
 			return err
@@ -95,7 +99,7 @@ func (n *node) accept(ctx context.Context, m *job.Manifest) error {
 	if err := n.sign(m); err != nil {
 		return err
 	}
-	return n.do(ctx, func() { n.step(core.Submit{Manifest: m}) })
+	return n.do(ctx, func() { n.step(core.Submit{Manifest: m, Attached: attached}) })
 }
 
 // newID returns 40 random bits as text. IDs start with a letter, so that none
@@ -117,7 +121,7 @@ func (n *node) newID() (job.ID, error) {
 	}
 }
 
-// sign makes a manifest this node's as it is now. One from an earlier start may
+// sign brings the manifest of one of the node's own jobs up to date. One from an earlier start may
 // name old addresses, or date from before the node had a membership to sign with.
 func (n *node) sign(m *job.Manifest) error {
 	self := n.contact()
@@ -130,11 +134,7 @@ func (n *node) sign(m *job.Manifest) error {
 
 // halt cancels a job unless it has ended.
 func (n *node) halt(ctx context.Context, id job.ID) error {
-	return n.do(ctx, func() {
-		if n.core.Active(id) {
-			n.step(core.Cancel{Job: id})
-		}
-	})
+	return n.do(ctx, func() { n.step(core.Cancel{Job: id}) })
 }
 
 func (n *node) cancel(r *http.Request) (api.Status, error) {
@@ -165,7 +165,7 @@ func (n *node) retry(r *http.Request) (api.Retried, error) {
 	if err != nil {
 		return api.Retried{}, err
 	}
-	retried := api.Retried{ID: s.ID, Tasks: s.Failed, From: api.Cursor{Arrival: s.Arrivals}}
+	retried := api.Retried{ID: s.ID, Tasks: s.Failed, From: api.Cursor{Arrival: s.Arrivals, Copy: n.self.ID}}
 	if s.Done {
 		retried.Tasks = s.Total - s.Succeeded
 	}
@@ -230,16 +230,22 @@ func (n *node) reopen(ctx context.Context, id job.ID, revised *job.Manifest) err
 	return n.do(ctx, func() { n.step(core.Retry{Job: id, Stored: stored, Manifest: revised}) })
 }
 
+// collected lets a job expire. An admin's look at another user's results does not count.
 func (n *node) collected(r *http.Request) (api.Status, error) {
+	ctx := r.Context()
 	s, err := n.find(r)
-	if err == nil {
-		err = n.ledger.MarkCollected(r.Context(), s.ID)
+	if err == nil && s.Done && !s.Collected() && n.callerOf(ctx).User == n.userOf(s) {
+		if len(s.Keepers) > 0 {
+			err = n.do(ctx, func() { n.step(core.Dispose{Job: s.ID, Keepers: s.Keepers, Reason: core.Collected}) })
+		}
+		if s.CollectedAt = time.Now(); err == nil {
+			err = n.ledger.MarkCollected(ctx, s.ID)
+		}
 	}
 	if err != nil {
 		return api.Status{}, err
 	}
-	s.Collected = s.Done
-	return n.statusOf(r.Context(), s)
+	return n.statusOf(ctx, s)
 }
 
 func (n *node) remove(r *http.Request) (api.Status, error) {
@@ -258,19 +264,14 @@ func (n *node) remove(r *http.Request) (api.Status, error) {
 		return api.Status{}, err
 	case !force && !s.Done:
 		return api.Status{}, api.Errorf(api.Invalid, "job %s has not finished: cancel it first, or add --force", s.ID)
-	case !force && !s.Collected && s.Recorded() > 0:
+	case !force && !s.Collected() && s.Recorded() > 0:
 		return api.Status{}, api.Errorf(api.Invalid, "the results of job %s were never collected: read them with `grove logs %[1]s` and `grove get %[1]s DIR`, or add --force", s.ID)
 	}
 	if later, waits := n.waiter(s.ID); waits && !force {
 		return api.Status{}, api.Errorf(api.Invalid, "job %s comes after job %s and has yet to take over its files: wait for it, or add --force", later, s.ID)
 	}
-	// Blobs go second: the next start sweeps up those of a job that is gone.
-	if err := n.ledger.Remove(n.life, s.ID); err != nil {
+	if err := n.do(ctx, func() { n.step(core.Dispose{Job: s.ID, Keepers: s.Keepers, Reason: core.Removed}) }); err != nil {
 		return api.Status{}, err
 	}
-	for _, stock := range n.stocks.remove(func(id job.ID) bool { return id == s.ID }) {
-		stock.release()
-	}
-	n.content.Keep(keepName(s.ID)).Release()
-	return newStatus(s, outlook{}), n.blobs.RemoveJob(s.ID)
+	return n.newStatus(ctx, s, outlook{}), n.removeFiles(s.ID)
 }

@@ -71,8 +71,8 @@ func (n *node) windDown(ctx context.Context, force bool) (company bool, err erro
 	case company && n.identity.Role() == overlay.RoleAdmin && !slices.ContainsFunc(others, admin):
 		return company, api.Errorf(api.Refused, "this node knows of no other admin, and without one nobody could ever invite or revoke: "+
 			"make one with `grove role NODE admin`, or add --force")
-	case len(mem.Jobs) > 0:
-		return company, api.Errorf(api.Refused, "job %s has not ended: wait for it or cancel it, or add --force to finish it on this machine alone", mem.Jobs[0].Manifest.ID)
+	case n.unfinished(mem) != "":
+		return company, api.Errorf(api.Refused, "job %s has not ended: wait for it or cancel it, or add --force to finish it on this machine alone", n.unfinished(mem))
 	}
 	return company, n.drainGuests(ctx, force)
 }

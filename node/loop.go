@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
 )
 
 const (
@@ -37,6 +38,7 @@ type loop struct {
 	checkpoints checkpoints
 	tickets     uint64
 	surveys     map[uint64]chan<- []core.NodeState
+	unsafe      map[chan struct{}]job.ID // submitters who wait for keepers
 }
 
 func newLoop() loop {
@@ -44,6 +46,7 @@ func newLoop() loop {
 		inbox:   make(chan core.Event, inboxSize),
 		calls:   make(chan func()),
 		began:   make(chan struct{}, 1),
+		unsafe:  map[chan struct{}]job.ID{},
 		surveys: map[uint64]chan<- []core.NodeState{},
 	}
 }
@@ -181,6 +184,7 @@ func (n *node) step(events ...core.Event) {
 		n.ledger.Apply(fx.Writes, fx.Mark)
 	}
 	n.transmit(fx)
+	n.followCopies(fx)
 	for _, fetch := range fx.Fetches {
 		n.startFetch(fetch)
 	}

@@ -10,9 +10,11 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,6 +57,7 @@ type Options struct {
 	idleLimit time.Duration // replaces the minute
 	saveEvery time.Duration
 	tendEvery time.Duration
+	retention retention
 	diskSpace func(dir string) (free, total int64, err error)
 	senses    *senses
 }
@@ -95,7 +98,14 @@ type node struct {
 	editing sync.Mutex
 	chain   chain
 	hosting hosting
-	fate    atomic.Pointer[error] // why the grid's orders have stopped the node
+	// keeping makes the keeping and the removal of a job's inputs take turns.
+	keeping   sync.Mutex
+	admission admission
+	directory directory
+	peerMux   *http.ServeMux
+	peerCalls chan struct{}
+	rejoining bool                  // it started with peers to dial
+	fate      atomic.Pointer[error] // why the grid's orders have stopped the node
 
 	loop
 }
@@ -124,14 +134,18 @@ func runOnce(ctx context.Context, opts Options) error {
 	if opts.tendEvery = cmp.Or(opts.tendEvery, time.Second); opts.diskSpace == nil {
 		opts.diskSpace = diskSpace
 	}
+	opts.retention = cmp.Or(opts.retention, defaultRetention)
 	n := &node{
 		Options:     opts,
 		ready:       make(chan struct{}),
 		released:    make(chan struct{}),
 		outputSlots: make(chan struct{}, maxOutputFetches),
 		chain:       chain{held: map[job.ID][]job.ID{}, wake: make(chan struct{}, 1)},
+		directory:   newDirectory(),
+		peerCalls:   make(chan struct{}, maxPeerCalls),
 		loop:        newLoop(),
 	}
+	n.peerMux = n.newPeerMux()
 	n.ctx, n.stop = context.WithCancel(ctx)
 	defer n.stop()
 
@@ -203,6 +217,7 @@ func (n *node) start(token *trust.Token) (err error) {
 		return err
 	}
 	n.codec, n.self.ID = wire.NewCodec(n.identity), n.identity.ID()
+	n.ledger.Self = n.self.ID
 	mem, err := n.ledger.Memory()
 	if err != nil {
 		return err
@@ -224,7 +239,7 @@ func (n *node) start(token *trust.Token) (err error) {
 	if kept.Boot == 1 && n.identity.InGrid() {
 		kept.Boot = bootAfterLoss(time.Now())
 	}
-	mem.Learned = n.loadLearned()
+	mem.Jobs, mem.Learned = n.resumable(mem.Jobs), n.loadLearned()
 	shutOut := n.shutOut()
 	if shutOut != nil && !n.Background {
 		return shutOut
@@ -243,9 +258,12 @@ func (n *node) start(token *trust.Token) (err error) {
 	}
 	if n.withholds(mem) {
 		return api.Errorf(api.Refused, "this node has joined as a volunteer, which cannot bring jobs into the grid, and its job %s has not ended: "+
-			"finish it on this machine with `grove wait %[1]s`, or `grove cancel %[1]s`, and then run `grove up`", mem.Jobs[0].Manifest.ID)
+			"finish it on this machine with `grove wait %[1]s`, or `grove cancel %[1]s`, and then run `grove up`", n.unfinished(mem))
 	}
 	for _, stored := range mem.Jobs {
+		if n.outbox.keepsCopy(stored.Manifest.ID) {
+			continue
+		}
 		if err := n.sign(stored.Manifest); err != nil {
 			return err
 		}
@@ -256,7 +274,15 @@ func (n *node) start(token *trust.Token) (err error) {
 // withholds reports whether the home has unfinished jobs from before it became a
 // volunteer's. A token does not show its role, so the join itself cannot be refused.
 func (n *node) withholds(mem core.Memory) bool {
-	return len(mem.Jobs) > 0 && n.identity.Role() < overlay.RoleMember
+	return n.unfinished(mem) != "" && n.identity.Role() < overlay.RoleMember
+}
+
+// unfinished returns one of the node's own jobs that has not ended, if there is any.
+func (n *node) unfinished(mem core.Memory) job.ID {
+	if k := slices.IndexFunc(mem.Jobs, func(s *core.Stored) bool { return !s.State.Done && !n.outbox.keepsCopy(s.Manifest.ID) }); k >= 0 {
+		return mem.Jobs[k].Manifest.ID
+	}
+	return ""
 }
 
 func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory) (err error) {
@@ -273,7 +299,7 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 		Self: n.self, Name: kept.Name, Role: role, Path: path, Choice: choice,
 		Slots: slots.Count(), AutoSlots: slots == config.AutoSlots, Cores: runtime.NumCPU(), Speed: n.Speed,
 		Dedicated: n.Settings.Dedicated, Learners: n.Settings.Learners,
-		Boot: kept.Boot, Seed: rand.Uint64(),
+		Keepers: n.keepers(), Boot: kept.Boot, Seed: rand.Uint64(),
 	}
 	cfg.Traits = n.offer.Traits(cfg.Name, path.Site(), path.Cluster(), cfg.Slots)
 	cfg.Traits.Invitation = n.identity.Invitation()
@@ -308,14 +334,18 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 		Background: n.Background, InGrid: n.identity.InGrid(), Created: n.info.Created, Joined: n.info.Joined,
 		Addrs: n.self.Addrs,
 	}
-	n.epoch = time.Now()
+	expired, err := n.takeStock()
+	if err != nil {
+		return err
+	}
+	n.epoch, n.rejoining = time.Now(), len(mem.Peers) > 0
 	cfg.Epoch = n.epoch.UnixMilli()
 	n.core = core.New(cfg, mem)
 	n.checkpoints = newCheckpoints(mem.Jobs)
 	disk, _ := n.lookAtDisk()
 	n.step(disk, n.firstRestriction(), core.Woke{})
 	for _, stored := range mem.Jobs {
-		if m := stored.Manifest; m.Held {
+		if m := stored.Manifest; m.Held && m.Origin.ID == n.self.ID {
 			n.chain.add(m.ID, m.After)
 		}
 	}
@@ -326,6 +356,7 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 	n.workers.Go(n.followChain)
 	n.workers.Go(n.keepLimits)
 	n.workers.Go(n.dropSuperseded)
+	n.workers.Go(func() { n.retire(expired) })
 	if n.network != nil {
 		n.workers.Go(func() { n.obey(role) })
 	}

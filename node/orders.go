@@ -176,7 +176,7 @@ func (n *node) cancelAll(reason string) error {
 	}
 	jobs, err := n.ledger.Summaries()
 	for _, s := range jobs {
-		if !s.Done {
+		if !s.Done && !s.Copy {
 			err = errors.Join(err, n.ledger.Explain(n.ctx, s.ID, reason), n.halt(n.ctx, s.ID))
 		}
 	}

@@ -35,12 +35,13 @@ type outbox struct {
 
 	// disk makes a removal and a check for the same file take turns. The control
 	// loop takes only mu, which is never held during I/O.
-	disk  sync.Mutex
-	mu    sync.Mutex
-	kept  map[blobKey]*keptBlob
-	spare map[blobKey]*keptBlob // those of kept that no parcel names
-	slots map[int]*slotWork     // that run another origin's job, or one with checkpoints
-	held  map[blobKey]int       // by fetches and slots
+	disk   sync.Mutex
+	mu     sync.Mutex
+	kept   map[blobKey]*keptBlob
+	spare  map[blobKey]*keptBlob // those of kept that no parcel names
+	slots  map[int]*slotWork     // that run another origin's job, or one with checkpoints
+	held   map[blobKey]int       // by fetches and slots
+	copies map[job.ID]bool       // jobs whose blobs stay, because the ledger's copy may name them
 }
 
 type blobKey struct {
@@ -49,8 +50,8 @@ type blobKey struct {
 }
 
 type keptBlob struct {
-	parcels  map[job.BatchID]overlay.ID // with the origin of each
-	awaited  int                        // reports that no parcel has followed yet
+	parcels  map[job.BatchID]bool
+	awaited  int // reports that no parcel has followed yet
 	reported time.Time
 	size     int64
 	suspect  bool // a superseded checkpoint, which the ledger may name elsewhere
@@ -64,7 +65,7 @@ type slotWork struct {
 
 func newOutbox(self overlay.ID, blobs *blob.Store, log hclog.Logger) *outbox {
 	return &outbox{
-		self: self, blobs: blobs, log: log, wake: make(chan struct{}, 1),
+		self: self, blobs: blobs, log: log, wake: make(chan struct{}, 1), copies: map[job.ID]bool{},
 		kept: map[blobKey]*keptBlob{}, spare: map[blobKey]*keptBlob{}, slots: map[int]*slotWork{}, held: map[blobKey]int{},
 	}
 }
@@ -81,12 +82,14 @@ func (n *node) openBlobs(parcels []core.Parcel) (err error) {
 		n.outbox.put(parcel)
 		needed[parcel.Batch.Job] = true
 	}
-	own, err := n.ledger.Summaries()
+	jobs, err := n.ledger.Summaries()
 	if err != nil {
 		return err
 	}
-	for _, s := range own {
-		needed[s.ID] = true
+	for _, s := range jobs {
+		if needed[s.ID] = true; s.Copy {
+			n.outbox.copies[s.ID] = true
+		}
 	}
 	stored, err := n.blobs.Jobs()
 	if err != nil {
@@ -123,6 +126,12 @@ func (o *outbox) apply(fx *core.Effects) {
 			o.put(w.Parcel)
 		case core.DropParcel:
 			o.drop(w.Parcel.Batch)
+		case core.PutJob:
+			if w.Manifest.Origin.ID != o.self {
+				o.copies[w.Manifest.ID] = true
+			}
+		case core.DropJob:
+			delete(o.copies, w.Job)
 		}
 	}
 	for _, start := range fx.Starts {
@@ -134,7 +143,7 @@ func (o *outbox) apply(fx *core.Effects) {
 
 func (o *outbox) keep(key blobKey) *keptBlob {
 	if o.kept[key] == nil {
-		o.kept[key] = &keptBlob{parcels: map[job.BatchID]overlay.ID{}}
+		o.kept[key] = &keptBlob{parcels: map[job.BatchID]bool{}}
 	}
 	return o.kept[key]
 }
@@ -151,7 +160,7 @@ func (o *outbox) put(p core.Parcel) {
 			key := blobKey{p.Batch.Job, *output.Hash}
 			b := o.keep(key)
 			b.size = int64(output.Size)
-			b.parcels[p.Batch.ID], b.awaited = p.Origin.ID, max(b.awaited-1, 0)
+			b.parcels[p.Batch.ID], b.awaited = true, max(b.awaited-1, 0)
 			delete(o.spare, key)
 		}
 	}
@@ -223,18 +232,48 @@ func (o *outbox) has(key blobKey) bool {
 	return o.blobs.Has(key.job, key.hash)
 }
 
-// owes reports whether a parcel for origin names the blob.
-func (o *outbox) owes(origin overlay.ID, key blobKey) bool {
+// owes reports whether a parcel names the blob.
+func (o *outbox) owes(key blobKey) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if b := o.kept[key]; b != nil {
-		for _, to := range b.parcels {
-			if to == origin {
-				return true
-			}
+	return o.kept[key] != nil && len(o.kept[key].parcels) > 0
+}
+
+// keepsCopy reports whether the ledger has a copy of another origin's job, after every write so far.
+func (o *outbox) keepsCopy(id job.ID) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.copies[id]
+}
+
+// removeJob removes the blobs of a job that the ledger no longer has, except those
+// that its tasks on this node have yet to deliver, or may be about to report.
+func (o *outbox) removeJob(id job.ID) error {
+	o.disk.Lock()
+	defer o.disk.Unlock()
+	hashes, err := o.blobs.Hashes(id)
+	if err != nil {
+		return err
+	}
+	o.mu.Lock()
+	needed := o.copies[id]
+	for _, work := range o.slots {
+		needed = needed || work.job == id
+	}
+	for _, hash := range hashes {
+		needed = needed || o.kept[blobKey{id, hash}] != nil
+	}
+	for _, hash := range hashes {
+		if key := (blobKey{id, hash}); needed && o.kept[key] == nil {
+			o.keep(key).reported = time.Now()
+			o.review(key, o.kept[key])
 		}
 	}
-	return false
+	o.mu.Unlock()
+	if needed {
+		return nil
+	}
+	return o.blobs.RemoveJob(id)
 }
 
 // undelivered returns the bytes that parcels name.
@@ -281,8 +320,10 @@ func (o *outbox) sweep(now time.Time) (waiting bool) {
 		o.disk.Lock()
 		if !o.forget(key, now) {
 			waiting = true
-		} else if err := o.blobs.Remove(key.job, key.hash); err != nil {
-			o.log.Warn("cannot remove delivered output", "job", key.job, "error", err)
+		} else if !o.keepsCopy(key.job) {
+			if err := o.blobs.Remove(key.job, key.hash); err != nil {
+				o.log.Warn("cannot remove delivered output", "job", key.job, "error", err)
+			}
 		}
 		o.disk.Unlock()
 	}

@@ -71,6 +71,21 @@ func TestABlobGoesWithItsLastParcel(t *testing.T) {
 	equal(t, "kept for an own job", stocked(t).survives(time.Hour, core.PutParcel{Parcel: own}, core.DropParcel{Parcel: own}), true)
 }
 
+func TestACopyAndAParcelEachKeepABlob(t *testing.T) {
+	parcel, keep := parcelFor("origin", 1), core.PutJob{Manifest: &job.Manifest{ID: "j"}}
+	o := stocked(t)
+	equal(t, "kept for the copy", o.survives(time.Hour, core.PutParcel{Parcel: parcel}, keep, core.DropParcel{Parcel: parcel}), true)
+	o.survives(0, core.DropJob{Job: "j"})
+	check(t, o.removeJob("j"))
+	equal(t, "kept after the copy", o.survives(0), false)
+
+	o = stocked(t)
+	o.survives(0, keep, core.PutParcel{Parcel: parcel}, core.DropJob{Job: "j"})
+	check(t, o.removeJob("j"))
+	equal(t, "kept for the parcel", o.survives(time.Hour), true)
+	equal(t, "kept after the parcel", o.survives(0, core.DropParcel{Parcel: parcel}), false)
+}
+
 func TestABlobIsKeptWhileAnotherTaskMayNameIt(t *testing.T) {
 	o, parcel := stocked(t), parcelFor("origin", 1)
 	m := &job.Manifest{ID: "j", Origin: parcel.Origin}
@@ -87,14 +102,13 @@ func TestABlobIsKeptWhileAnotherTaskMayNameIt(t *testing.T) {
 	equal(t, "a task whose blob is gone", report(), job.Lost)
 }
 
-func TestOnlyTheOriginGetsABlobAndOnlyTheRightOne(t *testing.T) {
+func TestOnlyAnOwedBlobIsSentAndOnlyTheRightOne(t *testing.T) {
 	o := stocked(t)
-	o.put(parcelFor("origin", 1))
-	fetches := func(peer overlay.ID, id job.ID, b core.Blob) bool {
+	fetches := func(id job.ID, b core.Blob) bool {
 		store, err := blob.Open(t.TempDir())
 		check(t, err)
 		near, far := net.Pipe()
-		go func() { _, _ = o.serve(peer, far), far.Close() }()
+		go func() { _, _ = o.serve(far, o.owes), far.Close() }()
 		_, err = pullOutputs(store, id, []core.Blob{b}, func(request transfer.Request, take taker) error {
 			return transfer.Download(near, request, take)
 		})
@@ -102,29 +116,29 @@ func TestOnlyTheOriginGetsABlobAndOnlyTheRightOne(t *testing.T) {
 		equal(t, "stored without an error", store.Has(id, b.Hash), err == nil)
 		return err == nil
 	}
-	equal(t, "the origin", fetches("origin", "j", printed), true)
-	equal(t, "another node", fetches("other", "j", printed), false)
-	equal(t, "another job", fetches("origin", "k", printed), false)
-	equal(t, "another size", fetches("origin", "j", core.Blob{Hash: printed.Hash, Size: 3}), false)
+	equal(t, "with no parcel", fetches("j", printed), false)
+	o.put(parcelFor("origin", 1))
+	equal(t, "with one", fetches("j", printed), true)
+	equal(t, "another job", fetches("k", printed), false)
+	equal(t, "another size", fetches("j", core.Blob{Hash: printed.Hash, Size: 3}), false)
 
 	file, err := o.blobs.Open("j", printed.Hash)
 	check(t, err)
 	check(t, file.Close())
 	check(t, os.Remove(file.Name()))
 	check(t, os.WriteFile(file.Name(), []byte(strings.ToUpper(printedText)), 0o600))
-	equal(t, "altered content", fetches("origin", "j", printed), false)
+	equal(t, "altered content", fetches("j", printed), false)
 }
 
 func FuzzServe(f *testing.F) {
 	o := stocked(f)
-	o.put(parcelFor("origin", 1))
 	f.Add(append(append([]byte("\x01j\x01"), printed.Hash[:]...), 0))
 	f.Fuzz(func(t *testing.T, request []byte) {
 		var answer bytes.Buffer
-		_ = o.serve("other", struct {
+		_ = o.serve(struct {
 			io.Reader
 			io.Writer
-		}{bytes.NewReader(request), &answer})
-		equal(t, "sent to another node", strings.Contains(answer.String(), printedText), false)
+		}{bytes.NewReader(request), &answer}, o.owes)
+		equal(t, "sent with no parcel", strings.Contains(answer.String(), printedText), false)
 	})
 }

@@ -38,6 +38,9 @@ func (h peerHandler) Received(from overlay.ID, role overlay.Role, frame []byte) 
 		case <-h.n.life.Done():
 		}
 	}
+	if c, ok := message.(*core.Copy); ok {
+		h.n.screen(c)
+	}
 	h.n.post(core.Received{From: from, Role: role, Message: message})
 }
 

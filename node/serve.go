@@ -36,7 +36,9 @@ func (n *node) serveStream(peer overlay.ID, role overlay.Role, stream io.ReadWri
 	}
 	switch purpose(first[0]) {
 	case forOutputs:
-		return n.outbox.serve(peer, stream)
+		return n.outbox.serve(stream, n.mayFetch(peer, role))
+	case forJobs:
+		return n.serveCall(peer, stream)
 	case forInputs:
 		return answerRequest(stream, func(request transfer.Request, out *transfer.Sender) error { return n.sendInputs(role, request, out) })
 	case forCheckpoints:
@@ -62,11 +64,26 @@ func answerRequest(stream io.ReadWriter, send func(transfer.Request, *transfer.S
 	return errors.Join(err, out.Close(refusal))
 }
 
-// serve sends only the blobs that are owed to the peer.
-func (o *outbox) serve(peer overlay.ID, stream io.ReadWriter) error {
+// mayFetch returns the test of which blobs a peer gets. An undelivered output goes to any member that knows its
+// hash, because a keeper may have taken over since its parcel was made. A job's other copies get all of its blobs.
+func (n *node) mayFetch(peer overlay.ID, role overlay.Role) func(blobKey) bool {
+	var shares bool // a request is about one job
+	return func(key blobKey) bool {
+		if role < overlay.RoleMember {
+			return false
+		}
+		if shares || n.outbox.owes(key) {
+			return true
+		}
+		return n.do(n.life, func() { shares = n.core.SharesWith(key.job, peer) }) == nil && shares
+	}
+}
+
+// serve sends only the blobs that are allowed.
+func (o *outbox) serve(stream io.ReadWriter, allowed func(blobKey) bool) error {
 	return answerRequest(stream, func(request transfer.Request, out *transfer.Sender) error {
 		for _, w := range request.Wants {
-			if !o.owes(peer, blobKey{request.Job, w.Hash}) {
+			if !allowed(blobKey{request.Job, w.Hash}) {
 				return transfer.Refusal("no result for you names that output")
 			}
 			if err := o.send(out, request.Job, w); err != nil {

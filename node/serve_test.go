@@ -27,19 +27,25 @@ func (deaf) Received(overlay.ID, overlay.Role, []byte)             {}
 func (deaf) Heard(overlay.ID, overlay.Role, overlay.Group, []byte) {}
 func (deaf) Bulk(overlay.ID, overlay.Role, io.ReadWriteCloser)     {}
 
-// asker joins p's grid in a role, and returns a function that reports whether p sends it some content.
-func (p *peer) asker(role overlay.Role) func(id string, why purpose, h job.Hash) bool {
+// guest joins p's grid with only what it takes to open streams, and returns p's address too.
+func (p *peer) guest(terms api.Terms) (*node, overlay.Contact) {
 	t := p.t
 	identity, err := trust.Open(t.TempDir())
 	check(t, err)
 	network, err := p2p.Listen(p2p.Config{Identity: identity, Listen: []string{"/ip4/127.0.0.1/tcp/0"}, Log: hclog.NewNullLogger(), Handler: deaf{}})
 	check(t, err)
 	t.Cleanup(func() { check(t, network.Close()) })
-	token, err := p.Invite(p.ctx, api.Terms{Role: role})
+	token, err := p.Invite(p.ctx, terms)
 	check(t, err)
 	inviter, err := network.Redeem(p.ctx, token)
 	check(t, err)
-	n := &node{network: network}
+	return &node{network: network, identity: identity}, inviter
+}
+
+// asker returns a function that reports whether p sends some content to a node of that role.
+func (p *peer) asker(role overlay.Role) func(id string, why purpose, h job.Hash) bool {
+	t := p.t
+	n, inviter := p.guest(api.Terms{Role: role})
 	return func(id string, why purpose, h job.Hash) bool {
 		t.Helper()
 		request := transfer.Request{Job: job.ID(id), Wants: []transfer.Want{{Hash: h}}}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"os"
@@ -28,30 +29,26 @@ func (n *node) newServer() *http.Server {
 	mux := http.NewServeMux()
 	mux.HandleFunc(string(api.RouteDown), n.down)
 	mux.Handle(string(api.RouteInfo), n.guarded(answer(n.describe)))
-	for route, h := range map[api.Route]handler{
-		api.RouteReach:     answer(n.reach),
-		api.RouteWelcome:   answer(n.welcome),
-		api.RouteWish:      answer(n.takeWish),
-		api.RouteNodes:     answer(n.nodes),
-		api.RouteInvite:    answer(n.invite),
-		api.RouteOrder:     answer(n.order),
-		api.RouteLeave:     n.leave,
-		api.RouteSubmit:    answer(n.submit),
-		api.RouteJobs:      answer(n.jobs),
-		api.RouteStatus:    answer(n.status),
-		api.RouteWhy:       answer(n.why),
-		api.RouteCancel:    answer(n.cancel),
-		api.RouteRetry:     answer(n.retry),
-		api.RouteCollected: answer(n.collected),
-		api.RouteRemove:    answer(n.remove),
-		api.RouteOffer:     n.takeOffer,
-		api.RouteUpload:    n.takeUpload,
-		api.RouteCatalog:   n.sendCatalog,
-		api.RouteSpec:      n.spec,
-		api.RouteBlob:      n.blob,
-		api.RouteTasks:     n.streamed(n.tasks),
-		api.RouteWatch:     n.streamed(n.watch),
-	} {
+	routes := map[api.Route]handler{
+		api.RouteReach:   answer(n.reach),
+		api.RouteWelcome: answer(n.welcome),
+		api.RouteWish:    answer(n.takeWish),
+		api.RouteNodes:   answer(n.nodes),
+		api.RouteInvite:  answer(n.invite),
+		api.RouteOrder:   answer(n.order),
+		api.RouteLeave:   n.leave,
+		api.RouteSubmit:  answer(n.submit),
+		api.RouteJobs:    answer(n.jobs),
+		api.RouteSafety:  n.atOrigin(answer(n.safety)),
+		api.RouteRetry:   n.atOrigin(answer(n.retry)),
+		api.RouteOffer:   n.takeOffer,
+		api.RouteUpload:  n.takeUpload,
+		api.RouteCatalog: n.atOrigin(n.sendCatalog),
+	}
+	for route, h := range n.jobRoutes() {
+		routes[route] = n.forwarding(route, h)
+	}
+	for route, h := range routes {
 		mux.Handle(string(route), n.guarded(func(w http.ResponseWriter, r *http.Request) error {
 			if err := n.awaitReady(r.Context(), startupWait); err != nil {
 				return err
@@ -62,8 +59,12 @@ func (n *node) newServer() *http.Server {
 	return &http.Server{
 		Handler:   mux,
 		ConnState: n.clients.track,
-		ErrorLog:  n.Log.Named("api").StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Error}),
+		ErrorLog:  n.apiLog(),
 	}
+}
+
+func (n *node) apiLog() *log.Logger {
+	return n.Log.Named("api").StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Error})
 }
 
 func (n *node) awaitReady(ctx context.Context, limit time.Duration) error {

@@ -14,32 +14,21 @@ import (
 	"github.com/grovegrid/grove/node/ledger"
 )
 
-func (n *node) jobs(r *http.Request) ([]api.Status, error) {
-	summaries, err := n.ledger.Summaries()
-	if err != nil {
-		return nil, err
-	}
-	list := make([]api.Status, len(summaries))
-	for k, s := range summaries {
-		if list[k], err = n.statusOf(r.Context(), s); err != nil {
-			return nil, err
-		}
-	}
-	return list, nil
-}
-
 func (n *node) status(r *http.Request) (api.Status, error) {
 	s, err := n.find(r)
 	if err != nil {
 		return api.Status{}, err
 	}
 	status, _, err := n.explained(r.Context(), s)
+	if err == nil {
+		n.name(r.Context(), &status, s)
+	}
 	return status, err
 }
 
 func (n *node) statusOf(ctx context.Context, s *ledger.Summary) (api.Status, error) {
 	o, err := n.outlookOf(ctx, s)
-	return newStatus(s, o), err
+	return n.newStatus(ctx, s, o), err
 }
 
 func newProgress(s *ledger.Summary, o outlook) api.Progress {
@@ -65,11 +54,21 @@ func newProgress(s *ledger.Summary, o outlook) api.Progress {
 	return p
 }
 
-func newStatus(s *ledger.Summary, o outlook) api.Status {
+func (n *node) newStatus(ctx context.Context, s *ledger.Summary, o outlook) api.Status {
 	status := api.Status{
 		ID: s.ID, Progress: newProgress(s, o), Name: s.Name, Command: s.Command,
 		Submitted: s.Submitted, Finished: s.Finished, RunSeconds: s.RunSeconds, CPUSeconds: s.CPUSeconds,
-		Collected: s.Collected, Held: s.Held && !s.Done, Reason: reasonOf(s), Nodes: []api.Share{}, Clusters: []api.Share{},
+		Collected: s.Collected(), Held: s.Held && !s.Done, Reason: reasonOf(s), Nodes: []api.Share{}, Clusters: []api.Share{},
+		Safe: s.Safe, User: n.userOf(s), Origin: api.Holder{ID: n.self.ID}, Keepers: []api.Holder{},
+	}
+	if s.Copy {
+		status.Origin.ID = s.Origin.ID
+	}
+	if status.Remote = n.callerOf(ctx).ID != status.Origin.ID; o.unsettled {
+		status.Safe = o.safety.Safe
+	}
+	for _, k := range s.Keepers {
+		status.Keepers = append(status.Keepers, api.Holder{ID: k.ID})
 	}
 	for k, share := range s.Shares {
 		site, cluster := share.Cluster.Names()

@@ -17,6 +17,7 @@ import (
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/pack"
 	"github.com/grovegrid/grove/node/runner"
+	"github.com/grovegrid/grove/overlay"
 )
 
 // stock is the inputs of one revision of a job, for as long as the node has a part in it.
@@ -25,6 +26,8 @@ type stock struct {
 	hold     *content.Hold   // on its parts
 	ctx      context.Context // of its fetches
 	end      context.CancelFunc
+	// coordinator is where its tasks' own inputs last came from.
+	coordinator atomic.Pointer[overlay.Contact]
 
 	// reader keeps a bundle open from one of a task's files to the next.
 	reader  *content.Reader
@@ -98,6 +101,7 @@ func (t *stocks) of(m *job.Manifest) *stock {
 		}
 	}
 	s := &stock{manifest: m, hold: t.store.Hold(), reader: t.store.Reader()}
+	s.coordinator.Store(&m.Origin)
 	s.ctx, s.end = context.WithCancel(t.life)
 	t.jobs[m.ID] = append(t.jobs[m.ID], s)
 	return s
@@ -172,10 +176,10 @@ func (n *node) tendFiles() {
 	}
 }
 
-// taskInputs lists a task's inputs for the runner. What the cache lacks comes from the origin first.
+// taskInputs lists a task's inputs for the runner. What the cache lacks comes from the coordinator first.
 func (n *node) taskInputs(m *job.Manifest, task job.Index) ([]runner.Input, error) {
 	s := n.stocks.of(m)
-	g := n.gather(s.ctx, m, m.Origin)
+	g := n.gather(s.ctx, m, *s.coordinator.Load())
 	defer g.hold.Release()
 	files, err := g.catalog(s)
 	if err != nil {
@@ -183,7 +187,7 @@ func (n *node) taskInputs(m *job.Manifest, task job.Index) ([]runner.Input, erro
 	}
 	entries := files.Task(task)
 	contents := catalog.Contents(entries)
-	if need := sizeOf(contents); need > n.content.Limit() && m.Origin.ID != n.self.ID {
+	if need := sizeOf(contents); need > n.content.Limit() && m.Origin.ID != n.self.ID && !n.outbox.keepsCopy(m.ID) {
 		return nil, cacheError{need, n.content.Limit()}
 	}
 	inputs := make([]runner.Input, len(entries))
@@ -209,7 +213,7 @@ func (n *node) openInput(m *job.Manifest, in runner.Input) (io.ReadCloser, error
 	if file, err := s.open(in.Hash); !errors.Is(err, content.ErrMissing) {
 		return file, err
 	}
-	g := n.gather(s.ctx, m, m.Origin)
+	g := n.gather(s.ctx, m, *s.coordinator.Load())
 	defer g.hold.Release()
 	if err := g.obtain([]catalog.Content{{Hash: in.Hash, Size: in.Size}}); err != nil {
 		return nil, err

@@ -20,6 +20,7 @@ const (
 	forInputs
 	forGang
 	forCheckpoints
+	forJobs
 )
 
 const (

@@ -34,7 +34,7 @@ type upload struct {
 	expiry *time.Timer
 }
 
-// keepName names the hold on the inputs of one of the node's own jobs.
+// keepName names the hold on the inputs of a job in the ledger.
 func keepName(id job.ID) string { return "job " + string(id) }
 
 // openContent opens the store of inputs, and lets go of those whose job is gone.
@@ -221,14 +221,19 @@ func (n *node) adopt(m *job.Manifest, files *catalog.Catalog) error {
 	if m.Inputs = (job.Inputs{}); len(files.Entries()) == 0 {
 		return nil
 	}
-	keep := n.content.Keep(keepName(m.ID))
+	m.Inputs = files.Inputs(m.Total())
+	return n.keepFiles(m.ID, files)
+}
+
+// keepFiles makes files, whose content is in the store, durable as a job's.
+func (n *node) keepFiles(id job.ID, files *catalog.Catalog) error {
+	keep := n.content.Keep(keepName(id))
 	if err := putCatalog(keep, files); err != nil {
 		return refuseInputs(err)
 	}
 	if len(keep.Add(files.All())) > 0 {
 		return errNotUploaded
 	}
-	m.Inputs = files.Inputs(m.Total())
 	return keep.Save()
 }
 

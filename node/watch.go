@@ -13,8 +13,14 @@ import (
 	"github.com/grovegrid/grove/node/wire"
 )
 
-// progressEvery is how often a watch looks for progress that no commit announces.
-const progressEvery = 200 * time.Millisecond
+const (
+	// progressEvery is how often a watch looks for progress that no commit announces.
+	progressEvery = 200 * time.Millisecond
+	// reassureEvery is the longest that a watch is silent, so that a node that relays it can tell it from a dead one.
+	reassureEvery = peerSilence / 4
+	// followerWatch is how long a watch stays with a copy that does not lead, and may have been left behind.
+	followerWatch = 5 * time.Second
+)
 
 // watch streams a job's results from the ledger. It holds no transaction and no
 // lock while it sends, so a slow reader delays only itself.
@@ -27,6 +33,9 @@ func (n *node) watch(r *http.Request, send func(api.Frame) error) error {
 	if err != nil {
 		return err
 	}
+	if watch.From.Copy != "" && watch.From.Copy != n.self.ID {
+		watch.From.Arrival = 0
+	}
 	query := ledger.Query{
 		Arrival: watch.From.Arrival, ByIndex: watch.Order == api.ByIndex,
 		After: watch.From.Index, Through: watch.Through, Gapless: watch.Follow,
@@ -34,10 +43,13 @@ func (n *node) watch(r *http.Request, send func(api.Frame) error) error {
 	tick := time.NewTicker(progressEvery)
 	defer tick.Stop()
 	var shown api.Progress
+	began, sent := time.Now(), time.Now()
 	for {
 		committed := n.ledger.Changed()
 		page, err := n.ledger.Read(s.ID, query)
-		if err != nil {
+		if s.Copy && errors.As(err, new(*ledger.UnknownJobError)) {
+			panic(http.ErrAbortHandler) // the client asks again, and reaches the keeper that replaced this one
+		} else if err != nil {
 			return err
 		}
 		o, err := n.outlookOf(r.Context(), page.Summary)
@@ -47,20 +59,23 @@ func (n *node) watch(r *http.Request, send func(api.Frame) error) error {
 		query = page.Next
 		frame := api.Frame{
 			Job: s.ID, Progress: newProgress(page.Summary, o),
-			Cursor: api.Cursor{Arrival: query.Arrival, Index: query.After},
+			Cursor: api.Cursor{Arrival: query.Arrival, Index: query.After, Copy: n.self.ID},
 			Last:   !page.More && (page.Summary.Done || !watch.Follow || (query.Through != 0 && query.After >= query.Through)),
 		}
-		if frame.Last || len(page.Results) > 0 || frame.Progress != shown {
+		if frame.Last || len(page.Results) > 0 || frame.Progress != shown || time.Since(sent) >= reassureEvery {
 			if frame.Body, err = wire.MarshalResults(page.Results); err != nil {
 				return err
 			}
 			if err := send(frame); err != nil || frame.Last {
 				return err
 			}
-			shown = frame.Progress
+			shown, sent = frame.Progress, time.Now()
 		}
 		if page.More {
 			continue
+		}
+		if s.Copy && page.Summary.Term.Coordinator != n.self.ID && time.Since(began) > followerWatch {
+			panic(http.ErrAbortHandler)
 		}
 		select {
 		case <-committed:
@@ -121,7 +136,7 @@ func (n *node) blob(w http.ResponseWriter, r *http.Request) error {
 	}
 	file, err := n.blobs.Open(s.ID, hash)
 	if errors.Is(err, fs.ErrNotExist) {
-		return api.Errorf(api.Failed, "the output %x of job %s is missing from %s", hash[:6], s.ID, n.Home.Dir)
+		return api.Errorf(api.Missing, "the output %x of job %s is missing from %s on node %s", hash[:6], s.ID, n.Home.Dir, n.info.Name)
 	}
 	if err != nil {
 		return err

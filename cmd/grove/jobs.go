@@ -17,26 +17,36 @@ func (o *listOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.json, "json", false, "print JSON")
 }
 
+type jobsOptions struct {
+	listOptions
+	all bool
+}
+
 func newJobsCommand(g *globals) *cobra.Command {
-	var o listOptions
+	var o jobsOptions
 	cmd := &cobra.Command{
 		Use:   "jobs",
-		Short: "List the jobs that were submitted on this node",
+		Short: "List your jobs, on whichever of your nodes they were submitted",
 		Example: `  grove jobs
   grove jobs --json | jq -r '.[] | select(.state == "failed").id'`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runJobs(cmd.Context(), g, o) },
 	}
 	o.addFlags(cmd)
+	cmd.Flags().BoolVar(&o.all, "all", false, "list every user's jobs (admins only)")
 	return cmd
 }
 
-func runJobs(ctx context.Context, g *globals, o listOptions) error {
+func runJobs(ctx context.Context, g *globals, o jobsOptions) error {
 	s, err := g.connect(ctx)
 	if err != nil {
 		return err
 	}
-	jobs, err := s.Jobs(ctx)
+	list := s.Jobs
+	if o.all {
+		list = s.AllJobs
+	}
+	jobs, err := list(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -46,5 +56,5 @@ func runJobs(ctx context.Context, g *globals, o listOptions) error {
 		notef("No jobs. Try: %s run -- echo hello ::: a b c", s.command)
 		return nil
 	}
-	return show.Jobs(os.Stdout, jobs)
+	return show.Jobs(os.Stdout, jobs, o.all)
 }

@@ -53,6 +53,9 @@ func runRetry(ctx context.Context, g *globals, o retryOptions, ref string) error
 	if err != nil {
 		return err
 	}
+	if before.Remote {
+		return exit.Usagef("job %s was submitted on node %s, and can be retried only there", before.ID, show.Harmless(show.Holder(before.Origin)))
+	}
 	options, err := o.output.delivering(s, before, spec)
 	if err != nil {
 		return err

@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/grovegrid/grove/cmd/grove/internal/follow"
 	"github.com/grovegrid/grove/cmd/grove/internal/outputs"
 	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/client"
 	"github.com/grovegrid/grove/node/job"
 )
 
@@ -42,9 +44,16 @@ func (o outputOptions) following(s session, id job.ID, spec *job.Spec) follow.Op
 	return follow.Options{Home: s.home, Command: s.command, Job: id, Spec: spec, Watch: watch, Tag: o.tag}
 }
 
-// delivering is following, and also writes the -o files where the job was submitted.
+// delivering is following, and also writes the -o files where the job was submitted or, if
+// that was on another node, under the current directory.
 func (o outputOptions) delivering(s session, status api.Status, spec *job.Spec) (options follow.Options, err error) {
 	target := outputs.Options{Dir: spec.Delivery.Dir, Home: s.home.Dir, Overwrite: o.overwrite || spec.Delivery.Overwrite}
+	if status.Remote {
+		if target.Dir, err = os.Getwd(); err != nil {
+			return options, err
+		}
+		target.Overwrite = o.overwrite // the submitter's was about another folder
+	}
 	options = o.following(s, status.ID, spec)
 	if status.Collected && !o.overwrite {
 		options.Delivered = job.Span(1, job.Index(status.Total))
@@ -87,7 +96,7 @@ func runRun(ctx context.Context, g *globals, o runOptions) error {
 	if o.job.dryRun {
 		return o.job.list(ctx, g)
 	}
-	s, id, spec, err := o.job.submit(ctx, g)
+	s, id, spec, err := o.job.submit(ctx, g, (*client.Client).SubmitAttached)
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,8 @@ func newSubmitCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "submit [flags] -- COMMAND [ARG...] [::: VALUE...]...",
 		Short: "Submit a job and print its ID",
-		Long:  "Submit a job and print its ID, without waiting for it. wait writes its -o files.\n\n" + jobHelp,
+		Long: "Submit a job and print its ID, without waiting for it. wait writes its -o files.\n" +
+			"It waits up to 2 s for other members to keep a copy, and says so if none does.\n\n" + jobHelp,
 		Example: `  grove submit --name sweep --array 1-1000 -- ./simulate --seed {}
   grove wait sweep
 
@@ -44,12 +45,20 @@ func runSubmit(ctx context.Context, g *globals, o jobOptions) error {
 	if o.dryRun {
 		return o.list(ctx, g)
 	}
-	_, id, _, err := o.submit(ctx, g)
+	s, id, _, err := o.submit(ctx, g, (*client.Client).Submit)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Println(id)
-	return err
+	if _, err := fmt.Println(id); err != nil {
+		return err
+	}
+	// The job is accepted whatever the answer, so none is an error.
+	if safety, err := s.Safety(ctx, id); err != nil {
+		hint(fmt.Sprintf("job %s may not be safe yet: %v", id, err))
+	} else if !safety.Safe {
+		hint(fmt.Sprintf("job %s is not safe from the loss of this node: %s", id, safety.Reason))
+	}
+	return nil
 }
 
 // prepare checks the job and reads its inputs. It reaches for no node, so that bad input starts none.
@@ -99,7 +108,9 @@ func hint(notes ...string) {
 	}
 }
 
-func (o *jobOptions) submit(ctx context.Context, g *globals) (s session, id job.ID, spec *job.Spec, err error) {
+type submitter func(*client.Client, context.Context, *job.Spec) (job.ID, error)
+
+func (o *jobOptions) submit(ctx context.Context, g *globals, send submitter) (s session, id job.ID, spec *job.Spec, err error) {
 	spec, in, err := o.prepare(ctx, g, inputs.Hashed)
 	if err != nil {
 		return s, "", nil, err
@@ -115,7 +126,7 @@ func (o *jobOptions) submit(ctx context.Context, g *globals) (s session, id job.
 		return s, "", nil, err
 	}
 	// An interruption now would leave a job whose ID nobody knows.
-	id, err = s.Submit(context.WithoutCancel(ctx), spec)
+	id, err = send(s.Client, context.WithoutCancel(ctx), spec)
 	if errors.Is(err, client.ErrDisconnected) {
 		err = fmt.Errorf("%w while submitting: see whether `%s jobs` lists the job before you submit it again", err, s.command)
 	}

@@ -16,7 +16,8 @@ func newWaitCommand(g *globals) *cobra.Command {
 		Use:   "wait JOB",
 		Short: "Wait for a job, and print its output and summary",
 		Long: `Wait for a job, print its output and its summary, and exit as run would.
-Its -o files are written in the folder that it was submitted from.
+Its -o files are written in the folder that it was submitted from or, on another
+node, under the current directory.
 Ctrl-C stops the waiting, not the job.`,
 		Example: `  grove wait last
   grove wait --keep-order sweep > results.txt`,

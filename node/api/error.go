@@ -14,6 +14,10 @@ const (
 	NotFound Kind = "not_found" // it names no job
 	Refused  Kind = "refused"   // the node's role or state does not allow it
 	Failed   Kind = "failed"    // the node tried and could not
+	// Unreachable says that no node with a copy of the job answers now.
+	Unreachable Kind = "unreachable"
+	// Missing says that this copy of the job lacks an output. Its task may have run again.
+	Missing Kind = "missing"
 )
 
 // Error is a node's answer to a request that it did not carry out.

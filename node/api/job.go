@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
 )
 
 // State is how far a job or a task has come.
@@ -42,7 +43,12 @@ type Status struct {
 	Progress
 	// Safe means that the job would outlive its origin.
 	Safe bool   `json:"safe"`
-	Name string `json:"name"`
+	User string `json:"user"`
+	// Remote says that the job was submitted on another node than the one that was asked.
+	Remote  bool     `json:"remote"`
+	Origin  Holder   `json:"origin"`
+	Keepers []Holder `json:"keepers"` // never null
+	Name    string   `json:"name"`
 	// Command is for showing: a very long one is cut short.
 	Command    []string  `json:"command"`
 	Submitted  time.Time `json:"submitted"`
@@ -63,6 +69,19 @@ type Status struct {
 	// Only RouteStatus and RouteWhy give these, and only once they are known.
 	Estimate  *Estimate  `json:"estimate,omitempty"`
 	Behaviour *Behaviour `json:"behaviour,omitempty"`
+}
+
+// Holder is a node that has a copy of a job.
+type Holder struct {
+	ID overlay.ID `json:"id"`
+	// Name is given by RouteStatus alone, and only if the node could be asked.
+	Name string `json:"name,omitempty"`
+}
+
+// Safety answers RouteSafety.
+type Safety struct {
+	Safe   bool   `json:"safe"`
+	Reason string `json:"reason,omitempty"` // for people: why it is not
 }
 
 // Share is how many of a job's results came from one node or cluster.

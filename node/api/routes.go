@@ -14,8 +14,9 @@ const Version = 1
 // Route is an HTTP method and a path, as http.ServeMux takes them.
 type Route string
 
-// The routes. Those about one job take ParamJob. RouteInfo and RouteDown never
-// change, so that a command can name and stop a node of any version.
+// The routes. Those about one job take ParamJob, and are passed on to a node that
+// has it. RouteInfo and RouteDown never change,
+// so that a command can name and stop a node of any version.
 const (
 	RouteInfo   Route = "GET /info"    // Info
 	RouteDown   Route = "POST /down"   // an empty body, which ends when the home is free
@@ -34,8 +35,9 @@ const (
 	RouteOffer  Route = "POST /inputs"
 	RouteUpload Route = "PUT /inputs"
 
-	RouteSubmit    Route = "POST /jobs"          // a binary Spec in, Submitted out
-	RouteJobs      Route = "GET /jobs"           // []Status, oldest first
+	RouteSubmit    Route = "POST /jobs"          // a binary Spec in, Submitted out; takes ParamAttached
+	RouteJobs      Route = "GET /jobs"           // []Status of the node's user, oldest first; takes ParamAll
+	RouteSafety    Route = "GET /job/safety"     // Safety, once that is decided or after 2 s
 	RouteStatus    Route = "GET /job"            // Status
 	RouteWhy       Route = "GET /job/why"        // Why
 	RouteSpec      Route = "GET /job/spec"       // a binary Spec
@@ -51,9 +53,11 @@ const (
 
 // The query parameters.
 const (
-	ParamJob   = "job"   // an ID, a name, "last", or the start of an ID
-	ParamHash  = "hash"  // in hexadecimal
-	ParamForce = "force" // "true" or "false"
+	ParamJob      = "job"      // an ID, a name, "last", or the start of an ID
+	ParamHash     = "hash"     // in hexadecimal
+	ParamForce    = "force"    // "true" or "false"
+	ParamAll      = "all"      // "true" adds other users' jobs, for an admin
+	ParamAttached = "attached" // "true" if the submitter will read the results as they come
 )
 
 // MaxRequest is the most bytes that a request's body may have. It holds the largest

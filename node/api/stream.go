@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
 )
 
 // Order is the order in which a Watch gives results.
@@ -21,8 +22,11 @@ const (
 // Cursor is a place among a job's results. It stays good when the node restarts.
 // The zero Cursor is the start.
 type Cursor struct {
-	Arrival uint64    `json:"arrival"` // leave out results up to this one, as the origin stored them
-	Index   job.Index `json:"index"`   // by index only: leave out tasks up to this one
+	Arrival uint64 `json:"arrival"` // leave out results up to this one, as Copy stored them
+	// Copy is the node that gave the cursor. Any other starts again from its own first
+	// arrival, so that the reader must pass over the results that it has had.
+	Copy  overlay.ID `json:"copy,omitempty"`
+	Index job.Index  `json:"index"` // by index only: leave out tasks up to this one
 }
 
 // Watch asks for a job's results.

@@ -96,3 +96,17 @@ func (s *Store) Jobs() ([]job.ID, error) {
 	}
 	return ids, nil
 }
+
+// Hashes lists a job's blobs.
+func (s *Store) Hashes(j job.ID) (hashes []job.Hash, err error) {
+	entries, err := os.ReadDir(s.folder(j))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, e := range entries {
+		if h, err := hex.DecodeString(e.Name()); err == nil && len(h) == len(job.Hash{}) {
+			hashes = append(hashes, job.Hash(h))
+		}
+	}
+	return hashes, err
+}

@@ -18,15 +18,35 @@ func about(ref string) url.Values { return url.Values{api.ParamJob: {ref}} }
 
 // Submit returns the ID of a new job once the job is on disk.
 func (c *Client) Submit(ctx context.Context, spec *job.Spec) (job.ID, error) {
+	return c.submit(ctx, spec, nil)
+}
+
+// SubmitAttached is Submit for a caller that goes on to read the results as they come.
+// The job gets keepers only if it lasts.
+func (c *Client) SubmitAttached(ctx context.Context, spec *job.Spec) (job.ID, error) {
+	return c.submit(ctx, spec, url.Values{api.ParamAttached: {"true"}})
+}
+
+func (c *Client) submit(ctx context.Context, spec *job.Spec, query url.Values) (job.ID, error) {
 	body, err := wire.MarshalSpec(spec)
 	if err != nil {
 		return "", err
 	}
-	submitted, err := call[api.Submitted](ctx, c, api.RouteSubmit, nil, body)
+	submitted, err := call[api.Submitted](ctx, c, api.RouteSubmit, query, body)
 	return submitted.ID, err
 }
 
-// Jobs lists the jobs that were submitted on this node, oldest first.
+// Safety waits briefly for a job to be safe, and says why if it is not.
+func (c *Client) Safety(ctx context.Context, id job.ID) (api.Safety, error) {
+	return call[api.Safety](ctx, c, api.RouteSafety, about(string(id)), nil)
+}
+
+// AllJobs is like Jobs for every user. Only an admin's node answers it.
+func (c *Client) AllJobs(ctx context.Context) ([]api.Status, error) {
+	return call[[]api.Status](ctx, c, api.RouteJobs, url.Values{api.ParamAll: {"true"}}, nil)
+}
+
+// Jobs lists the jobs of this node's user, wherever they were submitted, oldest first.
 func (c *Client) Jobs(ctx context.Context) ([]api.Status, error) {
 	return call[[]api.Status](ctx, c, api.RouteJobs, nil, nil)
 }
@@ -115,7 +135,8 @@ type Update struct {
 
 // Watch calls fn with a job's results and progress: at least once, and a few
 // times a second while there is news. After ErrDisconnected, watch again from
-// the last Update's Cursor to get each result exactly once.
+// the last Update's Cursor to get each result once, unless another copy of the job
+// answers by then: see api.Cursor.
 func (c *Client) Watch(ctx context.Context, ref string, watch api.Watch, fn func(Update) error) error {
 	body, err := json.Marshal(watch)
 	if err != nil {

@@ -56,6 +56,6 @@ func (n *Node) stageStart(j *jobState, start Start, done func(Fetched)) {
 			done(e)
 			return
 		}
-		n.fetch(Fetch{Job: start.Job, From: j.origin, Blobs: packs}, done)
+		n.fetch(Fetch{Job: start.Job, From: j.origin, Blobs: packs, Resume: true}, done)
 	})
 }

@@ -90,7 +90,9 @@ type Fetch struct {
 	Ticket uint64
 	Job    *job.Manifest
 	From   overlay.Contact
-	Blobs  []Blob // outputs for a copy of the job, or checkpoints from its coordinator
+	Blobs  []Blob // outputs for a copy of the job
+	// Resume says that Blobs are checkpoints from the job's coordinator.
+	Resume bool
 	// Part is one of the job's, which From may itself still be fetching.
 	Part *job.Part
 	// Tasks asks for those of their inputs that are in no Part. The catalog is here.

@@ -45,6 +45,15 @@ func (s *Spec) InputShare(tasks int) balancer.Bytes {
 	return s.Inputs.Own + balancer.Bytes(shared/float64(tasks))
 }
 
+// InputSize returns about how much input all the tasks have together.
+func (s *Spec) InputSize() balancer.Bytes {
+	size := s.Inputs.Own * balancer.Bytes(s.Total())
+	for _, p := range s.Inputs.Parts {
+		size += p.Size
+	}
+	return size
+}
+
 // Delivery is how a job's files relate to its submitter's folder.
 type Delivery struct {
 	Dir       string   // absolute: where the job was submitted

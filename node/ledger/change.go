@@ -10,10 +10,12 @@ import (
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/wire"
+	"github.com/grovegrid/grove/overlay"
 )
 
 // change is one write transaction.
 type change struct {
+	self  overlay.ID
 	tx    *bolt.Tx
 	jobs  map[job.ID]*openJob
 	ended bool // some job ended, or was removed
@@ -78,6 +80,14 @@ func (c *change) write(w core.Write) error {
 		return c.edit(w.Job, func(j *openJob) error { return j.putTries(w.Tries...) })
 	case core.PutInsight:
 		return c.edit(w.Job, func(j *openJob) error { return put(j.root, keyInsight, w.Insight, wire.MarshalInsight) })
+	case core.DropJob:
+		return c.remove(w.Job)
+	case core.PutCollected:
+		return c.collect(w.Job)
+	case core.PutFarewell:
+		return put(c.tx.Bucket(bucketFarewells), farewellKey(w.Farewell), w.Farewell, wire.MarshalFarewell)
+	case core.DropFarewell:
+		return c.tx.Bucket(bucketFarewells).Delete(farewellKey(w.Farewell))
 	case core.PutParcel:
 		return put(c.tx.Bucket(bucketParcels), []byte(parcelKey(w.Parcel.Batch)), w.Parcel, wire.MarshalParcel)
 	case core.DropParcel:
@@ -109,7 +119,7 @@ func (c *change) putJob(m *job.Manifest) error {
 		order.Put(serialKey(serial), []byte(m.ID)),
 		put(root.Bucket(bucketManifest), keyManifest, m, wire.MarshalManifest),
 		put(root, keyState, core.State{}, wire.MarshalState),
-		put(root, keySummary, summarize(m, serial), toJSON))
+		put(root, keySummary, summarize(m, serial, m.Origin.ID != c.self), toJSON))
 }
 
 func (c *change) remove(id job.ID) error {
@@ -122,27 +132,44 @@ func (c *change) remove(id job.ID) error {
 	})
 }
 
+// collect marks a job that has ended. A copy may hear of the collection before it
+// has heard of the end.
+func (c *change) collect(id job.ID) error {
+	return c.edit(id, func(j *openJob) error {
+		if s := j.summary; s.Done || s.Copy {
+			s.CollectedAt = time.Now()
+		}
+		return nil
+	})
+}
+
 func (j *openJob) revise(m *job.Manifest) error {
 	s := j.summary
 	if m.Revision <= s.Revision {
 		return nil
 	}
 	s.Revision, s.Held, s.Reason = m.Revision, m.Held, ""
+	s.Bytes += m.InputSize() // those of earlier revisions stay
 	return put(j.root.Bucket(bucketManifest), keyManifest, m, wire.MarshalManifest)
 }
 
 func (j *openJob) putState(state core.State) error {
 	s := j.summary
+	if state.Generation != s.Term.Generation {
+		s.CollectedAt = time.Time{}
+	}
 	switch {
 	case !state.Done:
-		s.Finished, s.Collected = time.Time{}, false
+		s.Finished = time.Time{}
 	case !s.Done:
 		s.Finished = time.Now()
 	}
 	if s.Done && !state.Done {
 		s.Reason = ""
 	}
-	s.Done = state.Done
+	s.Done, s.Settled, s.Keepers = state.Done, state.Settled, state.Keepers
+	s.Term = job.Term{Generation: state.Generation, Epoch: state.Epoch, Coordinator: state.Coordinator.ID}
+	s.Safe = state.Safe || (s.Copy && state.Settled)
 	return put(j.root, keyState, state, wire.MarshalState)
 }
 
@@ -155,7 +182,9 @@ func (j *openJob) putResults(results []job.Result) error {
 		}
 		j.summary.Arrivals++
 		j.summary.count(r, 1)
-		j.summary.Collected = false
+		if !j.summary.Copy {
+			j.summary.CollectedAt = time.Time{}
+		}
 		e := entry{arrival: j.summary.Arrivals, try: r.Attempt.Try, succeeded: r.Outcome == job.Succeeded}
 		err := errors.Join(
 			put(j.results, serialKey(e.arrival), *r, wire.MarshalResult),
@@ -178,9 +207,6 @@ func (j *openJob) reopen(tasks job.Set) error {
 		e, err := decode(key, record, unmarshalEntry)
 		if err != nil {
 			return err
-		}
-		if e.succeeded {
-			continue
 		}
 		r, err := get(j.results, serialKey(e.arrival), wire.UnmarshalResult)
 		if err != nil {

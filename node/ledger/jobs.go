@@ -1,8 +1,10 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"strings"
 
 	bolt "go.etcd.io/bbolt"
@@ -23,39 +25,54 @@ func (e *UnknownJobError) Error() string {
 	case len(e.Matches) > 1:
 		return fmt.Sprintf("%q starts the IDs of %d jobs, such as %s and %s: give more of it", e.Ref, len(e.Matches), e.Matches[0], e.Matches[1])
 	case e.Ref == job.Last:
-		return "there is no last job: this node has no jobs"
+		return "there is no last job: you have no jobs"
 	}
-	return fmt.Sprintf("no job %q on this node: `grove jobs` lists them", e.Ref)
+	return fmt.Sprintf("no job %q: `grove jobs` lists them", e.Ref)
 }
 
-// Find returns the job that ref names. It tries, in this order: a whole ID,
-// job.Last, the newest job of that name, and the start of exactly one ID.
+// Find returns the job that ref names, of those that were submitted on this node.
 func (l *Ledger) Find(ref string) (s *Summary, err error) {
 	err = l.view(func(tx *bolt.Tx) error {
-		if ref == "" {
-			return &UnknownJobError{}
-		}
-		if j, err := findJob(tx, job.ID(ref)); j != nil {
+		if j, err := findJob(tx, job.ID(ref)); err != nil || (j != nil && !j.summary.Copy) {
 			s = j.summary
 			return err
 		}
-		var matches []string
-		c := tx.Bucket(bucketOrder).Cursor()
-		for _, id := c.Last(); id != nil; _, id = c.Prev() {
-			if s, err = listed(tx, id); err != nil || ref == job.Last || s.Name == ref {
-				return err
+		var damaged error
+		id, err := Resolve(ref, func(yield func(job.ID, string) bool) {
+			c := tx.Bucket(bucketOrder).Cursor()
+			for _, id := c.Last(); id != nil; _, id = c.Prev() {
+				if s, damaged = listed(tx, id); damaged != nil || (!s.Copy && !yield(s.ID, s.Name)) {
+					return
+				}
 			}
-			if strings.HasPrefix(string(id), ref) {
-				matches = append(matches, string(id))
-			}
+		})
+		if err = cmp.Or(damaged, err); err == nil {
+			s, err = listed(tx, []byte(id))
 		}
-		if len(matches) != 1 {
-			return &UnknownJobError{Ref: ref, Matches: matches}
-		}
-		s, err = listed(tx, []byte(matches[0]))
 		return err
 	})
 	return s, err
+}
+
+// Resolve returns the job that ref names, unless it is a whole ID, given their IDs and names, newest
+// first. It tries, in this order: job.Last, the newest job of that name, and the start of exactly one ID.
+func Resolve(ref string, jobs iter.Seq2[job.ID, string]) (job.ID, error) {
+	if ref == "" {
+		return "", &UnknownJobError{}
+	}
+	var matches []string
+	for id, name := range jobs {
+		if ref == job.Last || name == ref {
+			return id, nil
+		}
+		if strings.HasPrefix(string(id), ref) {
+			matches = append(matches, string(id))
+		}
+	}
+	if len(matches) != 1 {
+		return "", &UnknownJobError{Ref: ref, Matches: matches}
+	}
+	return job.ID(matches[0]), nil
 }
 
 // listed returns the summary of a job that bucketOrder names.
@@ -129,12 +146,7 @@ func (l *Ledger) viewJob(id job.ID, fn func(*openJob) error) error {
 // MarkCollected notes that the user has had the results of a job, if it is done.
 // A retry clears the mark.
 func (l *Ledger) MarkCollected(ctx context.Context, id job.ID) error {
-	return l.await(ctx, func(c *change) error {
-		return c.edit(id, func(j *openJob) error {
-			j.summary.Collected = j.summary.Done
-			return nil
-		})
-	})
+	return l.await(ctx, func(c *change) error { return c.collect(id) })
 }
 
 // Explain notes why the node cancels a job. A retry clears it.
@@ -145,9 +157,4 @@ func (l *Ledger) Explain(ctx context.Context, id job.ID, reason string) error {
 			return nil
 		})
 	})
-}
-
-// Remove deletes a job with its results. Later writes to it are ignored.
-func (l *Ledger) Remove(ctx context.Context, id job.ID) error {
-	return l.await(ctx, func(c *change) error { return c.remove(id) })
 }

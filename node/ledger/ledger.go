@@ -1,6 +1,7 @@
 // Package ledger is a node's durable memory, in one bbolt file: the jobs that
-// were submitted on it with their results, results that it has yet to deliver,
-// and what makes it the same node after a restart. docs/storage.md has the format.
+// were submitted on it or that it keeps, with their results, results that it has
+// yet to deliver, and what makes it the same node after a restart.
+// docs/storage.md has the format.
 //
 // It may import node/core, node/job, node/wire and overlay.
 package ledger
@@ -19,6 +20,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/grovegrid/grove/overlay"
 )
 
 // format is the version of the file's layout.
@@ -43,6 +46,9 @@ func (d damage) Error() string { return string(d) }
 
 // Ledger is safe for concurrent use. Reads see only what is on disk.
 type Ledger struct {
+	// Self tells the node's own jobs from its copies of others'. Set it before any Apply.
+	Self overlay.ID
+
 	db   *bolt.DB
 	path string
 	log  hclog.Logger

@@ -121,13 +121,14 @@ func TestCloseFlushesAndARestartRemembers(t *testing.T) {
 	peers := []overlay.Contact{{ID: "p", Addrs: []string{"/ip4/127.0.0.1/tcp/1"}}}
 	state := core.State{Generation: 1, Epoch: 2, Holders: peers}
 	tries := core.Tries{Index: 5, Next: 2, Losses: 1}
+	farewell := core.Farewell{To: peers[0], Job: "gone", Reason: core.Removed}
 	first := newJob("zz", "", 6)
 	l.Apply([]core.Write{
 		first, newJob("done", "", 1), newJob("aa", "", 1),
-		core.PutState{Job: "zz", State: state}, core.PutState{Job: "done", State: core.State{Done: true}},
+		core.PutState{Job: "zz", State: state}, core.PutState{Job: "done", State: core.State{Done: true, Settled: true}},
 		core.PutTries{Job: "zz", Tries: []core.Tries{{Index: 2, Next: 2}, tries}},
 		successes("zz", 2, 1), core.PutResults{Job: "zz", Results: []job.Result{result(4, job.Exited, 3)}},
-		core.PutPeers{Peers: peers}, core.PutParcel{Parcel: parcel(7)},
+		core.PutFarewell{Farewell: farewell}, core.PutPeers{Peers: peers}, core.PutParcel{Parcel: parcel(7)},
 	}, 1)
 
 	l = reopened(t, l)
@@ -138,16 +139,17 @@ func TestCloseFlushesAndARestartRemembers(t *testing.T) {
 		Manifest: first.Manifest, State: state, Succeeded: job.Span(1, 2),
 		Failed: []core.Task{{Index: 4, Try: 3}}, Tries: []core.Tries{tries},
 	})
+	equal(t, "farewells", mem.Farewells, []core.Farewell{farewell})
 	equal(t, "peers", mem.Peers, peers)
 	equal(t, "parcels", mem.Parcels, []core.Parcel{parcel(7)})
 	got, err := l.Profile()
 	check(t, err)
 	equal(t, "profile", got, profile)
 
-	store(t, l, core.DropParcel{Parcel: parcel(7)})
+	store(t, l, core.DropParcel{Parcel: parcel(7)}, core.DropFarewell{Farewell: farewell})
 	mem, err = l.Memory()
 	check(t, err)
-	equal(t, "parcels after the drop", len(mem.Parcels), 0)
+	equal(t, "parcels and farewells after the drop", len(mem.Parcels)+len(mem.Farewells), 0)
 }
 
 func TestOnlyUnacknowledgedParcelsReachTheDisk(t *testing.T) {
@@ -210,8 +212,14 @@ func TestFind(t *testing.T) {
 		}
 	}
 
-	check(t, l.Remove(t.Context(), "mnop"))
-	store(t, l, successes("mnop", 1), core.PutState{Job: "mnop"})
+	kept := newJob("kept", "fit", 1)
+	kept.Manifest.Origin.ID = "another"
+	store(t, l, kept)
+	if s, err := l.Find("kept"); err == nil {
+		t.Errorf("found a copy: %+v", s)
+	}
+
+	store(t, l, core.DropJob{Job: "mnop"}, successes("mnop", 1), core.PutState{Job: "mnop"})
 	s, err := l.Find("last")
 	check(t, err)
 	equal(t, "last, after a removal and late writes", s.ID, "qrst")
@@ -222,7 +230,7 @@ func TestOnlyAFinishedJobIsCollectedAndARetryUndoesIt(t *testing.T) {
 	expect := func(when string, collected, finished bool) {
 		s, err := l.Summary("j")
 		check(t, err)
-		equal(t, when, []bool{s.Collected, !s.Finished.IsZero()}, []bool{collected, finished})
+		equal(t, when, []bool{s.Collected(), !s.Finished.IsZero()}, []bool{collected, finished})
 	}
 	store(t, l, newJob("j", "", 2))
 	check(t, l.MarkCollected(t.Context(), "j"))
@@ -232,6 +240,23 @@ func TestOnlyAFinishedJobIsCollectedAndARetryUndoesIt(t *testing.T) {
 	expect("finished", true, true)
 	store(t, l, core.PutState{Job: "j", State: core.State{Generation: 2}})
 	expect("retried", false, false)
+}
+
+func TestACopyMayHearOfItsCollectionEarlyButNotForTheNextRetry(t *testing.T) {
+	l, kept := fresh(t), newJob("j", "", 1)
+	kept.Manifest.Origin.ID = "another"
+	collected := func(writes ...core.Write) bool {
+		store(t, l, writes...)
+		s, err := l.Summary("j")
+		check(t, err)
+		return s.Collected()
+	}
+	state := func(generation uint32, done bool) core.Write {
+		return core.PutState{Job: "j", State: core.State{Generation: generation, Done: done}}
+	}
+	equal(t, "before the end", collected(kept, state(1, false), core.PutCollected{Job: "j"}), false)
+	equal(t, "at the end", collected(successes("j", 1), state(1, true)), true)
+	equal(t, "at a retry's end", collected(state(2, true)), false)
 }
 
 func TestReadingByIndexWaitsAtAGapOnlyWhileItMayFill(t *testing.T) {

@@ -50,7 +50,7 @@ func (l *Ledger) Memory() (core.Memory, error) {
 		return mem, err
 	}
 	for _, s := range summaries {
-		if s.Done {
+		if s.Settled {
 			continue
 		}
 		stored, err := l.Stored(s.ID)
@@ -58,6 +58,9 @@ func (l *Ledger) Memory() (core.Memory, error) {
 			return mem, err
 		}
 		mem.Jobs = append(mem.Jobs, stored)
+	}
+	if mem.Farewells, err = l.Farewells(); err != nil {
+		return mem, err
 	}
 	err = l.view(func(tx *bolt.Tx) (err error) {
 		if b := tx.Bucket(bucketNode); b.Get(keyPeers) != nil {
@@ -74,6 +77,15 @@ func (l *Ledger) Memory() (core.Memory, error) {
 		return err
 	})
 	return mem, err
+}
+
+// Farewells returns those that keepers have yet to answer.
+func (l *Ledger) Farewells() (list []core.Farewell, err error) {
+	err = l.view(func(tx *bolt.Tx) error {
+		list, err = all(tx.Bucket(bucketFarewells), wire.UnmarshalFarewell)
+		return err
+	})
+	return list, err
 }
 
 // Stored returns a job as the core takes it.

@@ -42,7 +42,7 @@ func TestTheLedgerMatchesAModel(t *testing.T) {
 			case step < 9:
 				apply(core.Reopen{Job: "j", Tasks: job.Span(1, i)})
 				arrivals = slices.DeleteFunc(arrivals, func(k job.Index) bool {
-					if k > i || results[k].Outcome == job.Succeeded {
+					if k > i {
 						return false
 					}
 					next[k] = results[k].Attempt.Try + 1
@@ -74,6 +74,12 @@ func TestTheLedgerMatchesAModel(t *testing.T) {
 
 		byArrival, _ := readAll(r, l, "j", Query{})
 		byIndex, _ := readAll(r, l, "j", Query{ByIndex: true})
+		some, err := l.Results("j", job.Span(1, total))
+		check(r, err)
+		equal(r, "results of a set", len(some), len(results))
+		for _, res := range some {
+			equal(r, "a result of a set", res, results[res.Index])
+		}
 		equal(r, "by arrival", byArrival, append([]job.Index(nil), arrivals...))
 		equal(r, "by index", byIndex, slices.Sorted(maps.Keys(results)))
 

@@ -85,6 +85,8 @@ func (l *Ledger) Apply(writes []core.Write, mark uint64) {
 			delete(l.written, key)
 		case core.PutState:
 			l.urgent = l.urgent || w.State.Done // somebody is probably waiting for the end
+		case core.PutJob, core.DropJob:
+			l.urgent = true
 		}
 		l.add(w)
 	}
@@ -114,6 +116,14 @@ func (q *queue) add(w core.Write) {
 // Sync commits at once what has been applied so far. After an error those writes
 // stay queued, and the ledger goes on trying.
 func (l *Ledger) Sync(ctx context.Context) error { return l.await(ctx) }
+
+// Hurry is like Sync, but does not wait.
+func (l *Ledger) Hurry() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.urgent = true
+	l.poke()
+}
 
 // await queues edits behind all others, and waits for their commit.
 func (l *Ledger) await(ctx context.Context, edits ...func(*change) error) error {
@@ -242,7 +252,7 @@ func (l *Ledger) commit() bool {
 	var ended bool
 	if len(edits) > 0 {
 		err = l.update(func(tx *bolt.Tx) error {
-			c := &change{tx: tx, jobs: map[job.ID]*openJob{}}
+			c := &change{self: l.Self, tx: tx, jobs: map[job.ID]*openJob{}}
 			for _, edit := range edits {
 				if err := edit(c); err != nil {
 					return err

@@ -10,16 +10,18 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 )
 
 // The names of buckets and keys.
 var (
-	bucketNode    = []byte("node")
-	bucketOrder   = []byte("order")
-	bucketJobs    = []byte("jobs")
-	bucketParcels = []byte("parcels")
-	topBuckets    = [][]byte{bucketNode, bucketOrder, bucketJobs, bucketParcels}
+	bucketNode      = []byte("node")
+	bucketOrder     = []byte("order")
+	bucketJobs      = []byte("jobs")
+	bucketParcels   = []byte("parcels")
+	bucketFarewells = []byte("farewells")
+	topBuckets      = [][]byte{bucketNode, bucketOrder, bucketJobs, bucketParcels, bucketFarewells}
 
 	keyFormat  = []byte("format")
 	keyProfile = []byte("profile")
@@ -45,6 +47,8 @@ func indexOf(key []byte) job.Index { return job.Index(binary.BigEndian.Uint32(ke
 func serialKey(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
 
 func parcelKey(b *job.Batch) string { return string(b.Job) + "/" + string(serialKey(uint64(b.ID))) }
+
+func farewellKey(f core.Farewell) []byte { return []byte(string(f.Job) + "/" + string(f.To.ID)) }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 

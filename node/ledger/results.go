@@ -106,3 +106,30 @@ func (p *pager) byIndex(j *openJob) error {
 	}
 	return nil
 }
+
+// Results returns the first results that are stored of some tasks: about a page's
+// bytes, but only whole gangs.
+func (l *Ledger) Results(id job.ID, tasks job.Set) ([]job.Result, error) {
+	var p pager
+	err := l.viewJob(id, func(j *openJob) error {
+		for i := range tasks.All() {
+			if p.bytes > pageBytes && int(i-1)%j.summary.Gang == 0 {
+				break
+			}
+			key := indexKey(i)
+			record := j.index.Get(key)
+			if record == nil {
+				continue
+			}
+			e, err := decode(key, record, unmarshalEntry)
+			if err == nil {
+				err = p.add(serialKey(e.arrival), j.results.Get(serialKey(e.arrival)))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return p.Results, err
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
@@ -20,8 +21,19 @@ type Summary struct {
 	Submitted time.Time `json:"submitted"`
 	Finished  time.Time `json:"finished,omitzero"`
 
-	Done      bool `json:"done"`
-	Collected bool `json:"collected"`
+	// Copy says that the node keeps the job for another, its Origin.
+	Copy   bool            `json:"copy,omitempty"`
+	Origin overlay.Contact `json:"origin"`
+	User   string          `json:"user"`
+
+	// These five are the state's.
+	Done    bool              `json:"done"`
+	Settled bool              `json:"settled"`
+	Safe    bool              `json:"safe"`
+	Term    job.Term          `json:"term"`
+	Keepers []overlay.Contact `json:"keepers,omitempty"`
+	// CollectedAt is when the user had the results of this generation.
+	CollectedAt time.Time `json:"collected,omitzero"`
 
 	// These three are the manifest's.
 	Revision uint32   `json:"revision,omitempty"`
@@ -30,9 +42,12 @@ type Summary struct {
 	// Reason is why the node cancelled the job, if it did.
 	Reason string `json:"reason,omitempty"`
 
-	Total     int `json:"total"`
-	Succeeded int `json:"succeeded"`
-	Failed    int `json:"failed"`
+	// Bytes is about what the job's inputs and results take on the disk.
+	Bytes     balancer.Bytes `json:"bytes"`
+	Gang      int            `json:"gang"`
+	Total     int            `json:"total"`
+	Succeeded int            `json:"succeeded"`
+	Failed    int            `json:"failed"`
 	// Arrivals counts the results ever stored, those since reopened included.
 	Arrivals uint64 `json:"arrivals"`
 	// In seconds, because a large job's sums overflow a time.Duration.
@@ -54,9 +69,17 @@ type Share struct {
 // Recorded returns the number of tasks that have a result.
 func (s *Summary) Recorded() int { return s.Succeeded + s.Failed }
 
-func summarize(m *job.Manifest, serial uint64) *Summary {
+// Collected reports whether the job has ended, and its user has had the results.
+func (s *Summary) Collected() bool { return s.Done && !s.CollectedAt.IsZero() }
+
+// resultBytes is about what a result takes beside its outputs.
+const resultBytes = 256
+
+func summarize(m *job.Manifest, serial uint64, isCopy bool) *Summary {
 	s := &Summary{ID: m.ID, Serial: serial, Name: m.Name, Total: m.Total(), Submitted: time.UnixMilli(m.Submitted)}
 	s.Revision, s.Held, s.After = m.Revision, m.Held, m.After
+	s.Copy, s.Origin, s.User = isCopy, m.Origin, m.Submitter
+	s.Gang, s.Bytes = m.Gang(), m.InputSize()
 	// The summary is rewritten with every commit, so it must stay small.
 	room := 512
 	for _, arg := range m.Args {
@@ -77,6 +100,7 @@ func (s *Summary) count(r *job.Result, by int) {
 	} else {
 		s.Failed += by
 	}
+	s.Bytes += balancer.Bytes(int64(by) * (resultBytes + r.Stdout.Size + r.Stderr.Size + r.Files.Size))
 	s.RunSeconds = max(s.RunSeconds+float64(by)*r.Elapsed.Seconds(), 0)
 	s.CPUSeconds = max(s.CPUSeconds+float64(by)*r.CPU.Seconds(), 0)
 	if r.Node != "" {

@@ -27,7 +27,7 @@ func (f *follower) catchUp(ctx context.Context, wanted func(*job.Result) bool) e
 				if !wanted(&r) {
 					continue
 				}
-				if err := f.deliver(ctx, &r); err != nil {
+				if err := f.withOutputs(ctx, &r, func() error { return f.deliver(ctx, &r) }); err != nil {
 					return err
 				}
 				f.handled.Insert(r.Index)

@@ -1,5 +1,5 @@
 // Package follow prints a job's results as they come, exactly once each even if
-// the node restarts, and ends as run, wait, retry and logs do. It may import
+// the node restarts or another copy of the job takes over, and ends as run, wait, retry and logs do. It may import
 // node/client and the other packages of the command.
 package follow
 
@@ -55,6 +55,7 @@ type follower struct {
 	node       *client.Client
 	background bool
 	fruitless  int
+	away       bool // the user has been told that no copy answers
 
 	console  *console.Console
 	template *job.Template
@@ -62,8 +63,10 @@ type follower struct {
 	progress api.Progress
 	bar      console.Bar
 	printed  int
-	unseen   bool    // some result has files, and Files is nil
-	handled  job.Set // the tasks whose files catchUp has written
+	unseen   bool // some result has files, and Files is nil
+	seen     seen
+	streams  [2]written // of the result that is being printed
+	handled  job.Set    // the tasks whose files catchUp has written
 }
 
 func newFollower(ctx context.Context, node *client.Client, o Options) (*follower, error) {
@@ -155,22 +158,30 @@ func (f *follower) watch(ctx context.Context, node *client.Client, gone <-chan s
 
 func (f *follower) print(ctx context.Context, u client.Update) error {
 	for _, r := range u.Results {
-		if f.Files == nil {
-			f.unseen = f.unseen || r.Outcome == job.Succeeded && r.Files.Size > 0
-		} else if err := f.deliver(ctx, &r); err != nil {
+		if f.seen.has(&r) {
+			continue
+		}
+		f.streams = [2]written{}
+		err := f.withOutputs(ctx, &r, func() error {
+			if f.Files == nil {
+				f.unseen = f.unseen || r.Outcome == job.Succeeded && r.Files.Size > 0
+			} else if err := f.deliver(ctx, &r); err != nil {
+				return err
+			}
+			return f.printResult(ctx, r)
+		})
+		if err != nil {
 			return err
 		}
-		if err := f.printResult(ctx, r); err != nil {
-			return err
-		}
+		f.seen.add(&r)
+		f.printed++
 	}
-	f.printed += len(u.Results)
-	f.Watch.From, f.progress, f.fruitless = u.Cursor, u.Progress, 0
+	f.Watch.From, f.progress, f.fruitless, f.away = u.Cursor, u.Progress, 0, false
 	f.bar.Observe(time.Now(), u.Progress)
 	return f.console.Flush()
 }
 
-func (f *follower) printResult(ctx context.Context, r job.Result) error {
+func (f *follower) printResult(ctx context.Context, r job.Result) (err error) {
 	stdout, stderr := f.console.Stdout, f.console.Stderr
 	if f.Tag {
 		tag := strings.Join(f.template.Values(r.Index), " ")
@@ -182,10 +193,14 @@ func (f *follower) printResult(ctx context.Context, r job.Result) error {
 	if f.summary != nil && r.Outcome != job.Succeeded {
 		tail := new(summary.Tail)
 		stderr = io.MultiWriter(stderr, tail)
-		defer f.summary.AddFailure(r, tail)
+		defer func() {
+			if err == nil {
+				f.summary.AddFailure(r, tail)
+			}
+		}()
 	}
-	if err := f.copyOutput(ctx, stdout, r.Stdout); err != nil {
+	if err := f.copyOutput(ctx, stdout, r.Stdout, f.resume(0, r.Index, r.Stdout)); err != nil {
 		return err
 	}
-	return f.copyOutput(ctx, stderr, r.Stderr)
+	return f.copyOutput(ctx, stderr, r.Stderr, f.resume(1, r.Index, r.Stderr))
 }

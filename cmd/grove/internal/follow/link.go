@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/grovegrid/grove/cmd/grove/internal/local"
+	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/client"
 	"github.com/grovegrid/grove/node/job"
 )
@@ -26,6 +27,12 @@ func lostNode(err error) bool {
 func (f *follower) persist(ctx context.Context, call func(*client.Client) error) error {
 	for {
 		err := call(f.node)
+		if refused(err, api.Unreachable) {
+			if err := f.awaitCopy(ctx); err != nil {
+				return err
+			}
+			continue
+		}
 		if !lostNode(err) {
 			return err
 		}
@@ -76,12 +83,12 @@ func (f *follower) use(ctx context.Context, node *client.Client) error {
 }
 
 // copyOutput writes one stream of a result. A blob that is cut off goes on from the byte where it stopped.
-func (f *follower) copyOutput(ctx context.Context, w io.Writer, output job.Output) error {
+func (f *follower) copyOutput(ctx context.Context, w io.Writer, output job.Output, copied *int64) error {
 	if output.Hash == nil {
-		_, err := w.Write(output.Inline)
+		n, err := w.Write(output.Inline[*copied:])
+		*copied += int64(n)
 		return err
 	}
-	var copied int64
 	return f.persist(ctx, func(node *client.Client) error {
 		body, err := node.Blob(ctx, f.Job, *output.Hash)
 		if err != nil {
@@ -89,11 +96,11 @@ func (f *follower) copyOutput(ctx context.Context, w io.Writer, output job.Outpu
 		}
 		defer func() { _ = body.Close() }()
 		blob := blobReader{ctx, body}
-		if _, err := io.CopyN(io.Discard, blob, copied); err != nil {
+		if _, err := io.CopyN(io.Discard, blob, *copied); err != nil {
 			return err
 		}
-		n, err := io.CopyN(w, blob, output.Size-copied)
-		if copied += n; n > 0 {
+		n, err := io.CopyN(w, blob, output.Size-*copied)
+		if *copied += n; n > 0 {
 			f.fruitless = 0
 		}
 		return err

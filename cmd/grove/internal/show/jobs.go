@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -15,12 +16,18 @@ import (
 	"github.com/grovegrid/grove/node/api"
 )
 
-// Jobs writes one row for each job.
-func Jobs(w io.Writer, jobs []api.Status) error {
+// Jobs writes one row for each job, with its user if there may be several.
+func Jobs(w io.Writer, jobs []api.Status, users bool) error {
 	t := newTable(w)
-	t.row("ID", "NAME", "STATE", "SUCCEEDED", "FAILED", "SUBMITTED", "COMMAND")
+	row := func(user string, cells ...string) {
+		if users {
+			cells = slices.Insert(cells, 1, user)
+		}
+		t.row(cells...)
+	}
+	row("USER", "ID", "NAME", "STATE", "SUCCEEDED", "FAILED", "SUBMITTED", "COMMAND")
 	for _, j := range jobs {
-		t.row(string(j.ID), cmp.Or(j.Name, "-"), jobState(j), fmt.Sprintf("%d/%d", j.Succeeded, j.Total),
+		row(j.User, string(j.ID), cmp.Or(j.Name, "-"), jobState(j), fmt.Sprintf("%d/%d", j.Succeeded, j.Total),
 			strconv.Itoa(j.Failed), clock(j.Submitted), Clip(Words(j.Command), 60))
 	}
 	return t.flush()
@@ -47,6 +54,10 @@ func Status(w io.Writer, s api.Status) error {
 		t.row("Reason", s.Reason)
 	}
 	t.row("Tasks", Counts(s.Progress))
+	t.row("Safe", safety(s))
+	if s.Remote {
+		t.row("Origin", Holder(s.Origin))
+	}
 	t.row("Submitted", clock(s.Submitted))
 	if !s.Finished.IsZero() {
 		t.row("Finished", clock(s.Finished)+", after "+Duration(s.Finished.Sub(s.Submitted)))
@@ -60,6 +71,23 @@ func Status(w io.Writer, s api.Status) error {
 	}
 	t.forecast(s)
 	return t.flush()
+}
+
+// Holder names a node, by its ID if need be.
+func Holder(h api.Holder) string { return cmp.Or(h.Name, string(h.ID)) }
+
+func safety(s api.Status) string {
+	names := make([]string, len(s.Keepers))
+	for k, h := range s.Keepers {
+		names[k] = Holder(h)
+	}
+	switch {
+	case s.Safe:
+		return "yes, kept by " + strings.Join(names, " and ")
+	case len(names) > 0:
+		return "no, waiting for " + strings.Join(names, " and ")
+	}
+	return "no, it has no keeper"
 }
 
 // Counts writes "3 tasks succeeded" or "of 3 tasks, 2 succeeded, 1 failed".

@@ -1,0 +1,167 @@
+package node
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/client"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/ledger"
+	"github.com/grovegrid/grove/overlay"
+)
+
+// keepsNoCopy makes a member only a worker, for tests of what workers store.
+var keepsNoCopy = retention{diskShare: 1}
+
+func (p *peer) awaitSafe(id string) {
+	p.t.Helper()
+	p.awaitStatus(id, "the job is safe", func(s api.Status) bool { return s.Safe })
+}
+
+func (p *peer) lists(list func(*client.Client) ([]api.Status, error)) (ids []string) {
+	p.t.Helper()
+	jobs, err := list(p.Client)
+	check(p.t, err)
+	for _, s := range jobs {
+		ids = append(ids, string(s.ID))
+	}
+	return ids
+}
+
+func TestOnlyAJobsUserAndAdminsReachIt(t *testing.T) {
+	t.Parallel()
+	admin := up(t, newHome(t), settings("admin", 0))
+	as := func(user, name string, role overlay.Role) *peer {
+		return up(t, newHome(t), admin.invited(api.Terms{Role: role, User: user}, settings(name, 0)))
+	}
+	laptop, bob := as("ann", "laptop", overlay.RoleMember), as("bob", "bob", overlay.RoleMember)
+	laptop.sees(3)
+	spec := shell(1, `true`)
+	spec.Name = "sweep"
+	id, err := laptop.Submit(laptop.ctx, spec)
+	check(t, err)
+	laptop.awaitStatus("sweep", "bob keeps it", func(s api.Status) bool { return s.Safe && len(s.Keepers) == 2 })
+	phone := as("ann", "phone", overlay.RoleVolunteer)
+	phone.sees(4)
+
+	own := func(c *client.Client) ([]api.Status, error) { return c.Jobs(t.Context()) }
+	all := func(c *client.Client) ([]api.Status, error) { return c.AllJobs(t.Context()) }
+	equal(t, "the user's jobs", phone.lists(own), []string{string(id)})
+	equal(t, "a keeper's jobs", bob.lists(own), nil)
+	equal(t, "an admin's own jobs", admin.lists(own), nil)
+	equal(t, "an admin's view", admin.lists(all), []string{string(id)})
+	_, err = bob.AllJobs(bob.ctx)
+	refused(t, err, api.Refused, "only an admin")
+	_, err = admin.Status(admin.ctx, job.Last)
+	refused(t, err, api.NotFound, "no last job")
+	for _, ref := range []string{string(id), string(id[:4]), "sweep"} {
+		for _, p := range []*peer{phone, admin} {
+			s, err := p.Status(p.ctx, ref)
+			check(t, err)
+			equal(t, "the origin", s.Origin, api.Holder{ID: laptop.info.ID, Name: "laptop"})
+		}
+		_, err := bob.Cancel(bob.ctx, ref)
+		refused(t, err, api.NotFound, "no job")
+	}
+
+	// A node that goes straight to a holder is turned down there.
+	stranger, holder := admin.guest(api.Terms{Role: overlay.RoleMember, User: "eve"})
+	for route := range stranger.jobRoutes() {
+		response, err := stranger.call(admin.ctx, holder, route, map[string][]string{api.ParamJob: {string(id)}}, nil)
+		check(t, err)
+		check(t, response.Body.Close())
+		equal(t, string(route), response.StatusCode, api.Errorf(api.NotFound, "").HTTPStatus())
+	}
+
+	why, err := phone.Why(phone.ctx, "sweep")
+	check(t, err)
+	equal(t, "queued", why.Status.Queued, 1)
+	s, err := phone.Cancel(phone.ctx, job.Last)
+	check(t, err)
+	equal(t, "cancelled", s.State, api.StateCancelled)
+	for _, p := range []*peer{admin, phone} {
+		check(t, p.Collected(p.ctx, id))
+		s, err = laptop.Status(laptop.ctx, "sweep")
+		check(t, err)
+		equal(t, "collected by "+p.info.Name, s.Collected, p == phone)
+	}
+}
+
+// files counts the blobs and the lists of kept inputs in a home.
+func (p *peer) files() int {
+	blobs, _ := filepath.Glob(filepath.Join(p.home.Dir, "blobs", "v1", "*", "*"))
+	keeps, _ := filepath.Glob(filepath.Join(p.home.Dir, "inputs", "v1", "*.keep"))
+	return len(blobs) + len(keeps)
+}
+
+func TestOnlyCollectedJobsExpireAndRmReachesTheKeepers(t *testing.T) {
+	t.Parallel()
+	brief := defaultRetention
+	brief.copyLife, brief.copies = time.Nanosecond, 2
+	keeper := launch(t, Options{Home: newHome(t), Settings: settings("keeper", 0), retention: brief, tendEvery: time.Millisecond}).connected()
+	origin := up(t, newHome(t), keeper.invited(api.Terms{Role: overlay.RoleMember}, settings("origin", 1)))
+	origin.sees(2)
+	finished := func(text string) string {
+		id := origin.submitWith(folder{"data": text}, shell(1, `printf %9000s "$(cat data)"`))
+		origin.follow(id, api.ByIndex, api.Cursor{})
+		return id
+	}
+	read, unread := finished("read"), finished("unread")
+	origin.awaitSafe(read)
+	origin.awaitSafe(unread)
+	eventually(t, "the keeper has both jobs' files", func() bool { return keeper.files() == 4 })
+
+	safety, err := origin.Safety(origin.ctx, job.ID(finished("one too many")))
+	check(t, err)
+	equal(t, "a job past the keeper's limit is safe", safety.Safe, false)
+	_, err = origin.Remove(origin.ctx, job.Last, true)
+	check(t, err)
+
+	check(t, origin.Collected(origin.ctx, job.ID(read)))
+	eventually(t, "the collected job expires", func() bool { return keeper.files() == 2 })
+	origin.stop()
+	results, _ := keeper.follow(unread, api.ByIndex, api.Cursor{})
+	equal(t, "the uncollected output", len(keeper.stdout(unread, results[0])), 9000)
+
+	origin = up(t, origin.home, settings("origin", 1))
+	_, err = origin.Remove(origin.ctx, unread, true)
+	check(t, err)
+	eventually(t, "the removed job's files go", func() bool { return keeper.files() == 0 })
+	equal(t, "the origin's files of the collected job", origin.files(), 2)
+}
+
+func TestWhatExpires(t *testing.T) {
+	const day = 24 * time.Hour
+	now := time.Now()
+	stored := func(id job.ID, isCopy bool, collected time.Duration) *ledger.Summary {
+		s := &ledger.Summary{ID: id, Copy: isCopy, Done: true, Settled: true, Bytes: 10}
+		if collected > 0 {
+			s.CollectedAt = now.Add(-collected)
+		}
+		return s
+	}
+	orphan, unsettled := stored("orphan", true, 8*day), stored("unsettled", false, 100*day)
+	orphan.Term.Coordinator, unsettled.Settled = "keeper", false
+	jobs := []*ledger.Summary{
+		stored("own", false, 0), stored("own 1", false, day), stored("own 8", false, 8*day), stored("own 91", false, 91*day), unsettled,
+		stored("copy", true, 0), stored("copy 1", true, day), stored("copy 8", true, 8*day), orphan,
+	}
+	expired := func(r retention, disk int64) (ids []job.ID, room balancer.Bytes) {
+		due, left := r.expired(jobs, disk, now)
+		for _, s := range due {
+			ids = append(ids, s.ID)
+		}
+		return ids, left.bytes
+	}
+	ids, room := expired(defaultRetention, 10_000)
+	equal(t, "by age", ids, []job.ID{"own 91", "copy 8"})
+	equal(t, "room", room, 970)
+	tight := defaultRetention
+	tight.ownJobs = 1
+	ids, room = expired(tight, 100)
+	equal(t, "past the limits", ids, []job.ID{"own 91", "own 8", "copy 8", "copy 1"})
+	equal(t, "room", room, -10)
+}

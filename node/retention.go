@@ -1,0 +1,158 @@
+package node
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/ledger"
+)
+
+// retention bounds what a node stores of jobs. It removes only those that were collected.
+type retention struct {
+	copyLife, ownLife time.Duration // after collection
+	ownJobs           int           // that were collected
+	copies            int
+	diskShare         int64 // copies may take one part in so many of the disk
+}
+
+var defaultRetention = retention{copyLife: 7 * 24 * time.Hour, ownLife: 90 * 24 * time.Hour, ownJobs: 10_000, copies: 10_000, diskShare: 10}
+
+// tendsPerSweep is how much rarer sweeps are than looks at the disk.
+const tendsPerSweep = 60
+
+// spare is the room that is left for copies of other nodes' jobs.
+type spare struct {
+	copies int
+	bytes  balancer.Bytes
+}
+
+// expired returns the jobs to remove, oldest collection first, and the room that this leaves.
+func (r retention) expired(jobs []*ledger.Summary, disk int64, now time.Time) (due []*ledger.Summary, left spare) {
+	all := spare{r.copies, balancer.Bytes(disk / r.diskShare)}
+	left, own := all, 0
+	var collected []*ledger.Summary
+	for _, s := range jobs {
+		if s.Copy {
+			left.copies, left.bytes = left.copies-1, left.bytes-s.Bytes
+		}
+		if s.Collected() && s.Settled {
+			if collected = append(collected, s); !s.Copy {
+				own++
+			}
+		}
+	}
+	slices.SortStableFunc(collected, func(a, b *ledger.Summary) int { return a.CollectedAt.Compare(b.CollectedAt) })
+	for _, s := range collected {
+		// Collected copies give way before new ones would have to be refused.
+		crowded := left.copies < all.copies/2 || left.bytes < all.bytes/2
+		// An origin that missed the end of its job would run it again if it found no copy.
+		spared := !s.Copy || s.Term.Coordinator != s.Origin.ID
+		switch age := now.Sub(s.CollectedAt); {
+		case age < r.ownLife && spared && (s.Copy || own <= r.ownJobs), age < r.copyLife && !spared && !crowded:
+			continue
+		case s.Copy:
+			left.copies, left.bytes = left.copies+1, left.bytes+s.Bytes
+		default:
+			own--
+		}
+		due = append(due, s)
+	}
+	return due, left
+}
+
+// admission turns away copies for which there is no room.
+type admission struct {
+	mu   sync.Mutex
+	left spare
+	met  map[job.ID]bool // those admitted since left was counted
+}
+
+func (a *admission) reset(left spare) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.left, a.met = left, map[job.ID]bool{}
+}
+
+func (a *admission) admit(m *job.Manifest) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.met[m.ID] && a.left.copies > 0 && a.left.bytes >= m.InputSize() {
+		a.met[m.ID], a.left = true, spare{a.left.copies - 1, a.left.bytes - m.InputSize()}
+	}
+	return a.met[m.ID]
+}
+
+// screen takes the manifest out of a Copy that would make the node keep too much.
+// The core then answers that it has no such job, and the sender finds another keeper.
+func (n *node) screen(c *core.Copy) {
+	if c.Manifest == nil {
+		return
+	}
+	select {
+	case <-n.ready:
+		if !n.outbox.keepsCopy(c.Job) && !n.admission.admit(c.Manifest) {
+			c.Manifest = nil
+		}
+	case <-n.life.Done():
+	}
+}
+
+// takeStock returns the jobs that have expired, and counts the room for copies anew.
+func (n *node) takeStock() ([]*ledger.Summary, error) {
+	jobs, err := n.ledger.Summaries()
+	if err != nil {
+		return nil, err
+	}
+	_, disk, err := n.diskSpace(n.Home.Dir)
+	if err != nil {
+		return nil, err
+	}
+	due, left := n.retention.expired(jobs, disk, time.Now())
+	n.admission.reset(left)
+	return due, nil
+}
+
+// retire removes jobs as they expire, until the node stops.
+func (n *node) retire(due []*ledger.Summary) {
+	for {
+		var err error
+		for _, s := range due {
+			if err == nil {
+				err = n.retireJob(s)
+			}
+		}
+		if err != nil && n.ctx.Err() == nil {
+			n.Log.Warn("cannot remove old jobs", "error", err)
+		}
+		if !n.pause(tendsPerSweep * n.tendEvery) {
+			return
+		}
+		if due, err = n.takeStock(); err != nil {
+			n.Log.Warn("cannot look for old jobs", "error", err)
+		}
+	}
+}
+
+// retireJob leaves alone a job that was retried since it was found to have expired.
+func (n *node) retireJob(expired *ledger.Summary) error {
+	n.editing.Lock()
+	defer n.editing.Unlock()
+	s, err := n.settled(n.ctx, expired.ID)
+	if _, waits := n.waiter(expired.ID); err != nil || waits || !s.Collected() || !s.CollectedAt.Equal(expired.CollectedAt) {
+		return err
+	}
+	removal := core.Dispose{Job: s.ID, Reason: core.Removed}
+	if !s.Copy {
+		removal.Keepers = s.Keepers
+	}
+	return n.do(n.ctx, func() {
+		if _, revived := n.core.Safety(s.ID); !revived {
+			n.Log.Info("removing an old job", "job", s.ID, "collected", s.CollectedAt.Format(time.DateOnly))
+			n.step(removal)
+		}
+	})
+}
