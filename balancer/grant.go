@@ -43,6 +43,8 @@ type Taker struct {
 	Transfer time.Duration
 	// Buffer is the least part of a round of tasks to keep queued there.
 	Buffer float64
+	// Handicap is how much sooner a task must end there to be worth the risk that the node leaves.
+	Handicap time.Duration
 }
 
 // Finish predicts when the k-th of some tasks ends if they go to t.
@@ -91,7 +93,7 @@ func Grant(q Queue, t Taker) int {
 		return 0
 	}
 	return sort.Search(max(min(t.room(q), q.Tasks), 0), func(k int) bool {
-		return t.Finish(k+1, q.Work) >= q.Finish(q.Tasks-k)
+		return t.Finish(k+1, q.Work)+t.Handicap >= q.Finish(q.Tasks-k)
 	})
 }
 

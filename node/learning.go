@@ -1,15 +1,13 @@
 package node
 
 import (
+	"cmp"
 	"path/filepath"
 	"time"
 
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/sensor"
 )
-
-// saveEvery bounds the learning that a crash loses.
-const saveEvery = 5 * time.Minute
 
 // pause waits for d, and reports whether the core is still running.
 func (n *node) pause(d time.Duration) bool {
@@ -59,8 +57,7 @@ func (n *node) watchLoad() {
 }
 
 // noteWork runs on the control loop after each step.
-func (n *node) noteWork(fx *core.Effects) {
-	n.unsaved = n.unsaved || len(fx.Starts) > 0 || len(fx.Writes) > 0
+func (n *node) noteWork() {
 	if working := n.unreported > 0; !n.working.Swap(working) && working {
 		select {
 		case n.began <- struct{}{}:
@@ -85,17 +82,13 @@ func (n *node) saveLearned(learned core.Learned) {
 	}
 }
 
-// keepLearned saves now and then, if the node has had work. The control loop only takes the copy.
+// keepLearned saves now and then, even while the node is idle: how long it has been up
+// is something learned. The control loop only takes the copy.
 func (n *node) keepLearned() {
-	for n.pause(n.saveEvery) {
-		var learned *core.Learned
-		err := n.do(n.life, func() {
-			if n.unsaved {
-				learned, n.unsaved = new(n.core.Learned()), false
-			}
-		})
-		if err == nil && learned != nil {
-			n.saveLearned(*learned)
+	for n.pause(cmp.Or(n.saveEvery, core.SaveAfter(time.Since(n.epoch)))) {
+		var learned core.Learned
+		if n.do(n.life, func() { learned = n.core.Learned(time.Since(n.epoch)) }) == nil {
+			n.saveLearned(learned)
 		}
 	}
 }

@@ -33,8 +33,7 @@ type loop struct {
 	epoch       time.Time
 	events      []core.Event
 	persisted   uint64
-	unreported  int  // tasks that slots have been given and have not reported
-	unsaved     bool // the node has had work since its learners were saved
+	unreported  int // tasks that slots have been given and have not reported
 	checkpoints checkpoints
 	tickets     uint64
 	surveys     map[uint64]chan<- []core.NodeState
@@ -179,7 +178,7 @@ func (n *node) step(events ...core.Event) {
 		n.unreported += len(start.Tasks)
 		n.runner.Start(start)
 	}
-	n.noteWork(fx)
+	n.noteWork()
 	if len(fx.Writes) > 0 {
 		n.ledger.Apply(fx.Writes, fx.Mark)
 	}

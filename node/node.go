@@ -55,7 +55,7 @@ type Options struct {
 
 	// Tests set these.
 	idleLimit time.Duration // replaces the minute
-	saveEvery time.Duration
+	saveEvery time.Duration // replaces core.SaveAfter
 	tendEvery time.Duration
 	retention retention
 	diskSpace func(dir string) (free, total int64, err error)
@@ -129,7 +129,7 @@ func runOnce(ctx context.Context, opts Options) error {
 	if opts.Log == nil {
 		opts.Log = hclog.NewNullLogger()
 	}
-	opts.idleLimit, opts.saveEvery = cmp.Or(opts.idleLimit, time.Minute), cmp.Or(opts.saveEvery, saveEvery)
+	opts.idleLimit = cmp.Or(opts.idleLimit, time.Minute)
 	opts.senses = cmp.Or(opts.senses, &realSenses)
 	if opts.tendEvery = cmp.Or(opts.tendEvery, time.Second); opts.diskSpace == nil {
 		opts.diskSpace = diskSpace
@@ -381,7 +381,7 @@ func (n *node) close() (err error) {
 	n.workers.Wait()
 	n.closeContent()
 	if n.core != nil {
-		n.saveLearned(n.core.Learned())
+		n.saveLearned(n.core.Learned(time.Since(n.epoch)))
 	}
 	if n.ledger != nil {
 		err = errors.Join(err, n.ledger.Close())

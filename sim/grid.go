@@ -42,7 +42,9 @@ type Observer struct {
 	Gossiped func(from *Host, news *overlay.News, receivers int)
 	Started  func(h *Host, j *job.Manifest, t core.Task)
 	// Stopped follows every Started; ended is false if the task was cut short.
-	Stopped  func(h *Host, j *job.Manifest, t core.Task, since time.Duration, ended bool)
+	Stopped func(h *Host, j *job.Manifest, t core.Task, since time.Duration, ended bool)
+	// Worked comes with every Stopped, and has what the attempt computed.
+	Worked   func(j *job.Manifest, done balancer.Work)
 	Recorded func(origin *Host, j *job.Manifest, r *job.Result)
 	Copied   func(from, to *Host, size balancer.Bytes)
 	// Acted comes before the effects of a step are carried out, and Writing before a write reaches the disk.

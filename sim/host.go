@@ -76,8 +76,21 @@ func (h *Host) Kill() {
 	for i := range h.slots {
 		h.abandon(&h.slots[i])
 	}
+	h.Disk.stay = h.Node.Learned(h.lastSave()).Stay
 	h.Disk.crash(h.grid.now)
 	h.Node, h.topics, h.frozen, h.backlog, h.wake = nil, nil, false, nil, overlay.Never
+}
+
+// lastSave returns the node's age when it last stored what it has learned.
+func (h *Host) lastSave() (at time.Duration) {
+	up := h.grid.now - h.started
+	if h.Disk.flushed == h.grid.now {
+		return up // it shut down in good order
+	}
+	for at+core.SaveAfter(at) <= up {
+		at += core.SaveAfter(at)
+	}
+	return at
 }
 
 // leaveTime is how long a node that is shutting down takes to exit.
@@ -195,6 +208,12 @@ func (h *Host) apply(fx *core.Effects) {
 	for _, slot := range fx.Stops {
 		h.stop(slot)
 	}
+	for _, s := range fx.Suspends {
+		h.suspend(s)
+	}
+	for _, slot := range fx.Evictions {
+		h.evict(slot)
+	}
 	for _, s := range fx.Starts {
 		h.start(s)
 	}
@@ -208,19 +227,5 @@ func (h *Host) apply(fx *core.Effects) {
 		done := h.surveys[s.Ticket]
 		delete(h.surveys, s.Ticket)
 		h.after(0, func() { done(s.Nodes) })
-	}
-}
-
-func (h *Host) sample() {
-	h.Do(core.Sampled{Idleness: 100 - h.load})
-	h.after(core.SampleEvery, h.sample)
-}
-
-func (h *Host) followOwner() {
-	load, until := h.grid.model.OwnerLoad(h.Index, h.grid.now)
-	h.load = load
-	h.pace()
-	if until != overlay.Never {
-		h.after(until-h.grid.now, h.followOwner)
 	}
 }

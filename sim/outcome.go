@@ -40,6 +40,11 @@ type Measures struct {
 	// Failed counts tasks that were lost too often, and Reruns all attempts that were cut short.
 	Failed int `json:"failed"`
 	Reruns int `json:"reruns"`
+	// WastedWork is all that was computed, in seconds of a slot at speed 1, beyond one
+	// run of each task that succeeded, or as many as had to agree on it.
+	WastedWork float64 `json:"wasted_work_s"`
+	// WrongAccepted counts the tasks that succeeded with a wrong answer.
+	WrongAccepted int `json:"wrong_accepted"`
 }
 
 // Migrations counts the tasks that ran away from their origin, by the lowest
@@ -77,6 +82,7 @@ type tally struct {
 	out                  Outcome
 	total, done, running int
 	busy                 time.Duration
+	wasted               balancer.Work // so far; it includes the work of results that are on their way
 	last                 time.Duration // the latest result
 	cluster              []int         // by host: its place in out.Load
 }
@@ -100,6 +106,7 @@ func (t *tally) watch(p *play) {
 		Gossiped: func(_ *Host, news *overlay.News, receivers int) { t.out.Messages[news.Kind()] += receivers },
 		Started:  func(*Host, *job.Manifest, core.Task) { t.running++ },
 		Stopped:  t.stopped,
+		Worked:   t.worked,
 		Recorded: t.recorded,
 		Copied: func(from, to *Host, size balancer.Bytes) {
 			if path := p.seats[from.Index]; path.Shared(p.seats[to.Index]) == path.Top() {
@@ -131,6 +138,10 @@ func (t *tally) stopped(h *Host, _ *job.Manifest, _ core.Task, since time.Durati
 	}
 }
 
+func (t *tally) worked(m *job.Manifest, done balancer.Work) {
+	t.wasted += done * balancer.Work(m.Needs.Width())
+}
+
 func (t *tally) recorded(origin *Host, m *job.Manifest, r *job.Result) {
 	out, submitted := &t.out, WarmUp+t.p.world.Jobs[JobOf(m)].At
 	response, run := (t.p.now - submitted).Seconds(), r.Elapsed.Seconds()
@@ -142,6 +153,10 @@ func (t *tally) recorded(origin *Host, m *job.Manifest, r *job.Result) {
 		out.Failed++
 		out.MeanWait += response
 		return
+	}
+	t.worked(m, -t.p.world.Work(JobOf(m), r.Index)*balancer.Work(max(m.Verify, 1)))
+	if r.Stdout.Size > 0 {
+		out.WrongAccepted++
 	}
 	out.MeanRun += run
 	out.MeanWait += max(time.Duration(r.Started)*time.Microsecond-submitted, 0).Seconds()
@@ -180,6 +195,7 @@ func (t *tally) outcome(policy string) *Outcome {
 	out.Makespan = (t.last - WarmUp - t.p.world.Jobs[0].At).Seconds()
 	out.MeanWait, out.MeanRun, out.MeanResponse = out.MeanWait/tasks, out.MeanRun/tasks, out.MeanResponse/tasks
 	out.BoundedSlowdown /= tasks
+	out.WastedWork = time.Duration(t.wasted).Seconds()
 	out.P99Response = float64(out.Responses[(99*t.total+99)/100-1])
 	out.Utilization = t.busy.Seconds() / (float64(max(slots, 1)) * out.Makespan)
 	for i := range out.Load {

@@ -65,6 +65,9 @@ func Play(ctx context.Context, w *scenario.World, opts Options) (*Outcome, error
 		return nil, fmt.Errorf("policy %s counts only slots, so it cannot deal the tasks of job %s: remove the stream's cpus and memory, or use policy %s",
 			opts.Policy.Name, w.Jobs[wide].Name, Grove.Name)
 	}
+	if opts.Policy.New != nil && (w.HasVolunteers() || slices.ContainsFunc(w.Jobs, func(j scenario.Job) bool { return j.Verify > 1 })) {
+		return nil, fmt.Errorf("policy %s trusts every node: remove [volunteers] and verify, or use policy %s", opts.Policy.Name, Grove.Name)
+	}
 	p := &play{world: w, instant: opts.Policy.Instant}
 	p.Grid = NewGrid(p, opts.Seed)
 	p.talk = func(m *job.Manifest) *scenario.Talk { return w.Jobs[JobOf(m)].Talk }
@@ -115,7 +118,10 @@ func (p *play) build(opts Options) {
 		cfg := core.Config{
 			Self: overlay.Contact{ID: overlay.ID(strconv.Itoa(i))}, Name: n.Name, Role: overlay.RoleMember, Path: path,
 			Slots: n.Slots, Cores: n.Slots, Speed: n.Speed, Dedicated: n.Dedicated, Confined: true,
-			Traits: job.Traits{CPUs: n.Slots, Memory: cmp.Or(n.Memory, plenty)},
+			Traits: job.Traits{CPUs: n.Slots, Memory: cmp.Or(n.Memory, plenty), Invitation: n.Name},
+		}
+		if n.Volunteer {
+			cfg.Role = overlay.RoleVolunteer
 		}
 		switch p.seats = append(p.seats, path); n.Choice {
 		case overlay.ChooseCluster:
@@ -144,11 +150,15 @@ func (p *play) build(opts Options) {
 }
 
 func (p *play) schedule() {
+	open := p.world.HasVolunteers()
 	for i, j := range p.world.Jobs {
 		origin := p.Hosts[j.Origin]
 		m := &job.Manifest{
 			ID: job.ID(strconv.Itoa(i)), Origin: origin.Config.Self, Submitter: origin.Config.Name, Submitted: (WarmUp + j.At).Milliseconds(),
 			Spec: job.Spec{Name: j.Name, Args: command(j), Needs: job.Needs{CPUs: uint32(j.CPUs), Memory: j.Memory}},
+		}
+		if m.Volunteers, m.Verify = open, uint32(j.Verify); j.Checkpoint {
+			m.Checkpoint = "state"
 		}
 		if j.Talk != nil {
 			m.Ranks = uint32(j.Tasks)
@@ -230,9 +240,13 @@ func (p *play) Route(a, b int) Route {
 	return Route{Pipe: r.Pipe, Bandwidth: r.Bandwidth, Loss: r.Loss}
 }
 
-// Task implements Model.
-func (p *play) Task(_ int, m *job.Manifest, t core.Task) (balancer.Work, job.Exit) {
-	return p.world.Work(JobOf(m), t.Index), job.Exit{Outcome: job.Succeeded}
+// Task implements Model. The right answer is to print nothing.
+func (p *play) Task(host int, m *job.Manifest, t core.Task) (balancer.Work, job.Exit) {
+	exit := job.Exit{Outcome: job.Succeeded}
+	if n := &p.world.Nodes[host]; n.Wrong {
+		exit.Stdout = inline([]byte(n.Name))
+	}
+	return p.world.Work(JobOf(m), t.Index), exit
 }
 
 // OwnerLoad implements Model.

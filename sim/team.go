@@ -104,7 +104,7 @@ func (t *team) disturb() {
 
 func (t *team) whole() bool {
 	return !slices.ContainsFunc(t.ranks, func(m teammate) bool {
-		return m.run == nil || m.host.frozen || m.host.side != t.ranks[0].host.side
+		return m.run == nil || m.run.suspended || m.host.frozen || m.host.side != t.ranks[0].host.side
 	})
 }
 

@@ -44,7 +44,7 @@ func newSimCommand() *cobra.Command {
 gives the same output every time, and the same workload under every policy.
 
 Policies: ` + strings.Join(baseline.Names(), ", ") + `.
-Follow one with +delay=METHOD, +idleness=METHOD or +runtime=METHOD to swap a learner.`,
+Follow one with +delay=METHOD, +idleness=METHOD, +runtime=METHOD or +stay=METHOD to swap a learner.`,
 		Example: `  grove sim configs/lab.toml
   grove sim configs/world.toml --policy grove,steal,ideal --seeds 10 --report world.html
   grove sim configs/yagoubi.toml --policy grove,grove+runtime=none
@@ -137,7 +137,7 @@ func namedPolicies(names []string) (policies []report.Variant, _ error) {
 
 // namedLearners reads a list such as "delay=ha+runtime=none".
 func namedLearners(swaps string) (l core.Learners, _ error) {
-	methods := map[string]*string{"delay": &l.Delay, "idleness": &l.Idleness, "runtime": &l.Runtime}
+	methods := map[string]*string{"delay": &l.Delay, "idleness": &l.Idleness, "runtime": &l.Runtime, "stay": &l.Stay}
 	for swap := range strings.SplitSeq(swaps, "+") {
 		learner, method, _ := strings.Cut(swap, "=")
 		if methods[learner] == nil || method == "" || *methods[learner] != "" {

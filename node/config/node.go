@@ -87,7 +87,7 @@ func (k Key) list() bool {
 // learnersTable is the one table of a file, and learnerKeys are its settings.
 const learnersTable = "learners"
 
-var learnerKeys = []Key{"learners.delay", "learners.idleness", "learners.runtime", "learners.admission", "learners.placement"}
+var learnerKeys = []Key{"learners.delay", "learners.idleness", "learners.runtime", "learners.admission", "learners.placement", "learners.stay"}
 
 // Flags holds the text of the flags that were given. Commas separate the items of a list, unless they are paths.
 type Flags map[Key]string
@@ -205,6 +205,8 @@ func (n *Node) set(key Key, text, dir string) (err error) {
 		n.Learners.Admission = text
 	case "learners.placement":
 		n.Learners.Placement = text
+	case "learners.stay":
+		n.Learners.Stay = text
 	}
 	if slices.Contains(learnerKeys, key) {
 		return n.Learners.Check()

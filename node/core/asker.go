@@ -202,6 +202,7 @@ func (a *asker) askForSelf(s *source, claimed int) {
 		}
 		m.Slots, m.Free = 1, 1
 	}
+	m.Outlook = n.outlook()
 	a.send(s, m)
 }
 

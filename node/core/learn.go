@@ -15,12 +15,13 @@ import (
 	"github.com/grovegrid/grove/balancer/estimate"
 	"github.com/grovegrid/grove/balancer/idle"
 	"github.com/grovegrid/grove/balancer/place"
+	"github.com/grovegrid/grove/balancer/stay"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
 
 // Learners names the method of each thing that a node learns. An empty name is the default.
-type Learners struct{ Delay, Idleness, Runtime, Admission, Placement string }
+type Learners struct{ Delay, Idleness, Runtime, Admission, Placement, Stay string }
 
 // NoRuntime, as Learners.Runtime, keeps no history of jobs.
 const NoRuntime = "none"
@@ -35,15 +36,15 @@ func (l Learners) Check() error {
 		_, runtimeErr = estimate.Named(l.Runtime)
 	}
 	_, placeErr := place.Named(l.Placement)
-	return cmp.Or(delayErr, idleErr, runtimeErr, admitErr, placeErr)
+	return cmp.Or(delayErr, idleErr, runtimeErr, admitErr, placeErr, stay.Check(l.Stay))
 }
 
 // Learned is what a node's learners know, for the driver to keep over a restart.
 // Each part carries its own version and checksum, and is nil if there is nothing to keep.
 type Learned struct {
-	Learners                     Learners // that wrote it
-	Idleness, Runtime, Admission []byte
-	Links                        []LearnedLink
+	Learners                           Learners // that wrote it
+	Idleness, Runtime, Admission, Stay []byte
+	Links                              []LearnedLink
 }
 
 // LearnedLink is what is known of the link to one node.
@@ -61,9 +62,14 @@ type link struct {
 	used      time.Duration
 }
 
-// Learned returns the state of the node's learners.
-func (n *Node) Learned() Learned {
+// SaveAfter returns how long a driver may wait to store Learned again, once the node has been
+// up for that long. After a crash, the last time stored is taken as the end of the node's stay.
+func SaveAfter(up time.Duration) time.Duration { return min(max(up/8, 10*time.Second), 5*time.Minute) }
+
+// Learned returns the state of the node's learners. now is as for Step.
+func (n *Node) Learned(now time.Duration) Learned {
 	l := Learned{Learners: n.cfg.Learners, Idleness: save(n.worker.idleness), Runtime: save(n.runtimes), Admission: save(n.worker.admission)}
+	l.Stay = save(n.stay.Ended(now))
 	for _, peer := range slices.Sorted(maps.Keys(n.links)) {
 		l.Links = append(l.Links, LearnedLink{peer, save(n.links[peer].delay), save(&n.links[peer].bandwidth)})
 	}
@@ -100,6 +106,7 @@ func (n *Node) recall(l Learned) {
 	if l.Learners.Admission == names.Admission {
 		restore(n, "admission", n.worker.admission, l.Admission)
 	}
+	restore(n, "how long the node stays", &n.stay, l.Stay)
 	for _, saved := range l.Links {
 		if l.Learners.Delay == names.Delay {
 			k := n.link(saved.Peer, time.Millisecond)
@@ -107,6 +114,19 @@ func (n *Node) recall(l Learned) {
 			restore(n, "a link's bandwidth", &k.bandwidth, saved.Bandwidth)
 		}
 	}
+}
+
+// noteStay begins or ends a spell of being open to guests.
+func (n *Node) noteStay() {
+	n.stay.Set(n.cfg.Learners.Stay != stay.None && n.worker.courtesy.mode == ModeOpen, n.now)
+}
+
+// outlook predicts when the node will stop being open to guests.
+func (n *Node) outlook() *stay.Outlook {
+	if n.cfg.Learners.Stay == stay.None {
+		return nil
+	}
+	return n.stay.Outlook(n.now, n.cfg.Role < overlay.RoleMember)
 }
 
 // link returns what is known of the link to a node, starting from rtt if nothing is.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/balancer/profile"
+	"github.com/grovegrid/grove/balancer/stay"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
@@ -205,6 +206,8 @@ type Ask struct {
 	Window time.Duration
 	// Has holds the marks of large inputs that the asker got lately.
 	Has []uint32
+	// Outlook is how likely the asker is to leave.
+	Outlook *stay.Outlook
 }
 
 // Invite is an origin's own lead, for a node that meets a job's needs. Managers

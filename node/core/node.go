@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/grovegrid/grove/balancer/estimate"
+	"github.com/grovegrid/grove/balancer/stay"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
@@ -26,6 +27,7 @@ type Node struct {
 	tree     *overlay.Tree
 	links    map[overlay.ID]*link
 	runtimes estimate.Model
+	stay     stay.Learner
 
 	jobs    map[job.ID]*jobState
 	stock   queue      // holdings with queued tasks that this node leases out
@@ -114,6 +116,7 @@ func (n *Node) Step(now time.Duration, events ...Event) *Effects {
 	if n.memory != nil {
 		n.tree.Settle()
 		n.recall(n.memory.Learned)
+		n.noteStay()
 		n.resume(*n.memory)
 		n.memory = nil
 	}
@@ -169,6 +172,7 @@ func (n *Node) handle(e Event) {
 		n.worker.press(e)
 	case Restrict:
 		n.worker.restrict(e.Mode)
+		n.noteStay()
 	case Loaded:
 		n.worker.loaded(e)
 	case Behaved:

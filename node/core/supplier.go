@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/balancer/stay"
 	"github.com/grovegrid/grove/overlay"
 )
 
@@ -27,6 +28,7 @@ type supplier struct {
 	asks      []pendingAsk
 	asker     *asker
 	recruiter *recruiter
+	field     stay.Field[overlay.ID]
 
 	demand  [1]Demand
 	active  bool
@@ -50,6 +52,9 @@ func (s *supplier) takeAsk(role overlay.Role, m *Ask) {
 		believed := *m
 		believed.Slots, believed.Free, believed.Sublet = min(m.Slots, maxVolunteerSlots), min(m.Free, maxVolunteerSlots), false
 		m = &believed
+	}
+	if !m.Sublet && n.cfg.Learners.Stay != stay.None {
+		s.field.Meet(m.From.ID, m.Outlook, n.now)
 	}
 	if len(s.asks) < maxAsks {
 		s.asks = append(s.asks, pendingAsk{m, role, n.now + 4*n.delay(m.From.ID) + RunBudget})
@@ -149,7 +154,12 @@ func (s *supplier) serve(a pendingAsk) (d deal) {
 			queue.Slots = 0 // waiting for those that run the job may never do
 		}
 		taker.Delay, taker.Transfer = n.delay(a.From.ID), balancer.Transfer(h.lacking(a.Path, a.Has), a.Bandwidth, int(distance))
+		waited := n.now - h.waiting
+		taker.Handicap = s.field.Handicap(a.Outlook, taker.Transfer+queue.Work.At(a.Speed), waited, n.now)
 		count, idle := balancer.Grant(queue, taker), max(taker.Free-taker.Queued, 0)
+		if waited+taker.Delay+RunBudget < taker.Handicap {
+			count = 0 // a steadier node may yet ask
+		}
 		if n.stock.len > 1 && idle > 1 {
 			count = min(count, max(idle/n.stock.len, 1))
 		}

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/grovegrid/grove/balancer/stay"
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
@@ -121,7 +122,11 @@ func (f filler) mend(pointer reflect.Value, number int) {
 		v.Reason += "\xff\n"
 		v.Code = -v.Code
 	case *core.Learned:
-		v.Learners.Placement = "" // it learns nothing
+		v.Learners.Placement, v.Learners.Stay = "", "" // what is stored does not depend on them
+	case *stay.Outlook:
+		for i := range v.Risks {
+			v.Risks[i] /= 32
+		}
 	case *core.Mode:
 		*v %= core.ModePaused + 1
 	case *core.Reason:

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/balancer/stay"
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/wire/internal/pb"
 )
@@ -169,6 +170,7 @@ func askToWire(m *core.Ask) *pb.Ask {
 		Window:    int64(m.Window),
 		Has:       m.Has,
 		Confined:  m.Confined,
+		Outlook:   outlookToWire(m.Outlook),
 	}
 }
 
@@ -191,7 +193,28 @@ func (r *reader) ask(p *pb.Ask) *core.Ask {
 		Window:    r.duration("a window", p.GetWindow()),
 		Has:       p.GetHas(),
 		Confined:  p.GetConfined(),
+		Outlook:   r.outlook(p.GetOutlook()),
 	}
+}
+
+func outlookToWire(o *stay.Outlook) *pb.Outlook {
+	if o == nil {
+		return nil
+	}
+	return &pb.Outlook{Risks: o.Risks[:], Learned: o.Learned}
+}
+
+func (r *reader) outlook(p *pb.Outlook) *stay.Outlook {
+	if p == nil {
+		return nil
+	}
+	o := &stay.Outlook{Learned: p.GetLearned()}
+	r.require(len(p.GetRisks()) == stay.Horizons, "an outlook has the wrong number of risks")
+	copy(o.Risks[:], p.GetRisks())
+	for _, risk := range o.Risks {
+		r.between("a risk of leaving", float64(risk), 0, 1)
+	}
+	return o
 }
 
 func replyToWire(m *core.Reply) *pb.Reply {

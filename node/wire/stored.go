@@ -211,7 +211,7 @@ func MarshalLearned(l core.Learned) ([]byte, error) {
 	return store("learned state", &pb.Learned{
 		DelayMethod: l.Learners.Delay, IdlenessMethod: l.Learners.Idleness,
 		RuntimeMethod: l.Learners.Runtime, AdmissionMethod: l.Learners.Admission,
-		Idleness: l.Idleness, Runtime: l.Runtime, Admission: l.Admission,
+		Idleness: l.Idleness, Runtime: l.Runtime, Admission: l.Admission, Stay: l.Stay,
 		Links: each(l.Links, func(k core.LearnedLink) *pb.LearnedLink {
 			return &pb.LearnedLink{Peer: string(k.Peer), Delay: k.Delay, Bandwidth: k.Bandwidth}
 		}),
@@ -226,7 +226,7 @@ func UnmarshalLearned(data []byte) (core.Learned, error) {
 				Delay: p.GetDelayMethod(), Idleness: p.GetIdlenessMethod(),
 				Runtime: p.GetRuntimeMethod(), Admission: p.GetAdmissionMethod(),
 			},
-			Idleness: orNil(p.GetIdleness()), Runtime: orNil(p.GetRuntime()), Admission: orNil(p.GetAdmission()),
+			Idleness: orNil(p.GetIdleness()), Runtime: orNil(p.GetRuntime()), Admission: orNil(p.GetAdmission()), Stay: orNil(p.GetStay()),
 			Links: each(p.GetLinks(), func(k *pb.LearnedLink) core.LearnedLink {
 				return core.LearnedLink{Peer: r.nodeID(k.GetPeer()), Delay: orNil(k.GetDelay()), Bandwidth: orNil(k.GetBandwidth())}
 			}),

@@ -67,6 +67,8 @@ func (r *Report) Tables() []Table {
 			{"bounded slowdown", func(m sim.Measures) float64 { return m.BoundedSlowdown }, false},
 			{"reruns", func(m sim.Measures) float64 { return float64(m.Reruns) }, true},
 			{"failed", func(m sim.Measures) float64 { return float64(m.Failed) }, true},
+			{"wasted work, s", func(m sim.Measures) float64 { return m.WastedWork }, true},
+			{"wrong answers", func(m sim.Measures) float64 { return float64(m.WrongAccepted) }, true},
 		}),
 		r.table("Traffic", []column{
 			{"messages", func(m sim.Measures) float64 { return float64(m.ControlMessages) }, true},

@@ -59,12 +59,7 @@ func readChurn(t *value, l *layout) churnPlan {
 // choose parts the n nodes into those that churn and the rest. It spares origins, nodes
 // that a fault names, and always at least one node, which jobs can then enter at.
 func (p *churnPlan) choose(n int, origins [][]int, faults []Fault, d dice) (churning, steady []int) {
-	spared := map[int]bool{}
-	for _, nodes := range origins {
-		for _, node := range nodes {
-			spared[node] = true
-		}
-	}
+	spared := setOf(origins)
 	for _, f := range faults {
 		for _, node := range f.Nodes {
 			spared[node] = true

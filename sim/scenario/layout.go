@@ -258,3 +258,13 @@ func (p portion) pick(n int, spared map[int]bool, d dice) []int {
 	slices.Sort(picked)
 	return picked
 }
+
+func setOf(lists [][]int) map[int]bool {
+	set := map[int]bool{}
+	for _, nodes := range lists {
+		for _, node := range nodes {
+			set[node] = true
+		}
+	}
+	return set
+}

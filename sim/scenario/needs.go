@@ -25,6 +25,8 @@ type needs struct {
 	cpus, memory          distribution
 	ranks, steps, message distribution // ranks is nil if the tasks are independent
 	pattern               place.Pattern
+	verify                int
+	checkpoint            bool
 	table                 *value
 }
 
@@ -32,9 +34,13 @@ func readNeeds(t *value) needs {
 	n := needs{table: t, cpus: t.distribution("cpus", constant(1), counts(1, job.MaxCPUs)), memory: t.distribution("memory", constant(0), memories)}
 	if !t.has("ranks") {
 		t.forbid("without ranks", "pattern", "steps", "message")
+		n.verify, n.checkpoint = t.whole("verify", 0, 1, job.MaxVerify), t.word("checkpoint", "false", "true") == "true"
+		if n.verify > 1 && n.checkpoint {
+			t.fail("checkpoint", "a verified task cannot resume from another node's checkpoint: remove this or verify")
+		}
 		return n
 	}
-	t.forbid("beside ranks", "tasks", "swf")
+	t.forbid("beside ranks", "tasks", "swf", "verify", "checkpoint")
 	n.pattern, _ = place.PatternNamed(t.word("pattern", place.PatternNames()...))
 	most := job.MaxRanks
 	if n.pattern == place.AllToAll {
@@ -49,6 +55,7 @@ func readNeeds(t *value) needs {
 // draw gives a job its needs.
 func (n *needs) draw(j *Job, d dice) {
 	j.CPUs, j.Memory = int(n.cpus.draw(d.at(0))), balancer.Bytes(n.memory.draw(d.at(1)))
+	j.Verify, j.Checkpoint = n.verify, n.checkpoint
 	if n.ranks != nil {
 		j.Tasks = int(n.ranks.draw(d.at(2)))
 		j.Talk = &Talk{n.pattern, int(n.steps.draw(d.at(3))), balancer.Bytes(n.message.draw(d.at(4)))}
@@ -72,8 +79,12 @@ func checkRoom(w *World) error {
 		if j.Talk != nil {
 			together, what = j.Tasks, "its ranks"
 		}
+		most := together // on one node
+		if j.Verify > 1 {
+			together, what = j.Verify, "a task on each node that verifies it"
+		}
 		for k := 0; k < len(roomiest) && room < together; k++ {
-			room += roomiest[k].holds(j)
+			room += min(roomiest[k].holds(j), most)
 		}
 		if room < together {
 			each := fmt.Sprintf("cpus = %d, memory = %s", j.CPUs, sizes.format(float64(j.Memory)))

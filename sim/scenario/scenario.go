@@ -35,13 +35,14 @@ type Scenario struct {
 	// Name is the file's own, without its extension, unless the file gives another.
 	Name string
 
-	source   source
-	layout   layout
-	links    linkPlan
-	owners   ownerPlan
-	churn    churnPlan
-	faults   []Fault
-	workload workload
+	source     source
+	layout     layout
+	links      linkPlan
+	owners     ownerPlan
+	volunteers volunteerPlan
+	churn      churnPlan
+	faults     []Fault
+	workload   workload
 }
 
 type source struct {
@@ -86,7 +87,7 @@ func parse(src source, keep int) (*Scenario, error) {
 	if root.whole("version", version, 1, 1<<30) > version {
 		root.fail("version", "this Grove reads version %d: upgrade it", version)
 	}
-	root.allow("version", "name", "nodes", "site", "links", "owners", "churn", "fault", "workload", "stream")
+	root.allow("version", "name", "nodes", "site", "links", "owners", "volunteers", "churn", "fault", "workload", "stream")
 	base := filepath.Base(src.name)
 	s := &Scenario{Name: root.text("name", strings.TrimSuffix(base, filepath.Ext(base))), source: src}
 	links := root.table("links")
@@ -96,6 +97,7 @@ func parse(src source, keep int) (*Scenario, error) {
 	}
 	s.links = readLinks(links, matrix, &s.layout)
 	s.owners = readOwners(root.table("owners"), &s.layout)
+	s.volunteers = readVolunteers(root.table("volunteers"), &s.layout)
 	s.churn = readChurn(root.table("churn"), &s.layout)
 	s.faults = readFaults(root.tables("fault"), &s.layout)
 	s.workload = readWorkload(root, &s.layout)
@@ -115,6 +117,7 @@ func (s *Scenario) Build(seed uint64) (*World, error) {
 
 	origins := s.workload.origins(&s.layout, root.named("origins"))
 	churning, steady := s.churn.choose(len(w.Nodes), origins, s.faults, root.named("churning"))
+	steady = s.volunteers.build(w, origins, steady, root.named("volunteers"))
 	if err := s.workload.build(w, origins, steady, root.named("jobs")); err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ type arrival struct {
 func readStream(t *value, l *layout) *stream {
 	t.allow("name", "jobs", "start", "over", "arrivals", "burst", "burst_gap", "origins", "tasks", "work", "spread",
 		"min_work", "max_work", "shared_input", "task_input", "command", "swf", "from", "window", "time_scale", "origin_by",
-		"cpus", "memory", "ranks", "pattern", "steps", "message")
+		"cpus", "memory", "ranks", "pattern", "steps", "message", "verify", "checkpoint")
 	s := &stream{
 		name: t.text("name", "job"), command: t.texts("command"), needs: readNeeds(t), span: span{start: t.duration("start", 0)},
 		spread:  t.distribution("spread", constant(1), factors),

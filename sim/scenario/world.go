@@ -30,6 +30,8 @@ type Node struct {
 	Speed         balancer.Speed
 	Memory        balancer.Bytes // 0 if unlimited
 	Dedicated     bool           // false if it has an owner
+	Volunteer     bool           // rather than a member
+	Wrong         bool           // every answer that it returns is wrong, and unlike any other node's
 	Capacity      balancer.Work  // the queued work that saturates it, for the published policies; 0 if unset
 }
 
@@ -42,6 +44,8 @@ type Job struct {
 	Talk        *Talk          // if set, the tasks are the ranks of one gang
 	CPUs        int            // the slots that each task takes
 	Memory      balancer.Bytes // and the memory
+	Verify      int            // how many nodes must agree on each result; 0 if it is not checked
+	Checkpoint  bool           // an evicted task resumes where it was
 	SharedInput balancer.Bytes // one input for all tasks
 	TaskInput   balancer.Bytes // each task's own
 	Command     []string       // what the testbed runs in place of a sleep, if set

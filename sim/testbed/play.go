@@ -19,10 +19,13 @@ type Workload struct{ specs []*job.Spec }
 
 // NewWorkload fails if a job is one that a node would refuse, or that only the simulator plays.
 func NewWorkload(w *scenario.World) (Workload, error) {
+	if w.HasVolunteers() {
+		return Workload{}, errors.New("a testbed has only members: remove [volunteers], or use `grove sim`")
+	}
 	specs := make([]*job.Spec, len(w.Jobs))
 	for j := range specs {
-		if j := &w.Jobs[j]; j.Talk != nil || j.CPUs > 1 || j.Memory > 0 {
-			return Workload{}, fmt.Errorf("job %s: a testbed does not play ranks, cpus or memory: remove them from the stream, or use `grove sim`", j.Name)
+		if j := &w.Jobs[j]; j.Talk != nil || j.CPUs > 1 || j.Memory > 0 || j.Verify > 1 || j.Checkpoint {
+			return Workload{}, fmt.Errorf("job %s: a testbed does not play ranks, cpus, memory, verify or checkpoint: remove them from the stream, or use `grove sim`", j.Name)
 		}
 		var err error
 		if specs[j], err = specOf(w, j); err != nil {

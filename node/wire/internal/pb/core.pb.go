@@ -2170,6 +2170,7 @@ type Ask struct {
 	Window        int64                  `protobuf:"varint,14,opt,name=window,proto3" json:"window,omitempty"`
 	Has           []uint32               `protobuf:"fixed32,15,rep,packed,name=has,proto3" json:"has,omitempty"`
 	Confined      bool                   `protobuf:"varint,16,opt,name=confined,proto3" json:"confined,omitempty"`
+	Outlook       *Outlook               `protobuf:"bytes,17,opt,name=outlook,proto3" json:"outlook,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2316,6 +2317,65 @@ func (x *Ask) GetConfined() bool {
 	return false
 }
 
+func (x *Ask) GetOutlook() *Outlook {
+	if x != nil {
+		return x.Outlook
+	}
+	return nil
+}
+
+type Outlook struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Risks         []float32              `protobuf:"fixed32,1,rep,packed,name=risks,proto3" json:"risks,omitempty"`
+	Learned       bool                   `protobuf:"varint,2,opt,name=learned,proto3" json:"learned,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Outlook) Reset() {
+	*x = Outlook{}
+	mi := &file_core_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Outlook) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Outlook) ProtoMessage() {}
+
+func (x *Outlook) ProtoReflect() protoreflect.Message {
+	mi := &file_core_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Outlook.ProtoReflect.Descriptor instead.
+func (*Outlook) Descriptor() ([]byte, []int) {
+	return file_core_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *Outlook) GetRisks() []float32 {
+	if x != nil {
+		return x.Risks
+	}
+	return nil
+}
+
+func (x *Outlook) GetLearned() bool {
+	if x != nil {
+		return x.Learned
+	}
+	return false
+}
+
 type Invite struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	From          *Contact               `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
@@ -2327,7 +2387,7 @@ type Invite struct {
 
 func (x *Invite) Reset() {
 	*x = Invite{}
-	mi := &file_core_proto_msgTypes[21]
+	mi := &file_core_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2339,7 +2399,7 @@ func (x *Invite) String() string {
 func (*Invite) ProtoMessage() {}
 
 func (x *Invite) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[21]
+	mi := &file_core_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2352,7 +2412,7 @@ func (x *Invite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invite.ProtoReflect.Descriptor instead.
 func (*Invite) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{21}
+	return file_core_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Invite) GetFrom() *Contact {
@@ -2389,7 +2449,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_core_proto_msgTypes[22]
+	mi := &file_core_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2401,7 +2461,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[22]
+	mi := &file_core_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2414,7 +2474,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{22}
+	return file_core_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Reply) GetTicket() uint64 {
@@ -2463,7 +2523,7 @@ type Locate struct {
 
 func (x *Locate) Reset() {
 	*x = Locate{}
-	mi := &file_core_proto_msgTypes[23]
+	mi := &file_core_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2475,7 +2535,7 @@ func (x *Locate) String() string {
 func (*Locate) ProtoMessage() {}
 
 func (x *Locate) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[23]
+	mi := &file_core_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2488,7 +2548,7 @@ func (x *Locate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Locate.ProtoReflect.Descriptor instead.
 func (*Locate) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{23}
+	return file_core_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Locate) GetPart() []byte {
@@ -2522,7 +2582,7 @@ type Located struct {
 
 func (x *Located) Reset() {
 	*x = Located{}
-	mi := &file_core_proto_msgTypes[24]
+	mi := &file_core_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2534,7 +2594,7 @@ func (x *Located) String() string {
 func (*Located) ProtoMessage() {}
 
 func (x *Located) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[24]
+	mi := &file_core_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2547,7 +2607,7 @@ func (x *Located) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Located.ProtoReflect.Descriptor instead.
 func (*Located) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{24}
+	return file_core_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Located) GetPart() []byte {
@@ -2574,7 +2634,7 @@ type Roll struct {
 
 func (x *Roll) Reset() {
 	*x = Roll{}
-	mi := &file_core_proto_msgTypes[25]
+	mi := &file_core_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2586,7 +2646,7 @@ func (x *Roll) String() string {
 func (*Roll) ProtoMessage() {}
 
 func (x *Roll) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[25]
+	mi := &file_core_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2599,7 +2659,7 @@ func (x *Roll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Roll.ProtoReflect.Descriptor instead.
 func (*Roll) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{25}
+	return file_core_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Roll) GetTicket() uint64 {
@@ -2626,7 +2686,7 @@ type RollCall struct {
 
 func (x *RollCall) Reset() {
 	*x = RollCall{}
-	mi := &file_core_proto_msgTypes[26]
+	mi := &file_core_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2638,7 +2698,7 @@ func (x *RollCall) String() string {
 func (*RollCall) ProtoMessage() {}
 
 func (x *RollCall) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[26]
+	mi := &file_core_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2651,7 +2711,7 @@ func (x *RollCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollCall.ProtoReflect.Descriptor instead.
 func (*RollCall) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{26}
+	return file_core_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RollCall) GetTicket() uint64 {
@@ -2690,7 +2750,7 @@ type NodeState struct {
 
 func (x *NodeState) Reset() {
 	*x = NodeState{}
-	mi := &file_core_proto_msgTypes[27]
+	mi := &file_core_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2702,7 +2762,7 @@ func (x *NodeState) String() string {
 func (*NodeState) ProtoMessage() {}
 
 func (x *NodeState) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[27]
+	mi := &file_core_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2715,7 +2775,7 @@ func (x *NodeState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeState.ProtoReflect.Descriptor instead.
 func (*NodeState) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{27}
+	return file_core_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *NodeState) GetMember() []byte {
@@ -2831,7 +2891,7 @@ type Sample struct {
 
 func (x *Sample) Reset() {
 	*x = Sample{}
-	mi := &file_core_proto_msgTypes[28]
+	mi := &file_core_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2843,7 +2903,7 @@ func (x *Sample) String() string {
 func (*Sample) ProtoMessage() {}
 
 func (x *Sample) ProtoReflect() protoreflect.Message {
-	mi := &file_core_proto_msgTypes[28]
+	mi := &file_core_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2856,7 +2916,7 @@ func (x *Sample) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sample.ProtoReflect.Descriptor instead.
 func (*Sample) Descriptor() ([]byte, []int) {
-	return file_core_proto_rawDescGZIP(), []int{28}
+	return file_core_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Sample) GetTask() uint32 {
@@ -3093,7 +3153,7 @@ const file_core_proto_rawDesc = "" +
 	"\x06demand\x18\x01 \x01(\v2\x12.grove.wire.DemandR\x06demand\x12\x14\n" +
 	"\x05slots\x18\x02 \x01(\x03R\x05slots\x12\x12\n" +
 	"\x04busy\x18\x03 \x01(\bR\x04busy\x12\x10\n" +
-	"\x03for\x18\x04 \x01(\tR\x03for\"\x9a\x03\n" +
+	"\x03for\x18\x04 \x01(\tR\x03for\"\xc9\x03\n" +
 	"\x03Ask\x12'\n" +
 	"\x04from\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x04from\x12\x12\n" +
 	"\x04path\x18\x02 \x03(\tR\x04path\x12\x16\n" +
@@ -3111,7 +3171,11 @@ const file_core_proto_rawDesc = "" +
 	"\x04gpus\x18\r \x01(\x03R\x04gpus\x12\x16\n" +
 	"\x06window\x18\x0e \x01(\x03R\x06window\x12\x10\n" +
 	"\x03has\x18\x0f \x03(\aR\x03has\x12\x1a\n" +
-	"\bconfined\x18\x10 \x01(\bR\bconfined\"[\n" +
+	"\bconfined\x18\x10 \x01(\bR\bconfined\x12-\n" +
+	"\aoutlook\x18\x11 \x01(\v2\x13.grove.wire.OutlookR\aoutlook\"9\n" +
+	"\aOutlook\x12\x14\n" +
+	"\x05risks\x18\x01 \x03(\x02R\x05risks\x12\x18\n" +
+	"\alearned\x18\x02 \x01(\bR\alearned\"[\n" +
 	"\x06Invite\x12'\n" +
 	"\x04from\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x04from\x12\x12\n" +
 	"\x04path\x18\x02 \x03(\tR\x04path\x12\x14\n" +
@@ -3173,7 +3237,7 @@ func file_core_proto_rawDescGZIP() []byte {
 	return file_core_proto_rawDescData
 }
 
-var file_core_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_core_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_core_proto_goTypes = []any{
 	(*Message)(nil),    // 0: grove.wire.Message
 	(*Lease)(nil),      // 1: grove.wire.Lease
@@ -3196,92 +3260,94 @@ var file_core_proto_goTypes = []any{
 	(*Prospect)(nil),   // 18: grove.wire.Prospect
 	(*Lead)(nil),       // 19: grove.wire.Lead
 	(*Ask)(nil),        // 20: grove.wire.Ask
-	(*Invite)(nil),     // 21: grove.wire.Invite
-	(*Reply)(nil),      // 22: grove.wire.Reply
-	(*Locate)(nil),     // 23: grove.wire.Locate
-	(*Located)(nil),    // 24: grove.wire.Located
-	(*Roll)(nil),       // 25: grove.wire.Roll
-	(*RollCall)(nil),   // 26: grove.wire.RollCall
-	(*NodeState)(nil),  // 27: grove.wire.NodeState
-	(*Sample)(nil),     // 28: grove.wire.Sample
-	(*Seek)(nil),       // 29: grove.wire.Seek
-	(*Sync)(nil),       // 30: grove.wire.Sync
-	(*News)(nil),       // 31: grove.wire.News
-	(*Ping)(nil),       // 32: grove.wire.Ping
-	(*Echo)(nil),       // 33: grove.wire.Echo
-	(*Refer)(nil),      // 34: grove.wire.Refer
-	(*Term)(nil),       // 35: grove.wire.Term
-	(*Contact)(nil),    // 36: grove.wire.Contact
-	(*Output)(nil),     // 37: grove.wire.Output
-	(*Result)(nil),     // 38: grove.wire.Result
-	(*Traits)(nil),     // 39: grove.wire.Traits
+	(*Outlook)(nil),    // 21: grove.wire.Outlook
+	(*Invite)(nil),     // 22: grove.wire.Invite
+	(*Reply)(nil),      // 23: grove.wire.Reply
+	(*Locate)(nil),     // 24: grove.wire.Locate
+	(*Located)(nil),    // 25: grove.wire.Located
+	(*Roll)(nil),       // 26: grove.wire.Roll
+	(*RollCall)(nil),   // 27: grove.wire.RollCall
+	(*NodeState)(nil),  // 28: grove.wire.NodeState
+	(*Sample)(nil),     // 29: grove.wire.Sample
+	(*Seek)(nil),       // 30: grove.wire.Seek
+	(*Sync)(nil),       // 31: grove.wire.Sync
+	(*News)(nil),       // 32: grove.wire.News
+	(*Ping)(nil),       // 33: grove.wire.Ping
+	(*Echo)(nil),       // 34: grove.wire.Echo
+	(*Refer)(nil),      // 35: grove.wire.Refer
+	(*Term)(nil),       // 36: grove.wire.Term
+	(*Contact)(nil),    // 37: grove.wire.Contact
+	(*Output)(nil),     // 38: grove.wire.Output
+	(*Result)(nil),     // 39: grove.wire.Result
+	(*Traits)(nil),     // 40: grove.wire.Traits
 }
 var file_core_proto_depIdxs = []int32{
-	29, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
-	30, // 1: grove.wire.Message.sync:type_name -> grove.wire.Sync
-	31, // 2: grove.wire.Message.news:type_name -> grove.wire.News
+	30, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
+	31, // 1: grove.wire.Message.sync:type_name -> grove.wire.Sync
+	32, // 2: grove.wire.Message.news:type_name -> grove.wire.News
 	1,  // 3: grove.wire.Message.lease:type_name -> grove.wire.Lease
 	6,  // 4: grove.wire.Message.account:type_name -> grove.wire.Account
 	8,  // 5: grove.wire.Message.receipt:type_name -> grove.wire.Receipt
 	11, // 6: grove.wire.Message.report:type_name -> grove.wire.Report
 	17, // 7: grove.wire.Message.plan:type_name -> grove.wire.Plan
 	20, // 8: grove.wire.Message.ask:type_name -> grove.wire.Ask
-	22, // 9: grove.wire.Message.reply:type_name -> grove.wire.Reply
-	25, // 10: grove.wire.Message.roll:type_name -> grove.wire.Roll
-	26, // 11: grove.wire.Message.roll_call:type_name -> grove.wire.RollCall
-	23, // 12: grove.wire.Message.locate:type_name -> grove.wire.Locate
-	24, // 13: grove.wire.Message.located:type_name -> grove.wire.Located
-	21, // 14: grove.wire.Message.invite:type_name -> grove.wire.Invite
+	23, // 9: grove.wire.Message.reply:type_name -> grove.wire.Reply
+	26, // 10: grove.wire.Message.roll:type_name -> grove.wire.Roll
+	27, // 11: grove.wire.Message.roll_call:type_name -> grove.wire.RollCall
+	24, // 12: grove.wire.Message.locate:type_name -> grove.wire.Locate
+	25, // 13: grove.wire.Message.located:type_name -> grove.wire.Located
+	22, // 14: grove.wire.Message.invite:type_name -> grove.wire.Invite
 	4,  // 15: grove.wire.Message.book:type_name -> grove.wire.Book
 	5,  // 16: grove.wire.Message.booked:type_name -> grove.wire.Booked
-	32, // 17: grove.wire.Message.ping:type_name -> grove.wire.Ping
-	33, // 18: grove.wire.Message.echo:type_name -> grove.wire.Echo
-	34, // 19: grove.wire.Message.refer:type_name -> grove.wire.Refer
+	33, // 17: grove.wire.Message.ping:type_name -> grove.wire.Ping
+	34, // 18: grove.wire.Message.echo:type_name -> grove.wire.Echo
+	35, // 19: grove.wire.Message.refer:type_name -> grove.wire.Refer
 	9,  // 20: grove.wire.Message.copy:type_name -> grove.wire.Copy
 	10, // 21: grove.wire.Message.release:type_name -> grove.wire.Release
-	35, // 22: grove.wire.Lease.term:type_name -> grove.wire.Term
-	36, // 23: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
+	36, // 22: grove.wire.Lease.term:type_name -> grove.wire.Term
+	37, // 23: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
 	3,  // 24: grove.wire.Lease.gang:type_name -> grove.wire.Gang
 	2,  // 25: grove.wire.Lease.checkpoints:type_name -> grove.wire.Checkpoint
-	36, // 26: grove.wire.Lease.origin:type_name -> grove.wire.Contact
-	36, // 27: grove.wire.Lease.keepers:type_name -> grove.wire.Contact
-	37, // 28: grove.wire.Checkpoint.pack:type_name -> grove.wire.Output
-	36, // 29: grove.wire.Gang.hosts:type_name -> grove.wire.Contact
-	36, // 30: grove.wire.Book.origin:type_name -> grove.wire.Contact
-	35, // 31: grove.wire.Book.term:type_name -> grove.wire.Term
-	36, // 32: grove.wire.Account.from:type_name -> grove.wire.Contact
-	35, // 33: grove.wire.Account.term:type_name -> grove.wire.Term
+	37, // 26: grove.wire.Lease.origin:type_name -> grove.wire.Contact
+	37, // 27: grove.wire.Lease.keepers:type_name -> grove.wire.Contact
+	38, // 28: grove.wire.Checkpoint.pack:type_name -> grove.wire.Output
+	37, // 29: grove.wire.Gang.hosts:type_name -> grove.wire.Contact
+	37, // 30: grove.wire.Book.origin:type_name -> grove.wire.Contact
+	36, // 31: grove.wire.Book.term:type_name -> grove.wire.Term
+	37, // 32: grove.wire.Account.from:type_name -> grove.wire.Contact
+	36, // 33: grove.wire.Account.term:type_name -> grove.wire.Term
 	7,  // 34: grove.wire.Account.passed:type_name -> grove.wire.Pass
-	28, // 35: grove.wire.Account.samples:type_name -> grove.wire.Sample
-	36, // 36: grove.wire.Pass.to:type_name -> grove.wire.Contact
-	36, // 37: grove.wire.Receipt.origin:type_name -> grove.wire.Contact
-	35, // 38: grove.wire.Receipt.term:type_name -> grove.wire.Term
-	36, // 39: grove.wire.Copy.from:type_name -> grove.wire.Contact
-	35, // 40: grove.wire.Copy.term:type_name -> grove.wire.Term
-	36, // 41: grove.wire.Copy.keepers:type_name -> grove.wire.Contact
-	36, // 42: grove.wire.Copy.holders:type_name -> grove.wire.Contact
-	38, // 43: grove.wire.Copy.results:type_name -> grove.wire.Result
+	29, // 35: grove.wire.Account.samples:type_name -> grove.wire.Sample
+	37, // 36: grove.wire.Pass.to:type_name -> grove.wire.Contact
+	37, // 37: grove.wire.Receipt.origin:type_name -> grove.wire.Contact
+	36, // 38: grove.wire.Receipt.term:type_name -> grove.wire.Term
+	37, // 39: grove.wire.Copy.from:type_name -> grove.wire.Contact
+	36, // 40: grove.wire.Copy.term:type_name -> grove.wire.Term
+	37, // 41: grove.wire.Copy.keepers:type_name -> grove.wire.Contact
+	37, // 42: grove.wire.Copy.holders:type_name -> grove.wire.Contact
+	39, // 43: grove.wire.Copy.results:type_name -> grove.wire.Result
 	13, // 44: grove.wire.Report.supply:type_name -> grove.wire.Supply
 	15, // 45: grove.wire.Report.demands:type_name -> grove.wire.Demand
 	12, // 46: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
 	14, // 47: grove.wire.Supply.free:type_name -> grove.wire.Offer
-	36, // 48: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
+	37, // 48: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
 	16, // 49: grove.wire.Demand.need:type_name -> grove.wire.Need
 	19, // 50: grove.wire.Plan.leads:type_name -> grove.wire.Lead
 	18, // 51: grove.wire.Plan.prospects:type_name -> grove.wire.Prospect
 	15, // 52: grove.wire.Lead.demand:type_name -> grove.wire.Demand
-	36, // 53: grove.wire.Ask.from:type_name -> grove.wire.Contact
-	39, // 54: grove.wire.Ask.traits:type_name -> grove.wire.Traits
-	36, // 55: grove.wire.Invite.from:type_name -> grove.wire.Contact
-	36, // 56: grove.wire.Locate.for:type_name -> grove.wire.Contact
-	36, // 57: grove.wire.Located.holder:type_name -> grove.wire.Contact
-	27, // 58: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
-	39, // 59: grove.wire.NodeState.traits:type_name -> grove.wire.Traits
-	60, // [60:60] is the sub-list for method output_type
-	60, // [60:60] is the sub-list for method input_type
-	60, // [60:60] is the sub-list for extension type_name
-	60, // [60:60] is the sub-list for extension extendee
-	0,  // [0:60] is the sub-list for field type_name
+	37, // 53: grove.wire.Ask.from:type_name -> grove.wire.Contact
+	40, // 54: grove.wire.Ask.traits:type_name -> grove.wire.Traits
+	21, // 55: grove.wire.Ask.outlook:type_name -> grove.wire.Outlook
+	37, // 56: grove.wire.Invite.from:type_name -> grove.wire.Contact
+	37, // 57: grove.wire.Locate.for:type_name -> grove.wire.Contact
+	37, // 58: grove.wire.Located.holder:type_name -> grove.wire.Contact
+	28, // 59: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
+	40, // 60: grove.wire.NodeState.traits:type_name -> grove.wire.Traits
+	61, // [61:61] is the sub-list for method output_type
+	61, // [61:61] is the sub-list for method input_type
+	61, // [61:61] is the sub-list for extension type_name
+	61, // [61:61] is the sub-list for extension extendee
+	0,  // [0:61] is the sub-list for field type_name
 }
 
 func init() { file_core_proto_init() }
@@ -3321,7 +3387,7 @@ func file_core_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_core_proto_rawDesc), len(file_core_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -727,6 +727,7 @@ type Learned struct {
 	Runtime         []byte                 `protobuf:"bytes,6,opt,name=runtime,proto3" json:"runtime,omitempty"`
 	Admission       []byte                 `protobuf:"bytes,7,opt,name=admission,proto3" json:"admission,omitempty"`
 	Links           []*LearnedLink         `protobuf:"bytes,8,rep,name=links,proto3" json:"links,omitempty"`
+	Stay            []byte                 `protobuf:"bytes,9,opt,name=stay,proto3" json:"stay,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -813,6 +814,13 @@ func (x *Learned) GetAdmission() []byte {
 func (x *Learned) GetLinks() []*LearnedLink {
 	if x != nil {
 		return x.Links
+	}
+	return nil
+}
+
+func (x *Learned) GetStay() []byte {
+	if x != nil {
+		return x.Stay
 	}
 	return nil
 }
@@ -944,7 +952,7 @@ const file_stored_proto_rawDesc = "" +
 	"\x04here\x18\b \x01(\x03R\x04here\x12\x14\n" +
 	"\x05given\x18\t \x01(\x03R\x05given\x12\x1a\n" +
 	"\bmeasured\x18\n" +
-	" \x01(\bR\bmeasured\"\xaa\x02\n" +
+	" \x01(\bR\bmeasured\"\xbe\x02\n" +
 	"\aLearned\x12!\n" +
 	"\fdelay_method\x18\x01 \x01(\tR\vdelayMethod\x12'\n" +
 	"\x0fidleness_method\x18\x02 \x01(\tR\x0eidlenessMethod\x12%\n" +
@@ -953,7 +961,8 @@ const file_stored_proto_rawDesc = "" +
 	"\bidleness\x18\x05 \x01(\fR\bidleness\x12\x18\n" +
 	"\aruntime\x18\x06 \x01(\fR\aruntime\x12\x1c\n" +
 	"\tadmission\x18\a \x01(\fR\tadmission\x12-\n" +
-	"\x05links\x18\b \x03(\v2\x17.grove.wire.LearnedLinkR\x05links\"U\n" +
+	"\x05links\x18\b \x03(\v2\x17.grove.wire.LearnedLinkR\x05links\x12\x12\n" +
+	"\x04stay\x18\t \x01(\fR\x04stay\"U\n" +
 	"\vLearnedLink\x12\x12\n" +
 	"\x04peer\x18\x01 \x01(\tR\x04peer\x12\x14\n" +
 	"\x05delay\x18\x02 \x01(\fR\x05delay\x12\x1c\n" +
