@@ -13,8 +13,9 @@ const (
 	steady = 0.25
 	// aversion is how many times its own length a task would wait to avoid a certain loss.
 	aversion = 4
-	// lookTime is how long the idle nodes of a grid take to come forward.
-	lookTime = 5 * time.Second
+	// With fewRivals or fewer, the idle nodes of the grid are given lookTime to come forward.
+	fewRivals = 8
+	lookTime  = 5 * time.Second
 )
 
 // Field is the nodes that have lately asked one supplier for tasks. Its zero value is empty.
@@ -60,7 +61,7 @@ func (f *Field[ID]) Handicap(o *Outlook, length, waited, now time.Duration) time
 	risks = append(risks, risk)
 	slices.Sort(risks)
 	handicap := worth(max(risk-risks[int(steady*float64(len(risks)))], 0))
-	if look := min(worth(risk), lookTime, length/16); waited < look {
+	if look := min(worth(risk), lookTime, length/16); waited < look && len(risks) <= fewRivals {
 		return max(handicap, look)
 	}
 	return handicap

@@ -29,9 +29,8 @@ const (
 	// A spell under shortest is a node that starts closed, and says nothing of its habits.
 	shortest = time.Second
 	longest  = 10 * 365 * 24 * time.Hour
-	// Until they show otherwise, nodes are taken to stay for about this long.
-	volunteerSpell = 4 * time.Hour
-	memberSpell    = 30 * 24 * time.Hour
+	// Until it shows otherwise, a member is taken to stay for about this long.
+	memberSpell = 30 * 24 * time.Hour
 	// With habitual spells behind it, a node is as likely as not to repeat one closely.
 	habitual = 8
 )
@@ -63,26 +62,30 @@ func (l *Learner) Ended(now time.Duration) *Learner {
 
 // Outlook predicts the rest of the present spell. It is nil for a member that has never left.
 func (l *Learner) Outlook(now time.Duration, volunteer bool) *Outlook {
-	usual := memberSpell
+	assumed := []time.Duration{memberSpell}
 	if volunteer {
-		usual = volunteerSpell
+		// Any order of magnitude is as likely as another.
+		assumed = []time.Duration{2 * time.Minute, 16 * time.Minute, 2 * time.Hour, 16 * time.Hour, 128 * time.Hour}
 	} else if len(l.spells) == 0 {
 		return nil
 	}
 	o, age := &Outlook{Learned: len(l.spells) > 0}, now-l.since
-	present := l.lasting(age, usual)
+	present := l.lasting(age, assumed)
 	for i := range o.Risks {
-		o.Risks[i] = float32(1 - l.lasting(age+horizon(i), usual)/present)
+		o.Risks[i] = float32(1 - l.lasting(age+horizon(i), assumed)/present)
 	}
 	return o
 }
 
 // lasting is in proportion to the share of spells that outlast age. Each past spell
 // stands for two log-logistic curves: a steep one, for a habit such as office hours,
-// and a flat one, by which a node that has stayed long will stay longer.
-func (l *Learner) lasting(age, usual time.Duration) float64 {
+// and a flat one, by which a node that has stayed long will stay longer. Assumed
+// spells have only the flat one.
+func (l *Learner) lasting(age time.Duration, assumed []time.Duration) (sum float64) {
 	habit := float64(len(l.spells)) / float64(len(l.spells)+habitual)
-	sum := 1 / (1 + float64(age)/float64(usual))
+	for _, spell := range assumed {
+		sum += 1 / (1 + float64(age)/float64(spell))
+	}
 	for _, spell := range l.spells {
 		x := float64(age) / float64(spell)
 		sum += habit/(1+x*x*x*x) + (1-habit)/(1+x)

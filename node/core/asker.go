@@ -56,7 +56,7 @@ func (a *asker) follow(lead Lead) {
 	i := slices.IndexFunc(a.sources, func(s *source) bool { return s.Supplier.ID == lead.Demand.Supplier.ID })
 	if i < 0 {
 		if len(a.sources) == maxSources {
-			a.market.bounce(0, lead.Demand, lead.Slots, true)
+			a.market.bounce(0, lead.Demand, Bounce{Slots: lead.Slots, Refused: true})
 			return
 		}
 		i, a.sources = len(a.sources), append(a.sources, &source{})
@@ -256,7 +256,7 @@ func (a *asker) takeReply(from overlay.ID, m *Reply) {
 			return
 		}
 	} else {
-		a.market.bounce(0, s.Demand, s.led-m.Given, s.idle > m.Given)
+		a.market.bounce(0, s.Demand, Bounce{Slots: s.led - m.Given, Refused: s.idle > m.Given, Wary: m.Wary})
 		if s.led = 0; m.More {
 			s.sated, a.stirred = m.Sated, a.stirred || m.Sated
 			return

@@ -29,6 +29,7 @@ type desk struct {
 
 	children []*child // sorted by ID
 	leads    []Lead   // from above, not yet placed
+	foreign  foreignDemands
 	holds    []hold
 	view     []balancer.Child // of the children, for the balancer
 	changed  bool
@@ -136,6 +137,7 @@ func (d *desk) takeBounce(from *child, b Bounce) {
 			return
 		}
 	}
+	d.leadAnother(b)
 }
 
 func (d *desk) foresee(further []balancer.Prospect) {
@@ -250,6 +252,7 @@ func (r *round) match() {
 				wants[i].Tasks, w.From = max(wants[i].Tasks-lead.Slots, 0), wants[i].From
 				wants[i].Open = min(wants[i].Open, wants[i].Tasks)
 			}
+			r.foreign.note(lead.Demand)
 			foreign, wants = append(foreign, lead), append(wants, w)
 		}
 	}
@@ -272,7 +275,7 @@ func (r *round) match() {
 	}
 	idle := slices.ContainsFunc(r.view, func(c balancer.Child) bool { return c.Idle() > 0 })
 	for i, lead := range foreign {
-		r.market.bounce(r.level+1, lead.Demand, wants[len(local)+i].Tasks, idle)
+		r.market.bounce(r.level+1, lead.Demand, Bounce{Slots: wants[len(local)+i].Tasks, Refused: idle, Wary: r.foreign.wary(lead.Demand)})
 	}
 }
 
@@ -314,7 +317,7 @@ func (r *round) delegate(lead Lead) {
 			return
 		}
 	}
-	r.market.bounce(r.level+1, lead.Demand, lead.Slots, true)
+	r.market.bounce(r.level+1, lead.Demand, Bounce{Slots: lead.Slots, Refused: true})
 }
 
 // pick returns the same child for a supplier each time, and different ones for different suppliers.

@@ -136,9 +136,10 @@ func (m *market) Decide() time.Duration {
 }
 
 // bounce gives a lead's slots back to the manager at level l.
-func (m *market) bounce(l overlay.Level, d Demand, slots int, refused bool) {
-	if int(l) < len(m.uplinks) && slots > 0 && len(m.uplinks[l].bounced) < maxDemands {
-		m.uplinks[l].bounced = append(m.uplinks[l].bounced, Bounce{d.Supplier.ID, d.Round, slots, refused})
+func (m *market) bounce(l overlay.Level, d Demand, b Bounce) {
+	if int(l) < len(m.uplinks) && b.Slots > 0 && len(m.uplinks[l].bounced) < maxDemands {
+		b.Supplier, b.Round = d.Supplier.ID, d.Round
+		m.uplinks[l].bounced = append(m.uplinks[l].bounced, b)
 	}
 }
 
@@ -177,7 +178,7 @@ func (m *market) fill() time.Duration {
 		return false
 	})
 	if invited {
-		m.bounce(0, m.asker.ownLead.Demand, m.asker.ownLead.Slots-(w.busy()-before), true)
+		m.bounce(0, m.asker.ownLead.Demand, Bounce{Slots: m.asker.ownLead.Slots - (w.busy() - before), Refused: true})
 	}
 	return due
 }

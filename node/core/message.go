@@ -142,6 +142,8 @@ type Bounce struct {
 	Slots    int
 	// Refused means that the child has idle slots, but the supplier will not have them.
 	Refused bool
+	// Wary means that the supplier wants other slots in their place, as in Reply.
+	Wary bool
 }
 
 // Demand says that a node has tasks waiting.
@@ -266,6 +268,8 @@ type Reply struct {
 	More bool
 	// Sated says that no more of them fit until a task ends at the asker.
 	Sated bool
+	// Wary says that it keeps tasks for a node that is less likely to leave.
+	Wary bool
 	// Share is the slots that the supplier's submitter has throughout the grid.
 	Share int
 }

@@ -106,7 +106,7 @@ func (s *supplier) answer() time.Duration {
 			// A manager keeps the asker away until the next round.
 			s.renewal = min(s.renewal, n.now+lastRenewal)
 		}
-		n.send(a.From, &Reply{Ticket: a.Ticket, Given: d.given, More: more, Sated: d.sated && !filled, Share: s.share()})
+		n.send(a.From, &Reply{Ticket: a.Ticket, Given: d.given, More: more, Sated: d.sated && !filled, Wary: d.wary, Share: s.share()})
 		return true
 	})
 	return due
@@ -118,6 +118,7 @@ type deal struct {
 	// left says that tasks are left which the asker could run, sated that some of
 	// them only lack room there, and learning that the length of some is still unknown.
 	left, sated, learning bool
+	wary                  bool // some wait for a node that is less likely to leave
 }
 
 // suits reports whether an asker may ever run h's tasks.
@@ -157,8 +158,8 @@ func (s *supplier) serve(a pendingAsk) (d deal) {
 		waited := n.now - h.waiting
 		taker.Handicap = s.field.Handicap(a.Outlook, taker.Transfer+queue.Work.At(a.Speed), waited, n.now)
 		count, idle := balancer.Grant(queue, taker), max(taker.Free-taker.Queued, 0)
-		if waited+taker.Delay+RunBudget < taker.Handicap {
-			count = 0 // a steadier node may yet ask
+		if taker.Handicap > taker.Delay+RunBudget && (count == 0 || waited < taker.Handicap) {
+			count, d.wary = 0, d.wary || idle > 0
 		}
 		if n.stock.len > 1 && idle > 1 {
 			count = min(count, max(idle/n.stock.len, 1))
@@ -180,7 +181,7 @@ func (s *supplier) serve(a pendingAsk) (d deal) {
 				break
 			}
 			d.sated = d.sated || a.Window > 0 || (wide && idle == 0)
-			declined, d.learning = append(declined, h), d.learning || (idle > 0 && !h.job.measured())
+			declined, d.learning = append(declined, h), d.learning || (idle > 0 && !d.wary && !h.job.measured())
 			continue
 		}
 		if site := a.Path[len(a.Path)-2]; distance == n.cfg.Path.Top() && !slices.Contains(h.job.sites, site) {

@@ -34,7 +34,7 @@ func (r *reader) report(p *pb.Report) *core.Report {
 }
 
 func bounceToWire(b core.Bounce) *pb.Bounce {
-	return &pb.Bounce{Supplier: string(b.Supplier), Round: b.Round, Slots: int64(b.Slots), Refused: b.Refused}
+	return &pb.Bounce{Supplier: string(b.Supplier), Round: b.Round, Slots: int64(b.Slots), Refused: b.Refused, Wary: b.Wary}
 }
 
 func (r *reader) bounce(p *pb.Bounce) core.Bounce {
@@ -43,6 +43,7 @@ func (r *reader) bounce(p *pb.Bounce) core.Bounce {
 		Round:    p.GetRound(),
 		Slots:    r.count("the slots given back", p.GetSlots()),
 		Refused:  p.GetRefused(),
+		Wary:     p.GetWary(),
 	}
 }
 
@@ -218,7 +219,7 @@ func (r *reader) outlook(p *pb.Outlook) *stay.Outlook {
 }
 
 func replyToWire(m *core.Reply) *pb.Reply {
-	return &pb.Reply{Ticket: m.Ticket, Given: int64(m.Given), More: m.More, Sated: m.Sated, Share: int64(m.Share)}
+	return &pb.Reply{Ticket: m.Ticket, Given: int64(m.Given), More: m.More, Sated: m.Sated, Wary: m.Wary, Share: int64(m.Share)}
 }
 
 func (r *reader) reply(p *pb.Reply) *core.Reply {
@@ -227,6 +228,7 @@ func (r *reader) reply(p *pb.Reply) *core.Reply {
 		Given:  r.count("the tasks given", p.GetGiven()),
 		More:   p.GetMore(),
 		Sated:  p.GetSated(),
+		Wary:   p.GetWary(),
 		Share:  r.count("a share", p.GetShare()),
 	}
 }

@@ -1574,6 +1574,7 @@ type Bounce struct {
 	Round         uint64                 `protobuf:"varint,2,opt,name=round,proto3" json:"round,omitempty"`
 	Slots         int64                  `protobuf:"varint,3,opt,name=slots,proto3" json:"slots,omitempty"`
 	Refused       bool                   `protobuf:"varint,4,opt,name=refused,proto3" json:"refused,omitempty"`
+	Wary          bool                   `protobuf:"varint,5,opt,name=wary,proto3" json:"wary,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1632,6 +1633,13 @@ func (x *Bounce) GetSlots() int64 {
 func (x *Bounce) GetRefused() bool {
 	if x != nil {
 		return x.Refused
+	}
+	return false
+}
+
+func (x *Bounce) GetWary() bool {
+	if x != nil {
+		return x.Wary
 	}
 	return false
 }
@@ -2443,6 +2451,7 @@ type Reply struct {
 	More          bool                   `protobuf:"varint,3,opt,name=more,proto3" json:"more,omitempty"`
 	Share         int64                  `protobuf:"varint,4,opt,name=share,proto3" json:"share,omitempty"`
 	Sated         bool                   `protobuf:"varint,5,opt,name=sated,proto3" json:"sated,omitempty"`
+	Wary          bool                   `protobuf:"varint,6,opt,name=wary,proto3" json:"wary,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2508,6 +2517,13 @@ func (x *Reply) GetShare() int64 {
 func (x *Reply) GetSated() bool {
 	if x != nil {
 		return x.Sated
+	}
+	return false
+}
+
+func (x *Reply) GetWary() bool {
+	if x != nil {
+		return x.Wary
 	}
 	return false
 }
@@ -3108,12 +3124,13 @@ const file_core_proto_rawDesc = "" +
 	"\ademands\x18\x04 \x03(\v2\x12.grove.wire.DemandR\ademands\x12\x12\n" +
 	"\x04seen\x18\x05 \x01(\x04R\x04seen\x12\x18\n" +
 	"\aconfirm\x18\x06 \x01(\bR\aconfirm\x12,\n" +
-	"\abounced\x18\a \x03(\v2\x12.grove.wire.BounceR\abounced\"j\n" +
+	"\abounced\x18\a \x03(\v2\x12.grove.wire.BounceR\abounced\"~\n" +
 	"\x06Bounce\x12\x1a\n" +
 	"\bsupplier\x18\x01 \x01(\tR\bsupplier\x12\x14\n" +
 	"\x05round\x18\x02 \x01(\x04R\x05round\x12\x14\n" +
 	"\x05slots\x18\x03 \x01(\x03R\x05slots\x12\x18\n" +
-	"\arefused\x18\x04 \x01(\bR\arefused\"}\n" +
+	"\arefused\x18\x04 \x01(\bR\arefused\x12\x12\n" +
+	"\x04wary\x18\x05 \x01(\bR\x04wary\"}\n" +
 	"\x06Supply\x12%\n" +
 	"\x04free\x18\x01 \x03(\v2\x11.grove.wire.OfferR\x04free\x12\x14\n" +
 	"\x05slots\x18\x02 \x01(\x03R\x05slots\x12\x14\n" +
@@ -3179,13 +3196,14 @@ const file_core_proto_rawDesc = "" +
 	"\x06Invite\x12'\n" +
 	"\x04from\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x04from\x12\x12\n" +
 	"\x04path\x18\x02 \x03(\tR\x04path\x12\x14\n" +
-	"\x05share\x18\x03 \x01(\x03R\x05share\"u\n" +
+	"\x05share\x18\x03 \x01(\x03R\x05share\"\x89\x01\n" +
 	"\x05Reply\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x14\n" +
 	"\x05given\x18\x02 \x01(\x03R\x05given\x12\x12\n" +
 	"\x04more\x18\x03 \x01(\bR\x04more\x12\x14\n" +
 	"\x05share\x18\x04 \x01(\x03R\x05share\x12\x14\n" +
-	"\x05sated\x18\x05 \x01(\bR\x05sated\"Y\n" +
+	"\x05sated\x18\x05 \x01(\bR\x05sated\x12\x12\n" +
+	"\x04wary\x18\x06 \x01(\bR\x04wary\"Y\n" +
 	"\x06Locate\x12\x12\n" +
 	"\x04part\x18\x01 \x01(\fR\x04part\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12%\n" +
