@@ -1,6 +1,7 @@
 package overlay
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -21,6 +22,13 @@ const (
 	lookPause = 10 * time.Second
 	// headStart lets one node found a cluster, which many at once would contend for.
 	headStart = time.Second
+	// The others then follow about followGap apart, and all within followTime.
+	followGap  = 10 * time.Millisecond
+	followTime = 3 * time.Second
+	// Of more than smallCrowd newcomers in one cluster, each waits up to turnTime for each of the
+	// others before it founds a group. Hundreds at once would found as many, none knowing of the rest.
+	smallCrowd = 8
+	turnTime   = 2 * time.Second
 )
 
 // placer is the part of a Tree that chooses its path. It looks around after a
@@ -31,6 +39,7 @@ type placer struct {
 	doubted  bool          // the last look found it far from its group
 	urged    bool          // another manager has asked for a merger
 	settles  time.Duration // when its last move ceases to be recent
+	turn     time.Duration // when a newcomer in a crowd may choose; 0 until it has had to wait
 	lookDue  time.Duration
 	splitDue time.Duration
 	gauge    *gauge
@@ -87,6 +96,10 @@ func (t *Tree) look() {
 	manager := t.Manager(LevelCluster)
 	if manager == nil {
 		t.reconsider()
+		return
+	}
+	if t.unplaced && t.now < t.turn {
+		t.lookDue = t.turn
 		return
 	}
 	var others []*Member
@@ -160,6 +173,9 @@ func (t *Tree) choose(v view, own *target) {
 		best = first(v.clusters, near) // it will split
 	}
 	if best == nil && !near(own) {
+		if t.awaitTurn() {
+			return
+		}
 		if to, ok := t.found(v); ok {
 			t.unplaced, t.leaving = false, to
 			return
@@ -172,6 +188,23 @@ func (t *Tree) choose(v view, own *target) {
 		return
 	}
 	t.unplaced, t.leaving = false, &Refer{To: best.Path, Via: best.Contact}
+}
+
+// awaitTurn has a newcomer in a crowd look again later, once. Few turns come early,
+// when there are the most groups still to found.
+func (t *Tree) awaitTurn() bool {
+	crowd := 0
+	for _, m := range t.rosters[LevelCluster].live() {
+		if m.Choice > ChooseNothing && m.Since > t.self.Since-settleTime.Milliseconds() {
+			crowd++
+		}
+	}
+	if !t.unplaced || t.turn > 0 || crowd <= smallCrowd {
+		return false
+	}
+	t.turn = t.now + time.Duration(math.Sqrt(t.rand.Float64())*float64(min(crowd, MaxChildren))*float64(turnTime))
+	t.lookDue = t.turn
+	return true
 }
 
 // found returns a new cluster in the nearest site, or else in a new site. It
@@ -194,7 +227,8 @@ func (t *Tree) referred(from ID, m *Refer) {
 		t.reconsider()
 	case r.manager.ID == from && m.Group == r.group && m.To[0] != r.group && t.self.Choice.Allows(t.self.Path, m.To):
 		if t.leaving = m; m.Follow {
-			t.leaveDue = t.now + headStart
+			// Followers that arrive together are each other's rivals for a moment, at a cost that is cubic in their number.
+			t.leaveDue = t.now + headStart + time.Duration(t.rand.Float64()*float64(min(time.Duration(len(r.entries))*followGap, followTime)))
 		}
 	}
 }
@@ -208,7 +242,7 @@ func (t *Tree) depart() {
 	m.Path, m.Claims, m.Deputy = to.To, nil, Contact{}
 	t.leave(left)
 	t.rosters, t.suspects, t.rivalsDue = nil, nil, Never
-	t.placer = placer{unplaced: t.unplaced, pings: t.pings, settles: t.now + settleTime, lookDue: Never, splitDue: Never}
+	t.placer = placer{unplaced: t.unplaced, turn: t.turn, pings: t.pings, settles: t.now + settleTime, lookDue: Never, splitDue: Never}
 	t.remember(left[len(left)-1].manager.Contact, to.Via)
 	t.probe(to.Via, 0)
 }
