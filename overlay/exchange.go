@@ -20,6 +20,8 @@ func (t *Tree) Receive(from ID, m Message) bool {
 		t.echoed(from, m)
 	case *Refer:
 		t.referred(from, m)
+	case *Landmarks:
+		t.takeLandmarks(from, m)
 	default:
 		return false
 	}
@@ -144,6 +146,7 @@ func (t *Tree) learn(r *roster, m *Member, vouched, relay bool) {
 	l := t.self.Path.Level(r.group)
 	if l > 0 || !wasActive {
 		t.noticeSoon() // the ways into the tree may have changed
+		t.gatherSoon()
 	}
 	switch active := takesPart(m, r.group); {
 	case active && !wasActive && l == 0:

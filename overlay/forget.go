@@ -25,6 +25,7 @@ func (t *Tree) Forget(id ID) {
 		r.entries = slices.DeleteFunc(r.entries, func(e entry) bool { return e.ID == id })
 	}
 	t.probes = slices.DeleteFunc(t.probes, func(p probe) bool { return p.ID == id })
+	t.landmarks = slices.DeleteFunc(slices.Clone(t.landmarks), func(c Contact) bool { return c.ID == id })
 	if k := slices.IndexFunc(t.peers, func(c Contact) bool { return c.ID == id }); k >= 0 {
 		t.peers = slices.Concat(t.peers[:k], t.peers[k+1:])
 		t.out.Remember(t.peers)

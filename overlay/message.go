@@ -67,6 +67,16 @@ type Refer struct {
 	Follow bool
 }
 
+// Landmarks is a sample of nodes: of the sender's group if it goes to the manager of
+// Group, and of the whole grid if it comes from that manager.
+type Landmarks struct {
+	Group Group
+	Nodes []Contact
+}
+
+// Kind implements Message.
+func (*Landmarks) Kind() string { return "landmarks" }
+
 // Kind implements Message.
 func (*Ping) Kind() string { return "ping" }
 

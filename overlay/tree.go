@@ -52,6 +52,7 @@ type Tree struct {
 	peers     []Contact // to rejoin through, most recent first
 
 	placer
+	sampler
 }
 
 // NewTree returns the tree of a node that starts at epoch, in Unix milliseconds,
@@ -59,7 +60,8 @@ type Tree struct {
 func NewTree(self Member, peers []Contact, epoch int64, random *rand.Rand, out Outlet) *Tree {
 	return &Tree{
 		out: out, rand: random, epoch: epoch, self: &self, peers: slices.Clone(peers), noticeDue: Never, rivalsDue: Never, reviewDue: Never,
-		placer: placer{unplaced: self.Choice > ChooseNothing, pings: self.Version, lookDue: Never, splitDue: Never},
+		placer:  placer{unplaced: self.Choice > ChooseNothing, pings: self.Version, lookDue: Never, splitDue: Never},
+		sampler: sampler{gatherDue: Never, sweepDue: Never},
 	}
 }
 
@@ -157,7 +159,7 @@ func (t *Tree) edit() *Member {
 
 // Deadline returns when Settle must next be called.
 func (t *Tree) Deadline() time.Duration {
-	at := min(t.noticeDue, t.rivalsDue, t.reviewDue, t.placeDeadline())
+	at := min(t.noticeDue, t.rivalsDue, t.reviewDue, t.gatherDue, t.sweepDue, t.placeDeadline())
 	if len(t.suspects) > 0 {
 		at = min(at, t.suspects[0].until)
 	}
@@ -201,6 +203,7 @@ func (t *Tree) settle() {
 	}
 	if !wasRoot && t.Manages(t.self.Path.Top()) {
 		t.probePeers()
+		t.sweepSoon()
 	}
 	t.chooseDeputy()
 	t.announce(left)
@@ -208,6 +211,8 @@ func (t *Tree) settle() {
 	t.review()
 	t.spreadNotices()
 	t.sendProbes()
+	t.gather()
+	t.sweep()
 }
 
 // enter starts to take part in the next group up.
@@ -254,6 +259,10 @@ func (t *Tree) elect(l Level) (left []*roster) {
 		t.remember(winner.Contact)
 	case winner.ID != t.self.ID && claims(before, r.group) && !claims(winner, r.group):
 		r.patience = t.now + patience
+	}
+	if changed {
+		t.offered = nil
+		t.gatherSoon()
 	}
 	return left
 }

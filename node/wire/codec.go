@@ -100,6 +100,8 @@ func (w *writer) message(m overlay.Message) *pb.Message {
 		p.Kind = &pb.Message_Ping{Ping: pingToWire(m)}
 	case *overlay.Echo:
 		p.Kind = &pb.Message_Echo{Echo: w.echo(m)}
+	case *overlay.Landmarks:
+		p.Kind = &pb.Message_Landmarks{Landmarks: landmarksToWire(m)}
 	case *overlay.Refer:
 		p.Kind = &pb.Message_Refer{Refer: referToWire(m)}
 	case *core.Lease:
@@ -152,6 +154,8 @@ func (r *reader) message(p *pb.Message) overlay.Message {
 		return r.ping(k.Ping)
 	case *pb.Message_Echo:
 		return r.echo(k.Echo)
+	case *pb.Message_Landmarks:
+		return r.landmarks(k.Landmarks)
 	case *pb.Message_Refer:
 		return r.refer(k.Refer)
 	case *pb.Message_Lease:

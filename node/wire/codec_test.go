@@ -26,6 +26,7 @@ func everyMessage(c *Codec, seed uint64) []overlay.Message {
 		filled[*overlay.Ping](c, seed),
 		filled[*overlay.Echo](c, seed),
 		filled[*overlay.Refer](c, seed),
+		filled[*overlay.Landmarks](c, seed),
 		filled[*core.Lease](c, seed),
 		filled[*core.Account](c, seed),
 		filled[*core.Receipt](c, seed),

@@ -149,6 +149,9 @@ func (f filler) mend(pointer reflect.Value, number int) {
 		default:
 			v.Ranks, v.Verify = 0, 1
 		}
+		if v.Needs.Wasm = f.seed%6 == 1; v.Needs.Wasm {
+			v.Needs.Net, v.Needs.GPUs, v.Needs.Paths, v.Shell = false, 0, nil, false
+		}
 		v.Axes[0].Columns, v.Axes[1].Columns = v.Axes[0].Columns[:1], nil
 		v.Inputs.Parts[0].Tasks, v.Delivery.Dir = nil, "/"+v.Delivery.Dir
 		v.Program = "/\xff" + v.Program

@@ -158,3 +158,12 @@ func (r *reader) notice(p *pb.Notice) *overlay.Notice {
 	}
 	return n
 }
+
+func landmarksToWire(m *overlay.Landmarks) *pb.Landmarks {
+	return &pb.Landmarks{Group: string(m.Group), Nodes: each(m.Nodes, contactToWire)}
+}
+
+func (r *reader) landmarks(p *pb.Landmarks) *overlay.Landmarks {
+	r.within("the number of landmarks", int64(len(p.GetNodes())), overlay.MaxLandmarks)
+	return &overlay.Landmarks{Group: r.group(p.GetGroup()), Nodes: each(p.GetNodes(), r.contact)}
+}

@@ -50,6 +50,7 @@ type Message struct {
 	//	*Message_Ping
 	//	*Message_Echo
 	//	*Message_Refer
+	//	*Message_Landmarks
 	//	*Message_Copy
 	//	*Message_Release
 	Kind          isMessage_Kind `protobuf_oneof:"kind"`
@@ -274,6 +275,15 @@ func (x *Message) GetRefer() *Refer {
 	return nil
 }
 
+func (x *Message) GetLandmarks() *Landmarks {
+	if x != nil {
+		if x, ok := x.Kind.(*Message_Landmarks); ok {
+			return x.Landmarks
+		}
+	}
+	return nil
+}
+
 func (x *Message) GetCopy() *Copy {
 	if x != nil {
 		if x, ok := x.Kind.(*Message_Copy); ok {
@@ -376,6 +386,10 @@ type Message_Refer struct {
 	Refer *Refer `protobuf:"bytes,20,opt,name=refer,proto3,oneof"`
 }
 
+type Message_Landmarks struct {
+	Landmarks *Landmarks `protobuf:"bytes,21,opt,name=landmarks,proto3,oneof"`
+}
+
 type Message_Copy struct {
 	Copy *Copy `protobuf:"bytes,30,opt,name=copy,proto3,oneof"`
 }
@@ -423,6 +437,8 @@ func (*Message_Ping) isMessage_Kind() {}
 func (*Message_Echo) isMessage_Kind() {}
 
 func (*Message_Refer) isMessage_Kind() {}
+
+func (*Message_Landmarks) isMessage_Kind() {}
 
 func (*Message_Copy) isMessage_Kind() {}
 
@@ -2990,7 +3006,7 @@ const file_core_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"core.proto\x12\n" +
-	"grove.wire\x1a\tjob.proto\x1a\roverlay.proto\"\xd0\a\n" +
+	"grove.wire\x1a\tjob.proto\x1a\roverlay.proto\"\x87\b\n" +
 	"\aMessage\x12&\n" +
 	"\x04seek\x18\x01 \x01(\v2\x10.grove.wire.SeekH\x00R\x04seek\x12&\n" +
 	"\x04sync\x18\x02 \x01(\v2\x10.grove.wire.SyncH\x00R\x04sync\x12&\n" +
@@ -3012,7 +3028,8 @@ const file_core_proto_rawDesc = "" +
 	"\x06booked\x18\x11 \x01(\v2\x12.grove.wire.BookedH\x00R\x06booked\x12&\n" +
 	"\x04ping\x18\x12 \x01(\v2\x10.grove.wire.PingH\x00R\x04ping\x12&\n" +
 	"\x04echo\x18\x13 \x01(\v2\x10.grove.wire.EchoH\x00R\x04echo\x12)\n" +
-	"\x05refer\x18\x14 \x01(\v2\x11.grove.wire.ReferH\x00R\x05refer\x12&\n" +
+	"\x05refer\x18\x14 \x01(\v2\x11.grove.wire.ReferH\x00R\x05refer\x125\n" +
+	"\tlandmarks\x18\x15 \x01(\v2\x15.grove.wire.LandmarksH\x00R\tlandmarks\x12&\n" +
 	"\x04copy\x18\x1e \x01(\v2\x10.grove.wire.CopyH\x00R\x04copy\x12/\n" +
 	"\arelease\x18\x1f \x01(\v2\x13.grove.wire.ReleaseH\x00R\areleaseB\x06\n" +
 	"\x04kind\"\xce\x03\n" +
@@ -3293,11 +3310,12 @@ var file_core_proto_goTypes = []any{
 	(*Ping)(nil),       // 33: grove.wire.Ping
 	(*Echo)(nil),       // 34: grove.wire.Echo
 	(*Refer)(nil),      // 35: grove.wire.Refer
-	(*Term)(nil),       // 36: grove.wire.Term
-	(*Contact)(nil),    // 37: grove.wire.Contact
-	(*Output)(nil),     // 38: grove.wire.Output
-	(*Result)(nil),     // 39: grove.wire.Result
-	(*Traits)(nil),     // 40: grove.wire.Traits
+	(*Landmarks)(nil),  // 36: grove.wire.Landmarks
+	(*Term)(nil),       // 37: grove.wire.Term
+	(*Contact)(nil),    // 38: grove.wire.Contact
+	(*Output)(nil),     // 39: grove.wire.Output
+	(*Result)(nil),     // 40: grove.wire.Result
+	(*Traits)(nil),     // 41: grove.wire.Traits
 }
 var file_core_proto_depIdxs = []int32{
 	30, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
@@ -3320,52 +3338,53 @@ var file_core_proto_depIdxs = []int32{
 	33, // 17: grove.wire.Message.ping:type_name -> grove.wire.Ping
 	34, // 18: grove.wire.Message.echo:type_name -> grove.wire.Echo
 	35, // 19: grove.wire.Message.refer:type_name -> grove.wire.Refer
-	9,  // 20: grove.wire.Message.copy:type_name -> grove.wire.Copy
-	10, // 21: grove.wire.Message.release:type_name -> grove.wire.Release
-	36, // 22: grove.wire.Lease.term:type_name -> grove.wire.Term
-	37, // 23: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
-	3,  // 24: grove.wire.Lease.gang:type_name -> grove.wire.Gang
-	2,  // 25: grove.wire.Lease.checkpoints:type_name -> grove.wire.Checkpoint
-	37, // 26: grove.wire.Lease.origin:type_name -> grove.wire.Contact
-	37, // 27: grove.wire.Lease.keepers:type_name -> grove.wire.Contact
-	38, // 28: grove.wire.Checkpoint.pack:type_name -> grove.wire.Output
-	37, // 29: grove.wire.Gang.hosts:type_name -> grove.wire.Contact
-	37, // 30: grove.wire.Book.origin:type_name -> grove.wire.Contact
-	36, // 31: grove.wire.Book.term:type_name -> grove.wire.Term
-	37, // 32: grove.wire.Account.from:type_name -> grove.wire.Contact
-	36, // 33: grove.wire.Account.term:type_name -> grove.wire.Term
-	7,  // 34: grove.wire.Account.passed:type_name -> grove.wire.Pass
-	29, // 35: grove.wire.Account.samples:type_name -> grove.wire.Sample
-	37, // 36: grove.wire.Pass.to:type_name -> grove.wire.Contact
-	37, // 37: grove.wire.Receipt.origin:type_name -> grove.wire.Contact
-	36, // 38: grove.wire.Receipt.term:type_name -> grove.wire.Term
-	37, // 39: grove.wire.Copy.from:type_name -> grove.wire.Contact
-	36, // 40: grove.wire.Copy.term:type_name -> grove.wire.Term
-	37, // 41: grove.wire.Copy.keepers:type_name -> grove.wire.Contact
-	37, // 42: grove.wire.Copy.holders:type_name -> grove.wire.Contact
-	39, // 43: grove.wire.Copy.results:type_name -> grove.wire.Result
-	13, // 44: grove.wire.Report.supply:type_name -> grove.wire.Supply
-	15, // 45: grove.wire.Report.demands:type_name -> grove.wire.Demand
-	12, // 46: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
-	14, // 47: grove.wire.Supply.free:type_name -> grove.wire.Offer
-	37, // 48: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
-	16, // 49: grove.wire.Demand.need:type_name -> grove.wire.Need
-	19, // 50: grove.wire.Plan.leads:type_name -> grove.wire.Lead
-	18, // 51: grove.wire.Plan.prospects:type_name -> grove.wire.Prospect
-	15, // 52: grove.wire.Lead.demand:type_name -> grove.wire.Demand
-	37, // 53: grove.wire.Ask.from:type_name -> grove.wire.Contact
-	40, // 54: grove.wire.Ask.traits:type_name -> grove.wire.Traits
-	21, // 55: grove.wire.Ask.outlook:type_name -> grove.wire.Outlook
-	37, // 56: grove.wire.Invite.from:type_name -> grove.wire.Contact
-	37, // 57: grove.wire.Locate.for:type_name -> grove.wire.Contact
-	37, // 58: grove.wire.Located.holder:type_name -> grove.wire.Contact
-	28, // 59: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
-	40, // 60: grove.wire.NodeState.traits:type_name -> grove.wire.Traits
-	61, // [61:61] is the sub-list for method output_type
-	61, // [61:61] is the sub-list for method input_type
-	61, // [61:61] is the sub-list for extension type_name
-	61, // [61:61] is the sub-list for extension extendee
-	0,  // [0:61] is the sub-list for field type_name
+	36, // 20: grove.wire.Message.landmarks:type_name -> grove.wire.Landmarks
+	9,  // 21: grove.wire.Message.copy:type_name -> grove.wire.Copy
+	10, // 22: grove.wire.Message.release:type_name -> grove.wire.Release
+	37, // 23: grove.wire.Lease.term:type_name -> grove.wire.Term
+	38, // 24: grove.wire.Lease.lessor:type_name -> grove.wire.Contact
+	3,  // 25: grove.wire.Lease.gang:type_name -> grove.wire.Gang
+	2,  // 26: grove.wire.Lease.checkpoints:type_name -> grove.wire.Checkpoint
+	38, // 27: grove.wire.Lease.origin:type_name -> grove.wire.Contact
+	38, // 28: grove.wire.Lease.keepers:type_name -> grove.wire.Contact
+	39, // 29: grove.wire.Checkpoint.pack:type_name -> grove.wire.Output
+	38, // 30: grove.wire.Gang.hosts:type_name -> grove.wire.Contact
+	38, // 31: grove.wire.Book.origin:type_name -> grove.wire.Contact
+	37, // 32: grove.wire.Book.term:type_name -> grove.wire.Term
+	38, // 33: grove.wire.Account.from:type_name -> grove.wire.Contact
+	37, // 34: grove.wire.Account.term:type_name -> grove.wire.Term
+	7,  // 35: grove.wire.Account.passed:type_name -> grove.wire.Pass
+	29, // 36: grove.wire.Account.samples:type_name -> grove.wire.Sample
+	38, // 37: grove.wire.Pass.to:type_name -> grove.wire.Contact
+	38, // 38: grove.wire.Receipt.origin:type_name -> grove.wire.Contact
+	37, // 39: grove.wire.Receipt.term:type_name -> grove.wire.Term
+	38, // 40: grove.wire.Copy.from:type_name -> grove.wire.Contact
+	37, // 41: grove.wire.Copy.term:type_name -> grove.wire.Term
+	38, // 42: grove.wire.Copy.keepers:type_name -> grove.wire.Contact
+	38, // 43: grove.wire.Copy.holders:type_name -> grove.wire.Contact
+	40, // 44: grove.wire.Copy.results:type_name -> grove.wire.Result
+	13, // 45: grove.wire.Report.supply:type_name -> grove.wire.Supply
+	15, // 46: grove.wire.Report.demands:type_name -> grove.wire.Demand
+	12, // 47: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
+	14, // 48: grove.wire.Supply.free:type_name -> grove.wire.Offer
+	38, // 49: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
+	16, // 50: grove.wire.Demand.need:type_name -> grove.wire.Need
+	19, // 51: grove.wire.Plan.leads:type_name -> grove.wire.Lead
+	18, // 52: grove.wire.Plan.prospects:type_name -> grove.wire.Prospect
+	15, // 53: grove.wire.Lead.demand:type_name -> grove.wire.Demand
+	38, // 54: grove.wire.Ask.from:type_name -> grove.wire.Contact
+	41, // 55: grove.wire.Ask.traits:type_name -> grove.wire.Traits
+	21, // 56: grove.wire.Ask.outlook:type_name -> grove.wire.Outlook
+	38, // 57: grove.wire.Invite.from:type_name -> grove.wire.Contact
+	38, // 58: grove.wire.Locate.for:type_name -> grove.wire.Contact
+	38, // 59: grove.wire.Located.holder:type_name -> grove.wire.Contact
+	28, // 60: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
+	41, // 61: grove.wire.NodeState.traits:type_name -> grove.wire.Traits
+	62, // [62:62] is the sub-list for method output_type
+	62, // [62:62] is the sub-list for method input_type
+	62, // [62:62] is the sub-list for extension type_name
+	62, // [62:62] is the sub-list for extension extendee
+	0,  // [0:62] is the sub-list for field type_name
 }
 
 func init() { file_core_proto_init() }
@@ -3396,6 +3415,7 @@ func file_core_proto_init() {
 		(*Message_Ping)(nil),
 		(*Message_Echo)(nil),
 		(*Message_Refer)(nil),
+		(*Message_Landmarks)(nil),
 		(*Message_Copy)(nil),
 		(*Message_Release)(nil),
 	}

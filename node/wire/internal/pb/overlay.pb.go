@@ -729,6 +729,58 @@ func (x *Refer) GetFollow() bool {
 	return false
 }
 
+type Landmarks struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Group         string                 `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
+	Nodes         []*Contact             `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Landmarks) Reset() {
+	*x = Landmarks{}
+	mi := &file_overlay_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Landmarks) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Landmarks) ProtoMessage() {}
+
+func (x *Landmarks) ProtoReflect() protoreflect.Message {
+	mi := &file_overlay_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Landmarks.ProtoReflect.Descriptor instead.
+func (*Landmarks) Descriptor() ([]byte, []int) {
+	return file_overlay_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Landmarks) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Landmarks) GetNodes() []*Contact {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
 var File_overlay_proto protoreflect.FileDescriptor
 
 const file_overlay_proto_rawDesc = "" +
@@ -788,7 +840,10 @@ const file_overlay_proto_rawDesc = "" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x0e\n" +
 	"\x02to\x18\x02 \x03(\tR\x02to\x12%\n" +
 	"\x03via\x18\x03 \x01(\v2\x13.grove.wire.ContactR\x03via\x12\x16\n" +
-	"\x06follow\x18\x04 \x01(\bR\x06followB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
+	"\x06follow\x18\x04 \x01(\bR\x06follow\"L\n" +
+	"\tLandmarks\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\tR\x05group\x12)\n" +
+	"\x05nodes\x18\x02 \x03(\v2\x13.grove.wire.ContactR\x05nodesB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
 
 var (
 	file_overlay_proto_rawDescOnce sync.Once
@@ -802,7 +857,7 @@ func file_overlay_proto_rawDescGZIP() []byte {
 	return file_overlay_proto_rawDescData
 }
 
-var file_overlay_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_overlay_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_overlay_proto_goTypes = []any{
 	(*Contact)(nil),   // 0: grove.wire.Contact
 	(*Member)(nil),    // 1: grove.wire.Member
@@ -814,6 +869,7 @@ var file_overlay_proto_goTypes = []any{
 	(*Ping)(nil),      // 7: grove.wire.Ping
 	(*Echo)(nil),      // 8: grove.wire.Echo
 	(*Refer)(nil),     // 9: grove.wire.Refer
+	(*Landmarks)(nil), // 10: grove.wire.Landmarks
 }
 var file_overlay_proto_depIdxs = []int32{
 	0, // 0: grove.wire.Member.contact:type_name -> grove.wire.Contact
@@ -823,11 +879,12 @@ var file_overlay_proto_depIdxs = []int32{
 	6, // 4: grove.wire.News.notice:type_name -> grove.wire.Notice
 	0, // 5: grove.wire.Notice.contacts:type_name -> grove.wire.Contact
 	0, // 6: grove.wire.Refer.via:type_name -> grove.wire.Contact
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	0, // 7: grove.wire.Landmarks.nodes:type_name -> grove.wire.Contact
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_overlay_proto_init() }
@@ -841,7 +898,7 @@ func file_overlay_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_overlay_proto_rawDesc), len(file_overlay_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
