@@ -19,20 +19,50 @@ type following struct {
 	owed      bool // it has news for the leader
 	stocking  bool
 	restockAt time.Duration
+	// absorbing is the leader's Copy whose outputs are on their way, and next the latest that has come since.
+	absorbing, next *Copy
 }
 
 // follow answers the leader, once what it sent is on disk.
 func (r *replica) follow(m *Copy) {
 	n, s := r.n, &r.state
-	if r.yield(m.From, m.Term); s.Coordinator.ID != m.From.ID {
+	term := m.Term
+	usurps := s.Coordinator.ID != m.From.ID && s.Coordinator.ID != ""
+	if usurps {
+		// Holders heed only a later term than they know, so the leader must move on to one.
+		term.Epoch = max(term.Epoch, s.Epoch+1)
+	}
+	if r.yield(m.From, term); usurps {
+		// The new leader may not know the keepers and holders of the last.
 		r.mirrored = nil
+		n.sendDurably(m.From, r.answer(0))
 	}
 	same := func(a, b overlay.Contact) bool { return a.ID == b.ID }
-	r.changed = r.changed || s.Coordinator.ID != m.From.ID || s.Epoch < m.Term.Epoch || !slices.EqualFunc(s.Keepers, m.Keepers, same)
-	s.Coordinator, s.Epoch, s.Keepers, s.Holders = m.From, max(s.Epoch, m.Term.Epoch), m.Keepers, m.Holders
+	r.changed = r.changed || s.Coordinator.ID != m.From.ID || s.Epoch < term.Epoch || !slices.EqualFunc(s.Keepers, m.Keepers, same)
+	s.Coordinator, s.Epoch, s.Keepers, s.Holders = m.From, max(s.Epoch, term.Epoch), m.Keepers, m.Holders
 	r.takeoverAt, r.agreed, r.owed = n.now+min(m.Next, time.Hour)+leaseTime-heartbeat+r.turn()*takeoverPause, false, false
 	r.stock()
+	if r.absorbing != nil && r.absorbing.From.ID == m.From.ID {
+		// An outdated answer shows that this copy is alive, and brings no more results.
+		r.next = m
+		n.sendDurably(m.From, r.answer(r.absorbing.Seq))
+		return
+	}
+	r.mirror(m)
+}
+
+// mirror stores what the leader sent, and answers it or, if another has come meanwhile, goes on to that.
+func (r *replica) mirror(m *Copy) {
+	n, s := r.n, &r.state
+	r.absorbing, r.next = m, nil
 	r.absorb(m, true, func() {
+		if r.absorbing != m {
+			return
+		}
+		if r.absorbing = nil; r.next != nil {
+			r.mirror(r.next)
+			return
+		}
 		r.read(m.Want, func(results []job.Result) {
 			if r.leads {
 				return
@@ -110,8 +140,8 @@ func (r *replica) settleFollower() (due time.Duration, settled bool) {
 func (r *replica) takeOver() {
 	n := r.n
 	if r.lead(); r.state.Done {
-		r.state.Epoch++
-		for _, holder := range r.state.Holders {
+		r.state.Epoch, r.changed = r.state.Epoch+1, true
+		for _, holder := range append(slices.Clone(r.state.Holders), n.cfg.Self) {
 			n.send(holder, &Receipt{Job: r.manifest.ID, Origin: n.cfg.Self, Term: r.term(), Poll: true})
 		}
 		return
@@ -150,7 +180,7 @@ func (c *coordinator) resign(leader overlay.Contact, term job.Term) {
 // takeSlots moves the tasks that another holding of the job runs here to this one.
 func (h *holding) takeSlots(from *holding) {
 	for s := range h.n.worker.slotsOf(from) {
-		if s.holding = h; !h.atOrigin() {
+		if s.holding = h; h.lessor.ID != h.n.cfg.Self.ID {
 			h.tasks.Add(taskSet(s.tasks).And(from.tasks))
 		}
 	}

@@ -310,8 +310,15 @@ func (n *Node) takeReceipt(from overlay.ID, role overlay.Role, m *Receipt) {
 		j.redirect(m.Origin, m.Term)
 	}
 	if j == nil || j.ledger != nil {
-		if j == nil && m.Poll {
+		if j == nil && m.Poll && from != n.cfg.Self.ID {
 			n.send(overlay.Contact{ID: from}, &Account{Job: m.Job, From: n.cfg.Self, Seq: n.nextSerial(), Unknown: true, Speed: n.cfg.Speed})
+		}
+		return
+	}
+	if from == n.cfg.Self.ID && m.Origin.ID == from && m.Term.Generation >= j.term.Generation {
+		// This node's own copy has the last word, and coordinates nothing: the job has ended.
+		for _, h := range slices.Clone(j.holdings) {
+			h.close(m.Term.Generation)
 		}
 		return
 	}

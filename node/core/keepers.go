@@ -125,7 +125,7 @@ func (r *replica) recruit() bool {
 func (r *replica) trim() {
 	holding := 0
 	for _, k := range slices.Clone(r.others) {
-		if _, wanted := r.gaps(k); r.holds(k) && !k.busy {
+		if _, wanted := r.gaps(k); r.holds(k) && !k.busy() {
 			merged := wanted.Empty() && k.said.Unsure.Empty() && k.said.Term.Coordinator == r.n.cfg.Self.ID
 			if holding++; holding > max(r.n.cfg.Keepers, 1) && merged && k.ID != r.manifest.Origin.ID {
 				r.dismissKeeper(k)

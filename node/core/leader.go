@@ -34,7 +34,8 @@ type keeper struct {
 	said *Copy // its last answer; nil if there is none yet
 	told *Copy // the last that was sent to it, without results
 	lost bool
-	busy bool // results are on their way from or to the ledger
+	// reading says that results for it are on their way from the ledger, and absorbing that the outputs of its own are on theirs.
+	reading, absorbing bool
 	// pushed says that told had results, and deaf that the keeper did not take them, or follows another.
 	pushed, deaf bool
 	// awaited says that told has had no answer, and asked since when nothing has.
@@ -42,6 +43,8 @@ type keeper struct {
 	sent, asked time.Duration
 	pause       time.Duration
 }
+
+func (k *keeper) busy() bool { return k.reading || k.absorbing }
 
 // lead makes this copy the one that brings the others up to date.
 func (r *replica) lead() {
@@ -124,9 +127,13 @@ func (r *replica) hear(m *Copy) {
 		k.told, k.awaited = nil, false
 	}
 	k.Contact, k.lost, k.pause, k.asked = m.From, false, 0, n.now
-	if r.own() && m.Term.Epoch >= r.state.Epoch && m.Term.Coordinator != n.cfg.Self.ID {
-		r.outrank(m)
-	} else if m.Term.Coordinator != n.cfg.Self.ID && m.Term.Epoch >= r.state.Epoch && !m.Leads {
+	switch {
+	case m.Term.Epoch < r.state.Epoch:
+	case m.Term.Coordinator == n.cfg.Self.ID:
+		r.advance(m.Term.Epoch)
+	case r.own():
+		r.advance(m.Term.Epoch + 1)
+	case !m.Leads:
 		// It follows a later leader, which this copy must meet.
 		r.addKeeper(overlay.Contact{ID: m.Term.Coordinator})
 	}
@@ -151,16 +158,22 @@ func (r *replica) hear(m *Copy) {
 	if !answers && k.awaited {
 		return
 	}
-	k.busy, k.awaited = true, false
+	if k.awaited = false; k.absorbing {
+		return
+	}
+	k.absorbing = true
 	k.deaf = answers && (m.Term.Coordinator != n.cfg.Self.ID || (k.pushed && k.said != nil &&
 		slices.Equal(m.Succeeded, k.said.Succeeded) && slices.Equal(m.Failed, k.said.Failed) && slices.Equal(m.Unsure, k.said.Unsure)))
-	r.absorb(m, false, func() { k.said, k.busy = m, false })
+	r.absorb(m, false, func() { k.said, k.absorbing = m, false })
 }
 
-// outrank moves an origin to an epoch after that of a keeper that took over.
-func (r *replica) outrank(m *Copy) {
-	r.state.Epoch, r.changed = m.Term.Epoch+1, true
-	if h := r.n.coordinated(m.Job); h != nil {
+// advance moves a leader to an epoch after that of the copy which led before it.
+func (r *replica) advance(epoch uint32) {
+	if epoch == r.state.Epoch {
+		return
+	}
+	r.state.Epoch, r.changed = epoch, true
+	if h := r.n.coordinated(r.manifest.ID); h != nil {
 		h.job.term.Epoch = r.state.Epoch
 		for _, t := range h.tenants {
 			r.n.send(t.Contact, h.job.ledger.summons())
@@ -215,7 +228,7 @@ func (r *replica) settleLeader() (due time.Duration, settled bool) {
 			r.lose(k)
 		}
 		lacks, wanted := r.gaps(k)
-		complete := r.current(k) && lacks.Empty() && wanted.Empty() && !k.busy
+		complete := r.current(k) && lacks.Empty() && wanted.Empty() && !k.busy()
 		due = min(due, r.update(k, lacks, wanted, complete))
 		if !k.lost {
 			live, merged = live+1, merged && complete && !k.awaited && r.holds(k)
@@ -254,12 +267,12 @@ func (r *replica) update(k *keeper, lacks, wanted job.Set, complete bool) time.D
 	beat := max(heartbeat, copyPace*time.Duration(len(n.replicas)))
 	due := k.sent + beat
 	switch {
-	case k.busy:
+	case k.reading:
 		return overlay.Never
 	case k.lost:
 		due = k.sent + max(k.pause, beat-heartbeat)
-	case k.awaited:
-		// Its answer may wait for large outputs. A reminder shows that both are alive.
+	case k.awaited || k.absorbing:
+		// Either may be waiting for large outputs. A reminder shows that both are alive.
 		due = k.sent + heartbeat
 	case k.deaf:
 		due = k.sent + takeoverPause
@@ -277,15 +290,15 @@ func (r *replica) update(k *keeper, lacks, wanted job.Set, complete bool) time.D
 		}
 		return due
 	}
-	if k.lost || k.awaited {
+	if k.lost || k.awaited || k.absorbing {
 		lacks, wanted = nil, nil
 	}
 	if !k.awaited {
 		k.asked = n.now
 	}
-	k.busy = true
+	k.reading = true
 	r.read(lacks, func(results []job.Result) {
-		if k.busy = false; !r.leads {
+		if k.reading = false; !r.leads {
 			return
 		}
 		r.save()

@@ -299,8 +299,10 @@ func (r *replica) obeys(m *Copy) bool {
 	switch {
 	case r.own() || m.From.ID == r.manifest.Origin.ID:
 		return !r.own()
-	case m.From.ID == s.Coordinator.ID || (!r.leads && r.n.now >= r.takeoverAt):
+	case m.From.ID == s.Coordinator.ID:
 		return true
+	case !r.leads && (r.n.now >= r.takeoverAt || s.Coordinator.ID == r.n.cfg.Self.ID):
+		return true // it has no leader
 	}
 	return m.Term.Epoch > s.Epoch || (m.Term.Epoch == s.Epoch && m.From.ID > s.Coordinator.ID)
 }

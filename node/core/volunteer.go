@@ -54,7 +54,8 @@ func (j *jobState) bars(node overlay.ID) bool {
 	if c := j.conducts[node]; c != nil && (c.overdue || j.n.now < c.benched) {
 		return true
 	}
-	return slices.Contains(j.barred, node) || j.n.shuns(node)
+	// A node that shuns itself still runs what others lease to it, or it would ask for it and hand it back for ever.
+	return slices.Contains(j.barred, node) || (j.n.shuns(node) && (node != j.n.cfg.Self.ID || j.ledger != nil))
 }
 
 // trustTime returns how long a volunteer may keep a task before others get it too.
