@@ -113,8 +113,8 @@ func (c *coordinator) judge(votes []vote, winner *job.Result) {
 		} else {
 			winner.Outvoted = append(winner.Outvoted, v.result.Node)
 			n.warn("job %s: %s was outvoted on task %d", c.h.job.id, v.result.Node, winner.Index)
-			// A slow or small machine may well run out of time, memory or disk.
-			if o := v.result.Outcome; o != job.TimedOut && o != job.OutOfMemory && o != job.OverLimit {
+			// Only a different output counts against it: a task that fails now and then would get every node shunned.
+			if v.result.Outcome == job.Succeeded && winner.Outcome == job.Succeeded {
 				r.outvoted++
 			}
 		}

@@ -31,7 +31,7 @@ const (
 	Collected Reason = iota // the submitter has the results, so the copy may expire
 	Replaced                // others keep the job
 	Removed
-	Behind // the job ended while the keeper was away, so it should ask for the results
+	Behind // the job has gone on or ended without that keeper or holder, which should ask the sender about it
 )
 
 type farewells struct {
@@ -124,10 +124,13 @@ func (n *Node) takeRelease(from overlay.ID, role overlay.Role, m *Release) {
 	if role < overlay.RoleMember {
 		return
 	}
+	if j := n.jobs[m.Job]; j != nil && m.Reason == Behind {
+		j.addKeepers(overlay.Contact{ID: from})
+	}
 	n.load(m.Job, func(s *Stored) {
 		switch r := n.replicas[m.Job]; {
 		case s == nil || s.Manifest.Origin.ID == n.cfg.Self.ID:
-		case from != s.Manifest.Origin.ID && from != s.State.Coordinator.ID:
+		case from != s.Manifest.Origin.ID && (from != s.State.Coordinator.ID || m.Reason == Behind):
 		case m.Reason == Collected:
 			n.write(PutCollected{m.Job})
 		case m.Reason == Behind,

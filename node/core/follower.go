@@ -41,6 +41,9 @@ func (r *replica) follow(m *Copy) {
 	r.changed = r.changed || s.Coordinator.ID != m.From.ID || s.Epoch < term.Epoch || !slices.EqualFunc(s.Keepers, m.Keepers, same)
 	s.Coordinator, s.Epoch, s.Keepers, s.Holders = m.From, max(s.Epoch, term.Epoch), m.Keepers, m.Holders
 	r.takeoverAt, r.agreed, r.owed = n.now+min(m.Next, time.Hour)+leaseTime-heartbeat+r.turn()*takeoverPause, false, false
+	if j := n.jobs[m.Job]; j != nil {
+		j.redirect(m.From, r.term())
+	}
 	r.stock()
 	if r.absorbing != nil && r.absorbing.From.ID == m.From.ID {
 		// An outdated answer shows that this copy is alive, and brings no more results.
@@ -67,10 +70,14 @@ func (r *replica) mirror(m *Copy) {
 			if r.leads {
 				return
 			}
+			same := m.Done && m.Term.Generation == s.Generation && slices.Equal(m.Succeeded, r.succeeded) && slices.Equal(m.Failed, r.failedSet)
+			if same && m.Cancelled != s.Cancelled && r.complete() {
+				// A cancellation that crossed with the last result counts as the leader has it.
+				s.Cancelled, r.changed = m.Cancelled, true
+			}
 			answer := r.answer(m.Seq)
+			r.agreed = same && m.Cancelled == s.Cancelled && answer.Unsure.Empty()
 			answer.Results = results
-			r.agreed = m.Done && m.Term.Generation == s.Generation && m.Cancelled == s.Cancelled && answer.Unsure.Empty() &&
-				slices.Equal(m.Succeeded, r.succeeded) && slices.Equal(m.Failed, r.failedSet)
 			n.sendDurably(m.From, answer)
 		})
 	})
@@ -139,7 +146,14 @@ func (r *replica) settleFollower() (due time.Duration, settled bool) {
 // takeOver makes a keeper lead, and coordinate what is left of the job.
 func (r *replica) takeOver() {
 	n := r.n
-	if r.lead(); r.state.Done {
+	r.lead()
+	// A holder that misses the poll may know of no keeper to ask.
+	for _, holder := range r.state.Holders {
+		if holder.ID != n.cfg.Self.ID && r.keeper(holder.ID) == nil && n.farewellAt(r.manifest.ID, holder.ID) < 0 {
+			n.release(Farewell{To: holder, Job: r.manifest.ID, Reason: Behind})
+		}
+	}
+	if r.state.Done {
 		r.state.Epoch, r.changed = r.state.Epoch+1, true
 		for _, holder := range append(slices.Clone(r.state.Holders), n.cfg.Self) {
 			n.send(holder, &Receipt{Job: r.manifest.ID, Origin: n.cfg.Self, Term: r.term(), Poll: true})
@@ -196,7 +210,7 @@ func (c *coordinator) adopt(old *holding) {
 	for _, p := range old.parcels {
 		if p.tenant.ID == "" {
 			c.record(p.batch.Results, p.batch.Invitation)
-			n.write(DropParcel{Parcel{old.job.origin, p.batch}})
+			n.write(DropParcel{Parcel{Origin: old.job.origin, Batch: p.batch}})
 		}
 	}
 	c.state.Holders = slices.Clone(c.state.Holders)
@@ -221,7 +235,7 @@ func (j *jobState) redirect(to overlay.Contact, term job.Term) {
 // guide tells a holder who coordinates a job, as far as this node's copy says.
 // If there is none in memory, the job may have ended here.
 func (n *Node) guide(r *replica, m *Account) {
-	if r != nil {
+	if r != nil && (!r.leads || !r.state.Done) {
 		if r.leads || r.state.Coordinator.ID != n.cfg.Self.ID {
 			n.send(m.From, &Receipt{Job: m.Job, Origin: r.state.Coordinator, Term: r.term()})
 		}
@@ -229,7 +243,8 @@ func (n *Node) guide(r *replica, m *Account) {
 	}
 	n.load(m.Job, func(s *Stored) {
 		if s != nil && s.State.Done {
-			term := job.Term{Generation: s.State.Generation, Epoch: max(s.State.Epoch, m.Term.Epoch), Coordinator: n.cfg.Self.ID}
+			// The holder may have heard of a term that no copy has, from an origin that then vanished.
+			term := job.Term{Generation: max(s.State.Generation, m.Term.Generation), Epoch: max(s.State.Epoch, m.Term.Epoch), Coordinator: n.cfg.Self.ID}
 			n.send(m.From, &Receipt{Job: m.Job, Origin: n.cfg.Self, Term: term})
 		}
 	})

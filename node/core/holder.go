@@ -213,7 +213,7 @@ func (h *holding) wrapResults() {
 			b.Addrs = h.n.cfg.Self.Addrs
 		}
 		h.parcels = append(h.parcels, parcel{batch: b})
-		h.n.write(PutParcel{Parcel{h.job.origin, b}})
+		h.n.write(PutParcel{Parcel{h.job.origin, b, h.job.keepers}})
 	}
 	h.results = nil
 }
@@ -351,7 +351,7 @@ func (h *holding) stored(ids []job.BatchID) {
 			return false
 		}
 		if p.tenant.ID == "" {
-			h.n.write(DropParcel{Parcel{h.job.origin, p.batch}})
+			h.n.write(DropParcel{Parcel{Origin: h.job.origin, Batch: p.batch}})
 			return true
 		}
 		i := slices.IndexFunc(receipts, func(s Send) bool { return s.To.ID == p.tenant.ID })

@@ -65,6 +65,15 @@ func (n *Node) forget(j *jobState) {
 	delete(n.jobs, j.id)
 }
 
+// addKeepers adds to those who are asked when the origin is silent.
+func (j *jobState) addKeepers(list ...overlay.Contact) {
+	for _, c := range list {
+		if !slices.ContainsFunc(j.keepers, func(k overlay.Contact) bool { return k.ID == c.ID }) {
+			j.keepers = append(slices.Clone(j.keepers[max(len(j.keepers)+1-maxKeepers, 0):]), c)
+		}
+	}
+}
+
 // letting returns the holding from which this node leases the job out, or nil.
 func (j *jobState) letting() *holding {
 	if i := slices.IndexFunc(j.holdings, func(h *holding) bool { return h.sublets }); i >= 0 {

@@ -199,7 +199,8 @@ func (r *replica) gaps(k *keeper) (lacks, wanted job.Set) {
 
 // holds reports whether a keeper could carry the job on.
 func (r *replica) holds(k *keeper) bool {
-	return !k.lost && k.said != nil && k.said.Revision == r.manifest.Revision && (k.said.Stocked || k.said.Done)
+	return !k.lost && k.said != nil && k.said.Revision == r.manifest.Revision && k.said.Term.Generation == r.state.Generation &&
+		(k.said.Stocked || k.said.Done)
 }
 
 // current reports whether a keeper has heard, and answered, all but the latest results.

@@ -133,6 +133,7 @@ func (n *Node) resume(mem Memory) {
 			j = n.newJob(p.Batch.Job, p.Origin)
 			n.newHolding(j, p.Origin).accountBy(n.now)
 		}
+		j.addKeepers(p.Keepers...)
 		for _, r := range p.Batch.Results {
 			j.term.Generation = max(j.term.Generation, r.Attempt.Generation)
 		}
@@ -211,7 +212,7 @@ func (n *Node) retry(e Retry) {
 	}
 	j := c.h.job
 	c.state.Generation++
-	c.state.Cancelled, c.state.Done, c.changed = false, false, true
+	c.state.Cancelled, c.state.Done, c.state.Safe, c.changed = false, false, false, true
 	j.term.Generation, j.barred, j.conducts, c.verdict, c.rounds = c.state.Generation, nil, nil, nil, 0
 	tries := make([]Tries, len(c.failed))
 	for i, t := range c.failed {

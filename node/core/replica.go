@@ -85,7 +85,7 @@ func (n *Node) settleReplicas() {
 
 func (r *replica) settle() {
 	// While the job runs here, its coordinator says when it has ended.
-	if done := r.state.Cancelled || r.recorded().Len() == r.manifest.Total(); done != r.state.Done && !r.n.Active(r.manifest.ID) {
+	if done := r.state.Cancelled || r.complete(); done != r.state.Done && !r.n.Active(r.manifest.ID) {
 		r.state.Done, r.changed = done, true
 	}
 	settle := r.settleFollower
@@ -116,6 +116,8 @@ func (r *replica) recorded() job.Set {
 	tasks.Add(r.failedSet)
 	return tasks
 }
+
+func (r *replica) complete() bool { return r.succeeded.Len()+r.failedSet.Len() == r.manifest.Total() }
 
 // note adds a task's result to the sets. The caller writes it.
 func (r *replica) note(result *job.Result) {

@@ -67,4 +67,6 @@ func (t *Tries) count(o job.Outcome, m *job.Manifest) bool {
 type Parcel struct {
 	Origin overlay.Contact
 	Batch  *job.Batch
+	// Keepers are who to ask if the origin does not answer.
+	Keepers []overlay.Contact
 }

@@ -143,13 +143,13 @@ func UnmarshalTries(data []byte) (core.Tries, error) {
 
 // MarshalParcel returns the stored form of p, with its batch's Proof if it has one.
 func MarshalParcel(p core.Parcel) ([]byte, error) {
-	return store("a parcel", &pb.Parcel{Origin: contactToWire(p.Origin), Batch: batchToWire(p.Batch), Proof: p.Batch.Proof})
+	return store("a parcel", &pb.Parcel{Origin: contactToWire(p.Origin), Batch: batchToWire(p.Batch), Proof: p.Batch.Proof, Keepers: each(p.Keepers, contactToWire)})
 }
 
 // UnmarshalParcel is the inverse of MarshalParcel.
 func UnmarshalParcel(data []byte) (core.Parcel, error) {
 	return load("a parcel", data, new(pb.Parcel), func(r *reader, p *pb.Parcel) core.Parcel {
-		return core.Parcel{Origin: r.contact(p.GetOrigin()), Batch: r.batch(p.GetBatch(), p.GetProof())}
+		return core.Parcel{Origin: r.contact(p.GetOrigin()), Batch: r.batch(p.GetBatch(), p.GetProof()), Keepers: r.keepers(p.GetKeepers())}
 	})
 }
 

@@ -384,6 +384,7 @@ type Parcel struct {
 	Origin        *Contact               `protobuf:"bytes,1,opt,name=origin,proto3" json:"origin,omitempty"`
 	Batch         *Batch                 `protobuf:"bytes,2,opt,name=batch,proto3" json:"batch,omitempty"`
 	Proof         []byte                 `protobuf:"bytes,3,opt,name=proof,proto3" json:"proof,omitempty"` // of the batch
+	Keepers       []*Contact             `protobuf:"bytes,4,rep,name=keepers,proto3" json:"keepers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -435,6 +436,13 @@ func (x *Parcel) GetBatch() *Batch {
 func (x *Parcel) GetProof() []byte {
 	if x != nil {
 		return x.Proof
+	}
+	return nil
+}
+
+func (x *Parcel) GetKeepers() []*Contact {
+	if x != nil {
+		return x.Keepers
 	}
 	return nil
 }
@@ -922,11 +930,12 @@ const file_stored_proto_rawDesc = "" +
 	"\x06losses\x18\x04 \x01(\rR\x06losses\x122\n" +
 	"\n" +
 	"checkpoint\x18\x05 \x01(\v2\x12.grove.wire.OutputR\n" +
-	"checkpoint\"t\n" +
+	"checkpoint\"\xa3\x01\n" +
 	"\x06Parcel\x12+\n" +
 	"\x06origin\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x06origin\x12'\n" +
 	"\x05batch\x18\x02 \x01(\v2\x11.grove.wire.BatchR\x05batch\x12\x14\n" +
-	"\x05proof\x18\x03 \x01(\fR\x05proof\";\n" +
+	"\x05proof\x18\x03 \x01(\fR\x05proof\x12-\n" +
+	"\akeepers\x18\x04 \x03(\v2\x13.grove.wire.ContactR\akeepers\";\n" +
 	"\bContacts\x12/\n" +
 	"\bcontacts\x18\x01 \x03(\v2\x13.grove.wire.ContactR\bcontacts\"\x95\x02\n" +
 	"\aInsight\x12\x12\n" +
@@ -1009,14 +1018,15 @@ var file_stored_proto_depIdxs = []int32{
 	14, // 6: grove.wire.Tries.checkpoint:type_name -> grove.wire.Output
 	13, // 7: grove.wire.Parcel.origin:type_name -> grove.wire.Contact
 	15, // 8: grove.wire.Parcel.batch:type_name -> grove.wire.Batch
-	13, // 9: grove.wire.Contacts.contacts:type_name -> grove.wire.Contact
-	8,  // 10: grove.wire.Insight.decisions:type_name -> grove.wire.Decision
-	10, // 11: grove.wire.Learned.links:type_name -> grove.wire.LearnedLink
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	13, // 9: grove.wire.Parcel.keepers:type_name -> grove.wire.Contact
+	13, // 10: grove.wire.Contacts.contacts:type_name -> grove.wire.Contact
+	8,  // 11: grove.wire.Insight.decisions:type_name -> grove.wire.Decision
+	10, // 12: grove.wire.Learned.links:type_name -> grove.wire.LearnedLink
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_stored_proto_init() }
