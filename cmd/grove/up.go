@@ -18,6 +18,7 @@ import (
 	"github.com/grovegrid/grove/node"
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/config"
+	"github.com/grovegrid/grove/node/logqueue"
 	"github.com/grovegrid/grove/overlay/trust"
 	"github.com/grovegrid/grove/sim/testbed"
 	"github.com/grovegrid/grove/sim/testbed/shape"
@@ -126,9 +127,11 @@ func runUp(ctx context.Context, g *globals, o upOptions) error {
 	if err != nil {
 		return exit.Usage(err)
 	}
+	log := logqueue.New(os.Stderr)
+	defer log.Close()
 	options := node.Options{
 		Home: home, Settings: settings, Background: o.background, Speed: balancer.Speed(o.speed),
-		Log:   hclog.New(&hclog.LoggerOptions{Level: hclog.LevelFromString(cmp.Or(settings.LogLevel, "info"))}),
+		Log:   hclog.New(&hclog.LoggerOptions{Output: log, Level: hclog.LevelFromString(cmp.Or(settings.LogLevel, "info"))}),
 		Ready: func(api.Info) {},
 	}
 	if o.links != "" {

@@ -118,3 +118,43 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+// FuzzSetting gives each setting any text, as a flag and in the environment.
+func FuzzSetting(f *testing.F) {
+	for _, seed := range []string{"auto", "a=b,c=d", "0=/dev/a:/dev/b", "[2001:db8::1]:7", "/dns4/a.test/tcp/1", "/ip4/127.0.0.1/tcp/0", "1.5G", "yes"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, key := range Keys {
+			flags := Flags{}
+			flags.Add(key, text)
+			_, _ = Load(nil, environment(map[string]string{key.Variable(): text}), "")
+			n, err := Load(flags, environment(nil), "")
+			if err != nil && !strings.Contains(err.Error(), string(key)) {
+				t.Errorf("%q does not name %s", err, key)
+			}
+			if again, bad := parseAnnounce(n.Announce); err == nil && len(n.Announce) > 0 && !reflect.DeepEqual(again, n.Announce) {
+				t.Errorf("%q became %q, and then %q, %v", text, n.Announce, again, bad)
+			}
+		}
+	})
+}
+
+func FuzzStoredSettings(f *testing.F) {
+	f.Add([]byte(`{"version":1,"learners":{},"labels":["a=b"],"memory":5,"hours":"mon 9:00-17:00","gpus":[{"name":"0","devices":["/dev/null"]}]}`))
+	f.Add([]byte(`{"version":1,"mode":1,"until":"2030-01-01T00:00:00Z"}`))
+	home := Home{Dir: f.TempDir()}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		for _, path := range []string{home.keptFile(), home.wishFile()} {
+			if err := os.WriteFile(path, text, 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if _, err := LoadBackground(home, environment(nil)); err != nil && !strings.Contains(err.Error(), home.keptFile()) {
+			t.Errorf("%q does not name the file", err)
+		}
+		if w, err := home.Wish(); w.Check() != nil || err != nil && w.Mode != core.ModePaused {
+			t.Errorf("got %+v, %v", w, err)
+		}
+	})
+}

@@ -223,3 +223,26 @@ func FuzzReadIndex(f *testing.F) {
 		}
 	})
 }
+
+// FuzzOpen puts a file of any content, under each kind of name, beside one that is whole.
+func FuzzOpen(f *testing.F) {
+	whole := named("whole")
+	other := hashName(named("other")[0].Hash)
+	f.Add([]byte(hashName(whole[0].Hash) + "\n../x\n"))
+	f.Add(appendIndex([]byte("other"), named("other")))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		dir := t.TempDir()
+		must(t, os.Mkdir(dir+"/v1", 0o700))
+		must(t, os.WriteFile(dir+"/v1/"+hashName(whole[0].Hash), []byte("whole"), 0o600))
+		for _, name := range []string{other, other + partialSuffix, "a" + bundleSuffix, "61" + keepSuffix} {
+			must(t, os.WriteFile(dir+"/v1/"+name, data, 0o600))
+		}
+		s, err := Open(dir, 1<<30, func(int64) error { return nil })
+		must(t, err)
+		for _, text := range []string{"whole", "other"} {
+			if got, err := s.ReadAll(named(text)[0].Hash, 1<<20); string(got) != text && (err == nil || text == "whole") {
+				t.Errorf("for %q it gave %q, %v", text, got, err)
+			}
+		}
+	})
+}

@@ -19,6 +19,8 @@ const (
 	accountLinger = 25 * time.Millisecond
 	// maxAccountResults keeps an account well under the limit on a message.
 	maxAccountResults = 1024
+	// maxQueuedJobs bounds the jobs of other nodes that have tasks waiting here. A node never asks for so many.
+	maxQueuedJobs = 1 << 14
 )
 
 // debt is what a holding has yet to tell its lessor, or to hear back about.
@@ -74,8 +76,12 @@ func (n *Node) takeLease(from overlay.ID, role overlay.Role, m *Lease) {
 	if m.Lessor.ID == n.cfg.Self.ID || n.Active(m.Job) || role < overlay.RoleMember {
 		return
 	}
-	j := n.meet(role, m.Job, m.Manifest, m.Revision)
-	if j == nil && m.Manifest == nil {
+	var j *jobState
+	full := n.leased.len+len(n.sublets) >= maxQueuedJobs && (n.jobs[m.Job] == nil || n.jobs[m.Job].holdingFrom(m.Lessor.ID) == nil)
+	if !full {
+		j = n.meet(role, m.Job, m.Manifest, m.Revision)
+	}
+	if j == nil && (m.Manifest == nil || full) {
 		n.send(m.Lessor, &Account{Job: m.Job, From: n.cfg.Self, Seq: n.nextSerial(), Returned: m.Tasks, Unknown: true, Speed: n.cfg.Speed})
 	}
 	if j == nil || !m.Tasks.Valid(j.manifest.Total()) {

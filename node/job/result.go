@@ -53,6 +53,18 @@ type Hash [32]byte
 // MaxInline is the most output that travels inside a Result, for each stream.
 const MaxInline = 8 << 10
 
+// Limits on a result.
+const (
+	// MaxOutput is the most that a task may write to each stream, or leave in files.
+	MaxOutput = 16 << 30
+	// MaxPack leaves room for the headers of those files.
+	MaxPack = MaxOutput + 4<<30
+	// MaxReason is how much of a Reason is sent and stored, in bytes.
+	MaxReason = 8 << 10
+	// MaxVotes is how many answers to one task are compared.
+	MaxVotes = 2*MaxVerify + 2
+)
+
 // Output is what a task wrote to one stream: Inline if Size is at most
 // MaxInline, else the blob with that Hash.
 type Output struct {

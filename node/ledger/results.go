@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 
@@ -41,17 +42,37 @@ func (l *Ledger) Read(id job.ID, q Query) (Page, error) {
 	p := pager{Page: Page{Next: q}}
 	err := l.viewJob(id, func(j *openJob) error {
 		p.Summary = j.summary
+		read := p.byArrival
 		if q.ByIndex {
-			return p.byIndex(j)
+			read = p.byIndex
 		}
-		return p.byArrival(j)
+		if err := read(j); err != nil {
+			return err
+		}
+		if !p.whole(q) {
+			return damage("some results of job " + id + " are missing")
+		}
+		return nil
 	})
 	return p.Page, err
+}
+
+// whole reports whether the page passed over no record that must be there, as far as the
+// job's counts tell. A damaged page of the file can hide records, which no checksum shows.
+func (p *pager) whole(q Query) bool {
+	s := p.Summary
+	from, to, end, dense := q.Arrival, p.Next.Arrival, s.Arrivals, s.Arrivals == uint64(s.Recorded())
+	if q.ByIndex {
+		from, to, end, dense = uint64(q.After), uint64(p.Next.After), uint64(s.Total), s.Recorded() == s.Total
+		end = min(end, cmp.Or(uint64(q.Through), end))
+	}
+	return !dense || from >= end || to-from == p.taken && (p.More || to == end)
 }
 
 type pager struct {
 	Page
 	seen, bytes int
+	taken       uint64 // records that Next has moved past
 }
 
 // full is called before each result that might go on the page.
@@ -76,7 +97,7 @@ func (p *pager) byArrival(j *openJob) error {
 		if err := p.add(key, record); err != nil {
 			return err
 		}
-		p.Next.Arrival = binary.BigEndian.Uint64(key)
+		p.Next.Arrival, p.taken = binary.BigEndian.Uint64(key), p.taken+1
 	}
 	return nil
 }
@@ -102,7 +123,7 @@ func (p *pager) byIndex(j *openJob) error {
 				return err
 			}
 		}
-		q.After = i
+		q.After, p.taken = i, p.taken+1
 	}
 	return nil
 }

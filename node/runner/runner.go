@@ -26,12 +26,7 @@ import (
 	"github.com/grovegrid/grove/overlay"
 )
 
-const (
-	// DefaultMaxOutput is the most that a task may write to each stream, or leave in files.
-	DefaultMaxOutput = 16 << 30
-
-	defaultLinger = 10 * time.Second
-)
+const defaultLinger = 10 * time.Second
 
 // Config describes the node that a Runner works for.
 type Config struct {
@@ -72,7 +67,7 @@ type Config struct {
 	CPUs                   int // 0 means Slots
 	MaxProcesses           int // and threads, for each CPU of any task; 0 means DefaultMaxProcesses
 
-	MaxOutput int64 // per stream, and for files; 0 means DefaultMaxOutput
+	MaxOutput int64 // per stream, and for files; 0 means job.MaxOutput
 	// NoNamespaces confines tasks as on a system that denies namespaces.
 	NoNamespaces bool
 
@@ -113,7 +108,7 @@ func New(cfg Config) (*Runner, error) {
 	if cfg.Log == nil {
 		cfg.Log = hclog.NewNullLogger()
 	}
-	cfg.MaxOutput = cmp.Or(cfg.MaxOutput, DefaultMaxOutput)
+	cfg.MaxOutput = cmp.Or(cfg.MaxOutput, job.MaxOutput)
 	cfg.MaxProcesses = cmp.Or(cfg.MaxProcesses, DefaultMaxProcesses)
 	cfg.CPUs = cmp.Or(cfg.CPUs, cfg.Slots, 1)
 	cfg.linger, cfg.grace = cmp.Or(cfg.linger, defaultLinger), cmp.Or(cfg.grace, EvictionGrace)

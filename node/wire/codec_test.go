@@ -107,7 +107,7 @@ func TestOptionalFieldsMayBeAbsent(t *testing.T) {
 	for _, sent := range []overlay.Message{
 		&overlay.Sync{Group: overlay.Grid, From: member},
 		&overlay.News{Group: overlay.Grid},
-		&core.Lease{Job: "j", Lessor: self},
+		&core.Lease{Job: "j", Lessor: self, Origin: self},
 		&core.Account{Job: "j", From: self, Batches: []*job.Batch{{Job: "j", Author: self.ID, Results: []job.Result{lost}}}},
 		&core.Receipt{Job: "j"},
 		&core.Report{Group: overlay.Grid},

@@ -87,6 +87,22 @@ func TestMalformedWorkIsRefused(t *testing.T) {
 	result("wrong size", func(r *job.Result) { r.Stdout = job.Output{Size: 3, Inline: []byte("ab")} })
 	result("wrong size", func(r *job.Result) { r.Stderr = job.Output{Size: 9000, Inline: make([]byte, 9000)} })
 	result("has a hash", func(r *job.Result) { r.Stdout = job.Output{Size: -1, Hash: new(job.Hash)} })
+	result("stream's output", func(r *job.Result) { r.Stderr = job.Output{Size: job.MaxOutput + 1, Hash: new(job.Hash)} })
+	result("output's size", func(r *job.Result) { r.Files = job.Output{Size: job.MaxPack + 1, Hash: new(job.Hash)} })
+	result("outvoted", func(r *job.Result) { r.Outvoted = make([]string, job.MaxVotes+1) })
+}
+
+func TestALongReasonIsCutByItsSenderOrElseRefused(t *testing.T) {
+	long := strings.Repeat("x", job.MaxReason+1)
+	p := resultToWire(job.Result{Index: 1, Exit: job.Exit{Outcome: job.NotStarted, Reason: long}})
+	r := reader{codec: new(Codec)}
+	if got := r.result(p); r.err != nil || got.Reason != long[1:] {
+		t.Errorf("got %d bytes, and %v", len(got.Reason), r.err)
+	}
+	p.Reason = []byte(long)
+	if r.result(p); r.err == nil || !strings.Contains(r.err.Error(), "reason") {
+		t.Errorf("got %v", r.err)
+	}
 }
 
 // TestNoNumberMayBeNegativeOrNaN reaches fields by reflection, so that it covers new ones too.

@@ -33,6 +33,7 @@ func (r *reader) output(p *pb.Output) job.Output {
 		r.require(o.Size == int64(len(o.Inline)) && o.Size <= job.MaxInline, "an inline output has the wrong size")
 	case len(job.Hash{}):
 		r.require(len(o.Inline) == 0 && o.Size > job.MaxInline, "an output has a hash, but is or should be inline")
+		r.within("an output's size", o.Size, job.MaxPack)
 		o.Hash = (*job.Hash)(hash)
 	default:
 		r.fail(fmt.Errorf("an output's hash has %d bytes", len(hash)))
@@ -56,7 +57,7 @@ func resultToWire(result job.Result) *pb.Result {
 		Cluster:  string(result.Cluster),
 		Outcome:  uint32(result.Outcome),
 		Code:     int64(result.Code),
-		Reason:   []byte(result.Reason),
+		Reason:   []byte(result.Reason[:min(len(result.Reason), job.MaxReason)]),
 		Started:  result.Started,
 		Elapsed:  int64(result.Elapsed),
 		Cpu:      int64(result.CPU),
@@ -69,6 +70,9 @@ func resultToWire(result job.Result) *pb.Result {
 
 // result leaves Reason alone: like output it may quote any bytes, and whoever shows it escapes it.
 func (r *reader) result(p *pb.Result) job.Result {
+	r.within("the size of a stream's output", max(p.GetStdout().GetSize(), p.GetStderr().GetSize(), 0), job.MaxOutput)
+	r.within("the length of a reason", int64(len(p.GetReason())), job.MaxReason)
+	r.within("the number of outvoted nodes", int64(len(p.GetOutvoted())), job.MaxVotes)
 	return job.Result{
 		Index:    r.index(p.GetIndex()),
 		Attempt:  job.Attempt{Term: r.term(p.GetTerm()), Try: p.GetTry()},

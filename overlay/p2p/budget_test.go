@@ -151,3 +151,16 @@ func TestADialPastTheLimitFailsAtOnce(t *testing.T) {
 	a.dials.Add(-1)
 	connect(a, b)
 }
+
+func TestAConnectionPastTheLimitOnHandshakesIsClosed(t *testing.T) {
+	t.Parallel()
+	a := founder(t)
+	b := member(a)
+	a.unsecured.Add(maxUnsecured)
+	b.Send(a.contact(), nil)
+	b.expect(a.id(), "unlinked")
+	a.expectLog("too many are in their handshake")
+	a.unsecured.Add(-1)
+	connect(b, a)
+	connect(member(a), a) // a link does not keep its place
+}

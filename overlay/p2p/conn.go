@@ -33,7 +33,8 @@ const (
 )
 
 const (
-	maxStrangers       = 512 // inbound connections that are not admitted yet
+	maxUnsecured       = 2048 // inbound connections that have yet to finish TLS
+	maxStrangers       = 512  // inbound connections that are not admitted yet
 	maxStrangerStreams = 3
 )
 
@@ -102,12 +103,17 @@ type eagerStream struct {
 func (s *eagerStream) Read(p []byte) (int, error)  { return s.negotiated.Read(p) }
 func (s *eagerStream) Write(p []byte) (int, error) { return s.negotiated.Write(p) }
 
-// answer serves a connection that another node has made.
-func (n *Network) answer(raw net.Conn) {
+// secureInbound returns nil, having closed raw, if the handshake fails.
+func (n *Network) secureInbound(raw net.Conn) *conn {
 	ctx, cancel := context.WithTimeout(n.ctx, handshakeTimeout)
-	c, err := n.secure(ctx, raw, "")
-	cancel()
-	if err != nil {
+	defer cancel()
+	c, _ := n.secure(ctx, raw, "")
+	return c
+}
+
+// answer serves a connection that another node has made, if it was secured.
+func (n *Network) answer(c *conn) {
+	if c == nil {
 		return
 	}
 	if !n.makeRoomForStranger() {
@@ -178,7 +184,7 @@ func (n *Network) serveMember(c *conn, s network.MuxedStream) {
 		case kind == protocolRelay:
 			n.serveRelay(l, s)
 		case kind == protocolRelayed:
-			n.answer(newCircuit(l, s))
+			n.answer(n.secureInbound(newCircuit(l, s)))
 		case kind == protocolPunch:
 			n.followPunch(l, s)
 		case kind == protocolMirror:

@@ -50,3 +50,18 @@ func FuzzGreeting(f *testing.F) {
 		}
 	})
 }
+
+func FuzzKnock(f *testing.F) {
+	f.Add([]byte("\x00" + newPassword()))
+	f.Add([]byte("\x13/multistream/1.0.0\n"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		r := bytes.NewReader(data)
+		password, other, err := hearKnock(r)
+		if other == nil {
+			other = []byte("\x00" + password)
+		}
+		if read := data[:len(data)-r.Len()]; err == nil && !bytes.Equal(read, other) {
+			t.Errorf("read %q, and gave %q", read, other)
+		}
+	})
+}

@@ -47,7 +47,7 @@ func knock(raw net.Conn, password string) error {
 }
 
 // hearKnock returns the password of a knock, or else the byte that came in its place.
-func hearKnock(raw net.Conn) (password string, other []byte, err error) {
+func hearKnock(raw io.Reader) (password string, other []byte, err error) {
 	var b [1 + passwordSize]byte
 	if _, err := io.ReadFull(raw, b[:1]); err != nil || b[0] != 0 {
 		return "", b[:1], err
@@ -56,19 +56,18 @@ func hearKnock(raw net.Conn) (password string, other []byte, err error) {
 	return string(b[1:]), nil, err
 }
 
-// sort serves a connection that a listener has accepted.
-func (n *Network) sort(raw net.Conn) {
+// sort takes a connection that a listener has accepted. Unless that knocks or fails, it returns it secured.
+func (n *Network) sort(raw net.Conn) *conn {
 	ctx, cancel := context.WithTimeout(n.ctx, handshakeTimeout)
 	defer cancel()
 	keep := closeWith(ctx, raw)
 	password, other, err := hearKnock(raw)
 	if !keep() || err != nil {
 		_ = raw.Close()
-		return
+		return nil
 	}
 	if other != nil {
-		n.answer(&startedConn{raw, other})
-		return
+		return n.secureInbound(&startedConn{raw, other})
 	}
 	n.mu.Lock()
 	d, expected := n.doors[password]
@@ -76,11 +75,12 @@ func (n *Network) sort(raw net.Conn) {
 	if expected {
 		select {
 		case d.knocks <- raw:
-			return
+			return nil
 		case <-d.ctx.Done():
 		}
 	}
 	_ = raw.Close()
+	return nil
 }
 
 // closeWith closes c when ctx ends, unless keep is called and returns true before that.

@@ -95,6 +95,7 @@ type Network struct {
 	standing  standing
 	listeners []*net.TCPListener
 	strangers chan struct{} // one token for each inbound connection not yet admitted
+	unsecured atomic.Int32
 	dials     atomic.Int32
 	gossip    *gossip
 

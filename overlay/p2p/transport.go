@@ -113,7 +113,19 @@ func (n *Network) accept(l *net.TCPListener) {
 			continue
 		}
 		resetOnClose(raw)
-		n.workers.Go(func() { n.sort(raw) })
+		if n.unsecured.Add(1) > maxUnsecured { // or strangers could take every descriptor
+			n.unsecured.Add(-1)
+			n.refusals.Do(func() {
+				n.log.Warn("refusing connections, because too many are in their handshake", "limit", maxUnsecured)
+			})
+			_ = raw.Close()
+			continue
+		}
+		n.workers.Go(func() {
+			c := n.sort(raw)
+			n.unsecured.Add(-1)
+			n.answer(c)
+		})
 	}
 }
 

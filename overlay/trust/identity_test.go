@@ -134,3 +134,35 @@ func TestGridKeyIsMadeOnceAndNamesOneFounder(t *testing.T) {
 	_, err := a.Check(b.Membership())
 	expectError(t, err, ErrNotMember)
 }
+
+// FuzzFiles puts anything in the place of one of an admin's files.
+func FuzzFiles(f *testing.F) {
+	a := founder(f)
+	check(f, a.Revoke(invited(f, a, Terms{}).ID(), nil))
+	token := invite(a, Terms{})
+	files := []string{nodeKeyFile, membershipFile, invitationsFile, ordersFile}
+	var whole [][]byte
+	for k, file := range files {
+		whole = append(whole, must(os.ReadFile(a.path(file))))
+		f.Add(uint8(k), whole[k])
+	}
+	f.Fuzz(func(t *testing.T, which uint8, text []byte) {
+		for k, file := range files {
+			check(t, os.WriteFile(a.path(file), whole[k], 0o600))
+		}
+		check(t, os.WriteFile(a.path(files[int(which)%len(files)]), text, 0o600))
+		i, err := Open(a.home)
+		if err != nil {
+			if !strings.Contains(err.Error(), a.home) {
+				t.Errorf("%q names no file", err)
+			}
+			return
+		}
+		if own, err := i.Check(i.Membership()); err == nil && own.ID != i.ID() {
+			t.Errorf("node %s has the membership of %s", i.ID(), own.ID)
+		}
+		if _, err := i.Grant(Secret{token.Secret[0] + 1}, a.ID()); err == nil {
+			t.Error("a made-up secret was redeemed")
+		}
+	})
+}

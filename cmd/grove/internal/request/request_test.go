@@ -131,3 +131,18 @@ func TestOnlyAPlainlyMistypedShellLineIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func FuzzSplit(f *testing.F) {
+	f.Add("echo {} ::: a b ::: c")
+	f.Add("::: ::::")
+	f.Fuzz(func(t *testing.T, line string) {
+		args := strings.Split(line, " ")
+		rebuilt, groups, err := split(args)
+		for _, g := range groups {
+			rebuilt = slices.Concat(rebuilt, []string{separator}, g.List)
+		}
+		if err == nil && !slices.Equal(rebuilt, args) {
+			t.Errorf("%q was read as %q", args, rebuilt)
+		}
+	})
+}
