@@ -2,6 +2,7 @@ package wire
 
 import (
 	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/wire/internal/pb"
 	"github.com/grovegrid/grove/overlay"
 )
@@ -13,11 +14,27 @@ func (r *reader) keepers(list []*pb.Contact) []overlay.Contact {
 	return each(list, r.contact)
 }
 
+// keptManifest has the -o patterns, so that the job's files can be written without its origin.
+func (r *reader) keptManifest(p *pb.Copy) *job.Manifest {
+	m := r.signedManifest(p.GetManifest())
+	if m != nil && p.GetOutputs() != nil {
+		if m.Delivery.Outputs = r.strings(p.GetOutputs()); r.checking() {
+			r.fail(m.Validate())
+		}
+	}
+	return m
+}
+
 func (w *writer) copy(m *core.Copy) *pb.Copy {
+	var outputs []string
+	if m.Manifest != nil {
+		outputs = m.Manifest.Delivery.Outputs
+	}
 	return &pb.Copy{
 		Job:       string(m.Job),
 		From:      contactToWire(m.From),
 		Manifest:  w.signedManifest(m.Manifest),
+		Outputs:   stringsToWire(outputs),
 		Revision:  m.Revision,
 		Seq:       m.Seq,
 		Leads:     m.Leads,
@@ -41,7 +58,7 @@ func (r *reader) copy(p *pb.Copy) *core.Copy {
 	return &core.Copy{
 		Job:       r.jobID(p.GetJob()),
 		From:      r.contact(p.GetFrom()),
-		Manifest:  r.signedManifest(p.GetManifest()),
+		Manifest:  r.keptManifest(p),
 		Revision:  p.GetRevision(),
 		Seq:       p.GetSeq(),
 		Leads:     p.GetLeads(),

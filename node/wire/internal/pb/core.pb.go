@@ -1265,6 +1265,7 @@ type Copy struct {
 	Results       []*Result              `protobuf:"bytes,17,rep,name=results,proto3" json:"results,omitempty"`
 	Want          []uint32               `protobuf:"varint,18,rep,packed,name=want,proto3" json:"want,omitempty"`
 	Next          int64                  `protobuf:"varint,19,opt,name=next,proto3" json:"next,omitempty"`
+	Outputs       *Strings               `protobuf:"bytes,20,opt,name=outputs,proto3" json:"outputs,omitempty"` // the manifest's -o patterns, which its signed form leaves out
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1430,6 +1431,13 @@ func (x *Copy) GetNext() int64 {
 		return x.Next
 	}
 	return 0
+}
+
+func (x *Copy) GetOutputs() *Strings {
+	if x != nil {
+		return x.Outputs
+	}
+	return nil
 }
 
 type Release struct {
@@ -3108,7 +3116,7 @@ const file_core_proto_rawDesc = "" +
 	"\x06rehome\x18\x06 \x01(\bR\x06rehome\x12+\n" +
 	"\x06origin\x18\a \x01(\v2\x13.grove.wire.ContactR\x06origin\x12$\n" +
 	"\x04term\x18\b \x01(\v2\x10.grove.wire.TermR\x04term\x12\x14\n" +
-	"\x05heard\x18\t \x01(\x04R\x05heard\"\xaf\x04\n" +
+	"\x05heard\x18\t \x01(\x04R\x05heard\"\xde\x04\n" +
 	"\x04Copy\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12'\n" +
 	"\x04from\x18\x02 \x01(\v2\x13.grove.wire.ContactR\x04from\x12\x1a\n" +
@@ -3129,7 +3137,8 @@ const file_core_proto_rawDesc = "" +
 	"\x06unsure\x18\x10 \x03(\rR\x06unsure\x12,\n" +
 	"\aresults\x18\x11 \x03(\v2\x12.grove.wire.ResultR\aresults\x12\x12\n" +
 	"\x04want\x18\x12 \x03(\rR\x04want\x12\x12\n" +
-	"\x04next\x18\x13 \x01(\x03R\x04next\"K\n" +
+	"\x04next\x18\x13 \x01(\x03R\x04next\x12-\n" +
+	"\aoutputs\x18\x14 \x01(\v2\x13.grove.wire.StringsR\aoutputs\"K\n" +
 	"\aRelease\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\rR\x06reason\x12\x16\n" +
@@ -3315,7 +3324,8 @@ var file_core_proto_goTypes = []any{
 	(*Contact)(nil),    // 38: grove.wire.Contact
 	(*Output)(nil),     // 39: grove.wire.Output
 	(*Result)(nil),     // 40: grove.wire.Result
-	(*Traits)(nil),     // 41: grove.wire.Traits
+	(*Strings)(nil),    // 41: grove.wire.Strings
+	(*Traits)(nil),     // 42: grove.wire.Traits
 }
 var file_core_proto_depIdxs = []int32{
 	30, // 0: grove.wire.Message.seek:type_name -> grove.wire.Seek
@@ -3363,28 +3373,29 @@ var file_core_proto_depIdxs = []int32{
 	38, // 42: grove.wire.Copy.keepers:type_name -> grove.wire.Contact
 	38, // 43: grove.wire.Copy.holders:type_name -> grove.wire.Contact
 	40, // 44: grove.wire.Copy.results:type_name -> grove.wire.Result
-	13, // 45: grove.wire.Report.supply:type_name -> grove.wire.Supply
-	15, // 46: grove.wire.Report.demands:type_name -> grove.wire.Demand
-	12, // 47: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
-	14, // 48: grove.wire.Supply.free:type_name -> grove.wire.Offer
-	38, // 49: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
-	16, // 50: grove.wire.Demand.need:type_name -> grove.wire.Need
-	19, // 51: grove.wire.Plan.leads:type_name -> grove.wire.Lead
-	18, // 52: grove.wire.Plan.prospects:type_name -> grove.wire.Prospect
-	15, // 53: grove.wire.Lead.demand:type_name -> grove.wire.Demand
-	38, // 54: grove.wire.Ask.from:type_name -> grove.wire.Contact
-	41, // 55: grove.wire.Ask.traits:type_name -> grove.wire.Traits
-	21, // 56: grove.wire.Ask.outlook:type_name -> grove.wire.Outlook
-	38, // 57: grove.wire.Invite.from:type_name -> grove.wire.Contact
-	38, // 58: grove.wire.Locate.for:type_name -> grove.wire.Contact
-	38, // 59: grove.wire.Located.holder:type_name -> grove.wire.Contact
-	28, // 60: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
-	41, // 61: grove.wire.NodeState.traits:type_name -> grove.wire.Traits
-	62, // [62:62] is the sub-list for method output_type
-	62, // [62:62] is the sub-list for method input_type
-	62, // [62:62] is the sub-list for extension type_name
-	62, // [62:62] is the sub-list for extension extendee
-	0,  // [0:62] is the sub-list for field type_name
+	41, // 45: grove.wire.Copy.outputs:type_name -> grove.wire.Strings
+	13, // 46: grove.wire.Report.supply:type_name -> grove.wire.Supply
+	15, // 47: grove.wire.Report.demands:type_name -> grove.wire.Demand
+	12, // 48: grove.wire.Report.bounced:type_name -> grove.wire.Bounce
+	14, // 49: grove.wire.Supply.free:type_name -> grove.wire.Offer
+	38, // 50: grove.wire.Demand.supplier:type_name -> grove.wire.Contact
+	16, // 51: grove.wire.Demand.need:type_name -> grove.wire.Need
+	19, // 52: grove.wire.Plan.leads:type_name -> grove.wire.Lead
+	18, // 53: grove.wire.Plan.prospects:type_name -> grove.wire.Prospect
+	15, // 54: grove.wire.Lead.demand:type_name -> grove.wire.Demand
+	38, // 55: grove.wire.Ask.from:type_name -> grove.wire.Contact
+	42, // 56: grove.wire.Ask.traits:type_name -> grove.wire.Traits
+	21, // 57: grove.wire.Ask.outlook:type_name -> grove.wire.Outlook
+	38, // 58: grove.wire.Invite.from:type_name -> grove.wire.Contact
+	38, // 59: grove.wire.Locate.for:type_name -> grove.wire.Contact
+	38, // 60: grove.wire.Located.holder:type_name -> grove.wire.Contact
+	28, // 61: grove.wire.RollCall.nodes:type_name -> grove.wire.NodeState
+	42, // 62: grove.wire.NodeState.traits:type_name -> grove.wire.Traits
+	63, // [63:63] is the sub-list for method output_type
+	63, // [63:63] is the sub-list for method input_type
+	63, // [63:63] is the sub-list for extension type_name
+	63, // [63:63] is the sub-list for extension extendee
+	0,  // [0:63] is the sub-list for field type_name
 }
 
 func init() { file_core_proto_init() }
