@@ -2,12 +2,14 @@ package node
 
 import (
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/client"
+	"github.com/grovegrid/grove/node/config"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/ledger"
 	"github.com/grovegrid/grove/overlay"
@@ -131,6 +133,36 @@ func TestOnlyCollectedJobsExpireAndRmReachesTheKeepers(t *testing.T) {
 	check(t, err)
 	eventually(t, "the removed job's files go", func() bool { return keeper.files() == 0 })
 	equal(t, "the origin's files of the collected job", origin.files(), 2)
+}
+
+func TestALostKeeperIsReplacedByOneThatCanFinishTheJob(t *testing.T) {
+	t.Parallel()
+	admin := launch(t, Options{Home: newHome(t), Settings: settings("admin", 0), retention: keepsNoCopy}).connected()
+	join := func(name string, slots config.Slots) *peer {
+		return up(t, newHome(t), admin.invited(api.Terms{Role: overlay.RoleMember, User: "ann"}, settings(name, slots)))
+	}
+	origin, first := join("origin", 0), join("first", 0)
+	origin.sees(3)
+	id := origin.submitWith(folder{"data": "kept"}, shell(1, `printf %9000s "$(cat data)"`))
+	keptBy := func(p *peer) {
+		origin.awaitStatus(id, p.info.Name+" keeps the job", func(s api.Status) bool {
+			return s.Safe && slices.ContainsFunc(s.Keepers, func(h api.Holder) bool { return h.ID == p.info.ID })
+		})
+	}
+	keptBy(first)
+	second := join("second", 0)
+	origin.sees(4)
+	first.stop()
+	origin.awaitStatus(id, "the job is not safe, or has its new keeper", func(s api.Status) bool { return !s.Safe || len(s.Keepers) > 1 })
+	keptBy(second)
+	origin.stop()
+
+	worker := needConfinement(join("worker", 1))
+	worker.awaitStatus(id, "the job ends", func(s api.Status) bool { return s.State.Ended() })
+	equal(t, "the output", worker.outputs(id), []string{"kept"})
+	check(t, worker.Collected(worker.ctx, job.ID(id)))
+	_, err := worker.Remove(worker.ctx, id, false)
+	refused(t, err, api.Invalid, "would run its tasks again")
 }
 
 func TestWhatExpires(t *testing.T) {

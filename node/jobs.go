@@ -266,6 +266,9 @@ func (n *node) remove(r *http.Request) (api.Status, error) {
 		return api.Status{}, api.Errorf(api.Invalid, "job %s has not finished: cancel it first, or add --force", s.ID)
 	case !force && !s.Collected() && s.Recorded() > 0:
 		return api.Status{}, api.Errorf(api.Invalid, "the results of job %s were never collected: read them with `grove logs %[1]s` and `grove get %[1]s DIR`, or add --force", s.ID)
+	case !force && s.Orphaned():
+		return api.Status{}, api.Errorf(api.Invalid, "job %s ended without the node that it was submitted on, which would run its tasks again if it "+
+			"came back and found no copy: wait for that node, or add --force", s.ID)
 	}
 	if later, waits := n.waiter(s.ID); waits && !force {
 		return api.Status{}, api.Errorf(api.Invalid, "job %s comes after job %s and has yet to take over its files: wait for it, or add --force", later, s.ID)

@@ -49,8 +49,7 @@ func (r retention) expired(jobs []*ledger.Summary, disk int64, now time.Time) (d
 	for _, s := range collected {
 		// Collected copies give way before new ones would have to be refused.
 		crowded := left.copies < all.copies/2 || left.bytes < all.bytes/2
-		// An origin that missed the end of its job would run it again if it found no copy.
-		spared := !s.Copy || s.Term.Coordinator != s.Origin.ID
+		spared := !s.Copy || s.Orphaned()
 		switch age := now.Sub(s.CollectedAt); {
 		case age < r.ownLife && spared && (s.Copy || own <= r.ownJobs), age < r.copyLife && !spared && !crowded:
 			continue

@@ -72,6 +72,10 @@ func (s *Summary) Recorded() int { return s.Succeeded + s.Failed }
 // Collected reports whether the job has ended, and its user has had the results.
 func (s *Summary) Collected() bool { return s.Done && !s.CollectedAt.IsZero() }
 
+// Orphaned reports whether this is a copy of a job that has gone on without its origin,
+// which would run it again if it came back and found no copy.
+func (s *Summary) Orphaned() bool { return s.Copy && s.Term.Coordinator != s.Origin.ID }
+
 // resultBytes is about what a result takes beside its outputs.
 const resultBytes = 256
 
