@@ -37,7 +37,10 @@ func (t *Tree) seek(m *Seek) {
 	}
 	next := t.rosters[len(t.rosters)-1].manager
 	if r := t.roster(t.self.Path.Shared(seeker.Path)); r != nil {
-		if r.active(r.find(seeker.ID)) && r.find(seeker.ID).Version >= seeker.Version {
+		if e := r.find(seeker.ID); r.active(e) && e.Version >= seeker.Version {
+			if e.Version == seeker.Version && claims(seeker, r.group) && r.manager.ID != seeker.ID {
+				t.sync(r, seeker.Contact, false) // it has yet to hear that it lost the election
+			}
 			return // already one tree
 		}
 		if next = nil; seeker.Child(r.group) != "" {
@@ -49,10 +52,12 @@ func (t *Tree) seek(m *Seek) {
 		}
 	}
 	t.out.Send(next.Contact, &Seek{Seeker: seeker, Hops: m.Hops + 1})
-	if claimed, ok := seeker.Claim(Grid); ok && claimed-seeker.Since > checkTime.Milliseconds() {
-		// The seeker is no newcomer, so it has lost a manager, perhaps this one.
+	again := t.forwarded != nil && t.forwarded.ID == seeker.ID && t.forwarded.Version == seeker.Version
+	if claimed, ok := seeker.Claim(Grid); ok && (again || claimed-seeker.Since > checkTime.Milliseconds()) {
+		// The seeker is no newcomer, so it has lost a manager, perhaps this one. Or its last Seek came to nothing there.
 		t.check(next)
 	}
+	t.forwarded = seeker
 }
 
 // sync sends a node what this one knows of a group. A manager that already has

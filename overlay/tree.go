@@ -50,6 +50,7 @@ type Tree struct {
 	probes    []probe
 	suspects  []suspect // oldest first
 	peers     []Contact // to rejoin through, most recent first
+	forwarded *Member   // the seeker of the last Seek that was passed on
 
 	placer
 	sampler

@@ -12,7 +12,8 @@ const (
 	// Farewells are repeated after a pause that grows to lastFarewell, and whenever their keeper links.
 	lastFarewell = time.Hour
 	// maxFarewells bounds those that wait for keepers who never come back. The oldest go first.
-	maxFarewells = 1 << 16
+	maxFarewells  = 1 << 16
+	maxTombstones = 1 << 10
 )
 
 // Farewell is the last word to a keeper about its copy. It is kept on disk
@@ -36,8 +37,36 @@ const (
 
 type farewells struct {
 	pending []Farewell
-	pause   time.Duration
-	alarm   alarm
+	// tombstones are the jobs of this node's that were last removed, for copies that it did not
+	// know of. They are stored as farewells to the node itself.
+	tombstones []job.ID
+	pause      time.Duration
+	alarm      alarm
+}
+
+func (n *Node) resumeFarewells(stored []Farewell) {
+	in := &n.farewells
+	for _, f := range stored {
+		if f.To.ID == n.cfg.Self.ID {
+			in.tombstones = append(in.tombstones, f.Job)
+		} else {
+			in.pending = append(in.pending, f)
+		}
+	}
+	n.repeatFarewells()
+}
+
+func (n *Node) bury(id job.ID) {
+	in := &n.farewells
+	if slices.Contains(in.tombstones, id) {
+		return
+	}
+	if len(in.tombstones) >= maxTombstones {
+		n.write(DropFarewell{Farewell{n.cfg.Self, in.tombstones[0], Removed}})
+		in.tombstones = in.tombstones[1:]
+	}
+	in.tombstones = append(in.tombstones, id)
+	n.write(PutFarewell{Farewell{n.cfg.Self, id, Removed}})
 }
 
 func (n *Node) farewellAt(id job.ID, to overlay.ID) int {
@@ -97,6 +126,13 @@ func (n *Node) dispose(e Dispose) {
 			r.discard()
 		}
 	}
+	if e.Reason == Removed && len(e.Keepers) > 0 {
+		n.bury(e.Job)
+	}
+	n.tellKeepers(e)
+}
+
+func (n *Node) tellKeepers(e Dispose) {
 	for _, k := range e.Keepers {
 		if k.ID != n.cfg.Self.ID {
 			n.release(Farewell{k, e.Job, e.Reason})
@@ -149,7 +185,7 @@ func (n *Node) takeRelease(from overlay.ID, role overlay.Role, m *Release) {
 			if r != nil {
 				r.discard()
 			}
-			n.dispose(Dispose{Job: m.Job, Keepers: others, Reason: Removed})
+			n.tellKeepers(Dispose{Job: m.Job, Keepers: others, Reason: Removed})
 		}
 		n.sendDurably(overlay.Contact{ID: from}, &Release{Job: m.Job, Reason: m.Reason, Answer: true})
 	})

@@ -15,7 +15,7 @@ func (w *worker) fill(suits func(*holding) bool) {
 	n := w.n
 	w.keepPromise()
 	eligible := func(h *holding) bool {
-		return w.willRun(h) && (w.mayStart(h) || w.mayWait(h)) && (suits == nil || suits(h))
+		return h.gate == 0 && w.willRun(h) && (w.mayStart(h) || w.mayWait(h)) && (suits == nil || suits(h))
 	}
 	for w.room() > 0 {
 		h := n.next(eligible, func(h *holding) float64 { return h.turn(n.cfg.Path, nil) })
@@ -45,7 +45,7 @@ func (w *worker) keepPromise() {
 	since := w.promise.since
 	w.blocked, w.promise = nil, promise{}
 	switch {
-	case h.queued.Empty() || !w.willRun(h):
+	case h.queued.Empty() || h.gate > 0 || !w.willRun(h):
 	case w.fits(h):
 		w.start(h, h.dequeueFor(&w.n.cfg.Traits, 1), nil)
 	default:

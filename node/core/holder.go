@@ -21,6 +21,8 @@ const (
 	maxAccountResults = 1024
 	// maxQueuedJobs bounds the jobs of other nodes that have tasks waiting here. A node never asks for so many.
 	maxQueuedJobs = 1 << 14
+	// The search for a job's keepers asks every member, so it is rare.
+	firstSearch, lastSearch = time.Minute, time.Hour
 )
 
 // debt is what a holding has yet to tell its lessor, or to hear back about.
@@ -35,6 +37,8 @@ type debt struct {
 	cutOff         bool          // the link to the origin is down
 	probing        bool          // so the next account only tests whether it is back
 	stamp, stamped time.Duration // the last lease's stamp, and when it came
+	// A holder that knows of no keeper looks for one at searchAt, after pauses that grow.
+	searchAt, searchPause time.Duration
 	fence
 }
 
@@ -177,14 +181,19 @@ func (j *jobState) answers(r *job.Result) bool {
 	return r.Attempt.Try >= j.try(r.Index) || (r.Outcome == job.Succeeded && !j.manifest.Verified())
 }
 
+// mayPass reports whether tasks may go from here to a neighbour. Only a member may pass them
+// on, only an origin knows who may verify which, and it must know who could write to a share.
+func (h *holding) mayPass() bool {
+	return h.n.cfg.Role >= overlay.RoleMember && !h.job.manifest.Verified() && !h.job.usesShares()
+}
+
 // unwanted reports whether the queued tasks should go back to the lessor.
 func (h *holding) unwanted() bool {
 	n, m := h.n, h.job.manifest
 	if n.worker.leaving || m.Ranks > 0 {
 		return true
 	}
-	// Only a member may pass tasks on, and only an origin knows who may verify which.
-	stuck := n.now >= h.overdue && (n.cfg.Role < overlay.RoleMember || m.Verified()) && h != n.worker.blocked
+	stuck := n.now >= h.overdue && !h.mayPass() && h != n.worker.blocked && h.gate == 0
 	return !h.sublets && (stuck || !n.worker.willRun(h))
 }
 
@@ -257,17 +266,37 @@ func (h *holding) account() {
 	if h.probing || (len(h.parcels) > 0 && h.parcels[0].first > 0 && n.now-h.parcels[0].first > leaseTime) {
 		h.askKeepers()
 	}
-	h.probing, h.lastSeq, h.lastSent = false, m.Seq, n.now
+	h.probing = false
+	h.noteAccount(m.Seq)
 	n.send(h.lessor, m)
 }
 
 // askKeepers finds out whether one of them has taken over from a silent origin.
 func (h *holding) askKeepers() {
-	for _, k := range h.job.keepers {
+	n := h.n
+	ask := func(k overlay.Contact) {
 		if k.ID != h.lessor.ID {
-			h.n.send(k, &Account{Job: h.job.id, From: h.n.cfg.Self, Term: h.job.term, Astray: true, Speed: h.speed})
+			n.send(k, &Account{Job: h.job.id, From: n.cfg.Self, Term: h.job.term, Astray: true, Speed: h.speed})
 		}
 	}
+	for _, k := range h.job.keepers {
+		ask(k)
+	}
+	// Its lease may have come before the job had any.
+	if len(h.job.keepers) > 0 || n.cfg.Keepers == 0 || n.now < h.searchAt {
+		return
+	}
+	if h.searchPause > 0 {
+		n.census(func(nodes []NodeState) {
+			for _, s := range nodes {
+				if !s.Down && s.Member.Role >= overlay.RoleMember && !h.dropped {
+					ask(s.Member.Contact)
+				}
+			}
+		})
+	}
+	h.searchPause = min(max(2*h.searchPause, firstSearch), lastSearch)
+	h.searchAt = n.now + h.searchPause
 }
 
 // relinked sends everything again when a lost origin is back.

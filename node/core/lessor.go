@@ -260,15 +260,15 @@ func (h *holding) takeAccount(m *Account, volunteer bool) {
 	if m.Seq <= t.seq {
 		return
 	}
-	if t.seq = m.Seq; h.job.usesShares() {
-		n.send(t.Contact, &Receipt{Job: h.job.id, Heard: m.Seq})
-	}
+	t.seq = m.Seq
 	claimed := m.Running
 	if !m.Queued.Empty() {
 		claimed = claimed.Clone()
 		claimed.Add(m.Queued)
 	}
-	if unwanted := claimed.Without(h.tasks); !unwanted.Empty() {
+	if h.job.usesShares() {
+		claimed = claimed.Without(h.answerFence(t, m.Seq, claimed))
+	} else if unwanted := claimed.Without(h.tasks); !unwanted.Empty() {
 		n.send(t.Contact, &Receipt{Job: h.job.id, Revoked: unwanted})
 	}
 	// Tasks that were given up for lost and are still queued need not run twice.

@@ -31,12 +31,17 @@ type coordinator struct {
 	awaited, polled []overlay.ID
 	tenantsChanged  bool
 	// fetching are the batches that wait for their blobs.
-	fetching  []job.BatchID
+	fetching  []awaitedBatch
 	decisions []Decision
 	profile   *profile.Profile
 	stranded
 	gangs
 	voting
+}
+
+type awaitedBatch struct {
+	id    job.BatchID
+	tasks job.Set
 }
 
 func (n *Node) submit(e Submit) {
@@ -120,8 +125,7 @@ func taskSet(tasks []Task) job.Set {
 
 // resume picks up after a restart. A keeper follows until it finds that nobody leads.
 func (n *Node) resume(mem Memory) {
-	n.farewells.pending = slices.Clone(mem.Farewells)
-	n.repeatFarewells()
+	n.resumeFarewells(mem.Farewells)
 	for _, s := range mem.Jobs {
 		if r := n.newReplica(s); r.own() && !s.State.Done {
 			n.coordinate(r, s.Tries).poll(s.State.Holders)
@@ -202,8 +206,10 @@ func (n *Node) retry(e Retry) {
 		}
 		r.manifest = e.Stored.Manifest
 		c = n.coordinate(r, e.Stored.Tries)
-		c.h.limbo = nil
-		c.h.reclaim(c.h.tasks)
+		if !c.h.job.usesShares() { // a cancelled task may still be writing
+			c.h.limbo = nil
+			c.h.reclaim(c.h.tasks)
+		}
 	default:
 		return
 	}
@@ -238,10 +244,10 @@ func (c *coordinator) takeBatch(from overlay.Contact, b *job.Batch, believed []j
 		c.acknowledge(from, b)
 		return
 	}
-	if slices.Contains(c.fetching, b.ID) {
+	if slices.ContainsFunc(c.fetching, func(a awaitedBatch) bool { return a.id == b.ID }) {
 		return
 	}
-	c.fetching = append(c.fetching, b.ID)
+	c.fetching = append(c.fetching, awaitedBatch{b.ID, indices(wanted)})
 	h.suspend(indices(wanted), overlay.Never)
 	n.fetch(Fetch{Job: h.job.manifest, From: overlay.Contact{ID: b.Author, Addrs: b.Addrs}, Blobs: missing}, func(e Fetched) { c.fetched(from, b, wanted, e.OK) })
 }
@@ -267,8 +273,11 @@ func blobOf(o *job.Output) (Blob, bool) {
 
 func (c *coordinator) fetched(from overlay.Contact, b *job.Batch, wanted []job.Result, ok bool) {
 	h, tasks := c.h, indices(wanted)
-	if c.fetching = slices.DeleteFunc(c.fetching, func(id job.BatchID) bool { return id == b.ID }); h.dropped {
+	if c.fetching = slices.DeleteFunc(c.fetching, func(a awaitedBatch) bool { return a.id == b.ID }); h.dropped {
 		return
+	}
+	for _, other := range c.fetching {
+		tasks = tasks.Without(other.tasks) // another attempt's outputs are still on their way
 	}
 	h.limbo.remove(tasks)
 	if !ok {

@@ -266,6 +266,9 @@ func (n *Node) takeCopy(from overlay.ID, role overlay.Role, m *Copy) {
 			return
 		case s != nil:
 			r = n.newReplica(s)
+		case slices.Contains(n.farewells.tombstones, m.Job):
+			n.release(Farewell{m.From, m.Job, Removed})
+			return
 		case m.Leads && m.Manifest != nil && m.Manifest.Origin.ID != n.cfg.Self.ID && !n.worker.diskShort && !n.worker.leaving:
 			n.write(PutJob{m.Manifest})
 			r = n.newReplica(&Stored{Manifest: m.Manifest, State: State{Generation: m.Term.Generation}})

@@ -76,7 +76,7 @@ func (s *supplier) hungry() (slots int) {
 // spare reports whether h's queued tasks are on offer. Those that were taken on
 // to run are, once they have waited longer than they should have.
 func (h *holding) spare() bool {
-	return h.sublets || (h.n.now >= h.overdue && h.n.cfg.Role >= overlay.RoleMember && !h.job.manifest.Verified())
+	return h.sublets || (h.n.now >= h.overdue && h.mayPass())
 }
 
 // answer serves the asks, nearest first, and returns when to look at those that it keeps.

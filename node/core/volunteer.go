@@ -54,6 +54,9 @@ func (j *jobState) bars(node overlay.ID) bool {
 	if c := j.conducts[node]; c != nil && (c.overdue || j.n.now < c.benched) {
 		return true
 	}
+	if j.ledger != nil && !j.own() && node == j.manifest.Origin.ID {
+		return true // it would lead if it still had the job, and takes no lease of its own
+	}
 	// A node that shuns itself still runs what others lease to it, or it would ask for it and hand it back for ever.
 	return slices.Contains(j.barred, node) || (j.n.shuns(node) && (node != j.n.cfg.Self.ID || j.ledger != nil))
 }

@@ -104,12 +104,6 @@ func (t *trial) failf(format string, args ...any) {
 	panic(&Broken{t.seed, t.Now(), fmt.Sprintf(format, args...)})
 }
 
-func (t *trial) logf(format string, args ...any) {
-	if t.trace != nil {
-		_, _ = fmt.Fprintf(t.trace, "%11.6f %s\n", t.Now().Seconds(), fmt.Sprintf(format, args...))
-	}
-}
-
 // pass advances time.
 func (t *trial) pass(d time.Duration) {
 	if t.RunUntil(d, func() bool { t.steps++; return t.steps > stepsPerHost*len(t.Hosts) }) {

@@ -8,7 +8,7 @@ import (
 )
 
 func TestNoSeedBreaksAPromise(t *testing.T) {
-	const seeds = 300
+	const seeds = 1200
 	tried := 0
 	fault.Search(t.Context(), 0, seeds, func(broken *fault.Broken) bool {
 		if tried++; broken != nil {

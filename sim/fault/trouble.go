@@ -18,6 +18,7 @@ type trouble struct {
 	// excusedUntil is 0 before the first fault, and Never from then until all is healed.
 	excusedUntil time.Duration
 	gone         *sim.Host // for good
+	stilled      []bool    // by host: it has been frozen or asleep
 }
 
 // mishap is a kind of fault that befalls one host.
@@ -87,6 +88,7 @@ func (t *trial) disturb() {
 			t.logf("== %s %s", h.Config.Name, kind.name)
 			t.excusedUntil = overlay.Never
 			kind.strike(t, h)
+			t.stilled[h.Index] = t.stilled[h.Index] || h.Frozen()
 		}
 		t.pass(t.upTo(pace))
 	}

@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"slices"
 	"time"
 
 	"github.com/grovegrid/grove/node/core"
@@ -16,6 +17,8 @@ const together = time.Second
 type watch struct {
 	used  [][3]int64     // each host's slots, memory and GPUs
 	gangs map[uint64]int // the ranks that have started, by the key of their try
+	// successes are the tasks that succeeded in each batch that a member has sent.
+	successes map[job.BatchID]job.Set
 	// spoke is when a message last went to a host that is there, and said is its kind.
 	spoke time.Duration
 	said  string
@@ -26,13 +29,15 @@ type lastRun struct {
 	began time.Duration // 0 if there has been none
 	// futile says that it was bound to fail, or was the liar's.
 	futile bool
+	// writers are the hosts that run it now, if it may write to a share.
+	writers []*sim.Host
 }
 
 func (t *trial) observe() {
-	t.gangs = map[uint64]int{}
+	t.gangs, t.successes = map[uint64]int{}, map[job.BatchID]job.Set{}
 	t.Observer = sim.Observer{
 		Acted: t.acted, Writing: t.writing, Started: t.started,
-		Stopped: func(h *sim.Host, m *job.Manifest, _ core.Task, _ time.Duration, _ bool) { t.use(h, m, -1) },
+		Stopped: t.stopped,
 	}
 }
 
@@ -60,13 +65,15 @@ func (t *trial) acted(h *sim.Host, fx *core.Effects) {
 		case *core.Book:
 			t.shown(to, m.Job)
 		case *core.Copy:
+			w := t.byID[m.Job]
+			w.takenOver = w.takenOver || (m.Leads && h != w.origin)
 			if to.Config.Role < overlay.RoleMember {
 				t.failf("the volunteer %s was sent a copy of %s", to.Config.Name, m.Job)
 			}
 		case *core.Account:
-			if len(m.Batches) > 0 {
-				t.shown(to, m.Job)
-			}
+			t.handedOver(h, to, m.Batches)
+		case *core.Receipt:
+			t.acknowledged(h, t.byID[m.Job], m.Stored)
 		}
 	}
 	for _, f := range fx.Fetches {
@@ -79,29 +86,31 @@ func (t *trial) acted(h *sim.Host, fx *core.Effects) {
 	}
 }
 
-// describe traces the effects of a step.
-func (t *trial) describe(h *sim.Host, fx *core.Effects) {
-	name := h.Config.Name
-	for _, w := range fx.Writes {
-		t.logf("%s writes %T %+v", name, w, w)
+func (t *trial) handedOver(from, to *sim.Host, batches []*job.Batch) {
+	for _, b := range batches {
+		if t.shown(to, b.Job); from.Config.Role < overlay.RoleMember {
+			continue
+		}
+		var tasks job.Set
+		for i := range b.Results {
+			if r := &b.Results[i]; r.Outcome == job.Succeeded {
+				tasks.Insert(r.Index)
+			}
+		}
+		t.successes[b.ID] = tasks
 	}
-	for _, s := range fx.Sends {
-		t.logf("%s -> %s %s %+v", name, s.To.ID, s.Message.Kind(), s.Message)
+}
+
+// acknowledged checks that an origin has on disk what it lets a worker forget. Votes
+// and ranks count only together, and a retry removes failures.
+func (t *trial) acknowledged(h *sim.Host, w *work, batches []job.BatchID) {
+	if h != w.origin || w.Verified() || w.Ranks > 0 || w.retried || w.removed {
+		return
 	}
-	for _, news := range fx.Gossip {
-		t.logf("%s gossips to %s", name, news.Group)
-	}
-	for _, slot := range fx.Stops {
-		t.logf("%s stops slot %d", name, slot)
-	}
-	for _, s := range fx.Starts {
-		t.logf("%s starts %s %v in slot %d", name, s.Job.ID, s.Tasks, s.Slot)
-	}
-	for _, f := range fx.Fetches {
-		t.logf("%s fetches for %s from %s", name, f.Job.ID, f.From.ID)
-	}
-	for _, note := range fx.Notes {
-		t.logf("%s notes: %s", name, note.Text)
+	for _, id := range batches {
+		if tasks := t.successes[id].Without(h.Disk.Succeeded(w.ID)); len(h.Disk.Results(w.ID, tasks)) < tasks.Len() {
+			t.failf("the origin of %s acknowledged tasks %v before it had stored a result for each", w.ID, tasks)
+		}
 	}
 }
 
@@ -131,7 +140,25 @@ func (t *trial) started(h *sim.Host, m *job.Manifest, task core.Task) {
 	if last.began > 0 && !cause {
 		t.failf("task %d of %s, which began at %v, runs again on %s for no cause", task.Index, m.ID, last.began, h.Config.Name)
 	}
-	*last = lastRun{t.Now(), w.fails(task) || h == t.liar}
+	last.began, last.futile = t.Now(), w.fails(task) || h == t.liar
+	if len(m.Needs.Paths) == 0 {
+		return
+	}
+	// A node that stands still cannot stop its tasks, and two coordinators know nothing of each other's.
+	for _, other := range last.writers {
+		if !t.stilled[other.Index] && !t.stilled[h.Index] && !w.takenOver {
+			t.failf("task %d of %s writes to a share on both %s and %s", task.Index, m.ID, other.Config.Name, h.Config.Name)
+		}
+	}
+	last.writers = append(last.writers, h)
+}
+
+func (t *trial) stopped(h *sim.Host, m *job.Manifest, task core.Task, _ time.Duration, _ bool) {
+	t.use(h, m, -1)
+	last := &t.byID[m.ID].runs[task.Index]
+	if i := slices.Index(last.writers, h); i >= 0 {
+		last.writers = slices.Delete(last.writers, i, i+1)
+	}
 }
 
 func (t *trial) use(h *sim.Host, m *job.Manifest, by int64) {

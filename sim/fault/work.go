@@ -20,6 +20,7 @@ type work struct {
 	bulky    bool
 
 	accepted                    bool // it reached its origin's disk
+	takenOver                   bool // a keeper has led it
 	cancelled, retried, removed bool // its user asked for that
 	runs                        []lastRun
 }
@@ -43,7 +44,7 @@ func (t *trial) submit(h *sim.Host) {
 	case 0:
 		count, m.Ranks = 1+t.rand.IntN(3), uint32(1+t.rand.IntN(min(slots, 8)))
 	case 1:
-		m.Needs = pick(t, job.Needs{CPUs: 2}, job.Needs{Memory: memory / 2}, job.Needs{GPUs: 1}, job.Needs{Paths: shares})
+		m.Needs = pick(t, job.Needs{CPUs: 2}, job.Needs{Memory: memory / 2}, job.Needs{GPUs: 1}, job.Needs{Paths: shares}, job.Needs{Paths: shares})
 		if room, _ := t.room(m); room == 0 || (m.Needs.Paths != nil && h == t.doomed && len(t.members) < 3) {
 			m.Needs = job.Needs{}
 		}

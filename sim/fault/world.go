@@ -66,7 +66,7 @@ func (t *trial) build() {
 	if len(t.members) > 1 && t.oneIn(3) {
 		t.doomed = pick(t, t.members[1:]...)
 	}
-	t.used = make([][3]int64, count)
+	t.used, t.stilled = make([][3]int64, count), make([]bool, count)
 	for _, h := range t.Hosts {
 		h.Start()
 		t.pass(2 * time.Millisecond)
