@@ -221,8 +221,9 @@ func (c *coordinator) adopt(old *holding) {
 }
 
 // redirect has a job's holdings answer to the coordinator of a term, unless a later one is known.
+// A later epoch counts even in an earlier generation, since a crash may have undone a retry.
 func (j *jobState) redirect(to overlay.Contact, term job.Term) {
-	if j.ledger != nil || to.ID == "" || to.ID == j.n.cfg.Self.ID || term.Before(j.term) {
+	if j.ledger != nil || to.ID == "" || to.ID == j.n.cfg.Self.ID || (term.Before(j.term) && term.Epoch <= j.term.Epoch) {
 		return
 	}
 	old := j.origin.ID
