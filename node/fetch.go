@@ -19,12 +19,8 @@ import (
 	"github.com/grovegrid/grove/overlay"
 )
 
-const (
-	// maxOutputFetches is how many batches' outputs an origin fetches at once.
-	maxOutputFetches = 16
-	// commitsAtOnce lets the outputs of a batch share the disk's syncs.
-	commitsAtOnce = 16
-)
+// commitsAtOnce lets the outputs of a batch share the disk's syncs.
+const commitsAtOnce = 16
 
 // cacheError says that a task's inputs do not fit in the cache.
 type cacheError struct{ need, limit int64 }
@@ -205,7 +201,7 @@ func (g *gathering) obtain(contents []catalog.Content) error {
 
 // download also reports whether a failure is worth another try.
 func (g *gathering) download(in *content.Intake, contents []catalog.Content) (again bool, err error) {
-	release, err := g.n.lanes.enter(g.ctx, g.from.ID)
+	release, err := g.n.lanes.inputs.enter(g.ctx, g.from.ID)
 	if err != nil {
 		return false, err
 	}
@@ -241,12 +237,11 @@ func linkBroke(err error) bool {
 // fetchOutputs stores the blobs that a batch of results names, or the checkpoints of a
 // Start. After a break they are asked for again, and a large blob goes on from where it was.
 func (n *node) fetchOutputs(f core.Fetch) (copied int64, err error) {
-	select {
-	case n.outputSlots <- struct{}{}:
-		defer func() { <-n.outputSlots }()
-	case <-n.life.Done():
-		return 0, errStopping
+	leave, err := n.lanes.outputs.enter(n.life, f.From.ID)
+	if err != nil {
+		return 0, err
 	}
+	defer leave()
 	purpose := forOutputs
 	if f.Resume {
 		purpose = forCheckpoints

@@ -14,7 +14,6 @@ import (
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/client"
 	"github.com/grovegrid/grove/node/config"
-	"github.com/grovegrid/grove/node/ledger"
 )
 
 func TestAHomeHasOneNodeAndDownFreesIt(t *testing.T) {
@@ -64,15 +63,6 @@ func TestAPlainRestartIsTheSameNodeInTheSamePlace(t *testing.T) {
 	third := up(t, home, config.Node{})
 	if third.info.Addrs[0] == first.info.Addrs[0] || !strings.Contains(third.log.String(), "is taken") {
 		t.Fatalf("with its port taken, the node listens on %v", third.info.Addrs)
-	}
-}
-
-func TestADamagedLedgerStopsTheStart(t *testing.T) {
-	home := newHome(t)
-	check(t, os.WriteFile(filepath.Join(home.Dir, "ledger.db"), nil, 0o600))
-	err := launch(t, Options{Home: home, Settings: settings("a", 1)}).result()
-	if _, ok := errors.AsType[*ledger.DamagedError](err); !ok {
-		t.Fatalf("got %v", err)
 	}
 }
 

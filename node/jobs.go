@@ -86,6 +86,9 @@ func (n *node) submit(r *http.Request) (api.Submitted, error) {
 	return api.Submitted{ID: m.ID}, nil
 }
 
+// maxJobs bounds the unfinished jobs that a node has in memory.
+const maxJobs = 100_000
+
 // accept completes a new job's manifest, and gives it to the core once its inputs are safe.
 func (n *node) accept(ctx context.Context, m *job.Manifest, attached bool) error {
 	if len(m.Inputs.Parts) > 0 {
@@ -99,7 +102,15 @@ func (n *node) accept(ctx context.Context, m *job.Manifest, attached bool) error
 	if err := n.sign(m); err != nil {
 		return err
 	}
-	return n.do(ctx, func() { n.step(core.Submit{Manifest: m, Attached: attached}) })
+	var refusal error
+	err := n.do(ctx, func() {
+		if n.core.Unsettled() >= n.maxJobs {
+			refusal = api.Errorf(api.Refused, "the node has %d unfinished jobs, which is its limit: wait for some to end, or make them the tasks of one job", n.maxJobs)
+			return
+		}
+		n.step(core.Submit{Manifest: m, Attached: attached})
+	})
+	return errors.Join(err, refusal)
 }
 
 // newID returns 40 random bits as text. IDs start with a letter, so that none

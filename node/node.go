@@ -54,12 +54,15 @@ type Options struct {
 	Shaper p2p.Shaper
 
 	// Tests set these.
-	idleLimit time.Duration // replaces the minute
-	saveEvery time.Duration // replaces core.SaveAfter
-	tendEvery time.Duration
-	retention retention
-	diskSpace func(dir string) (free, total int64, err error)
-	senses    *senses
+	idleLimit    time.Duration // replaces the minute
+	saveEvery    time.Duration // replaces core.SaveAfter
+	tendEvery    time.Duration
+	retention    retention
+	diskSpace    func(dir string) (free, total int64, err error)
+	senses       *senses
+	maxJobs      int
+	beforeCommit func()
+	offline      bool // keeps a background node off the network
 }
 
 // node is what Run assembles. Its fields are set before ready closes and then
@@ -88,11 +91,10 @@ type node struct {
 	info     api.Info
 	place    atomic.Pointer[overlay.Path] // changes when the node moves
 
-	clients     clients
-	uploads     uploads
-	lanes       lanes
-	outputSlots chan struct{}
-	wasShort    bool // as the core last heard of the disk
+	clients  clients
+	uploads  uploads
+	lanes    lanes
+	wasShort bool // as the core last heard of the disk
 	// editing serializes retries, revisions and removals: only they can change a job that
 	// the core has forgotten, so under it the ledger's copy stays current.
 	editing sync.Mutex
@@ -103,7 +105,6 @@ type node struct {
 	admission admission
 	directory directory
 	peerMux   *http.ServeMux
-	peerCalls chan struct{}
 	rejoining bool                  // it started with peers to dial
 	fate      atomic.Pointer[error] // why the grid's orders have stopped the node
 
@@ -129,21 +130,20 @@ func runOnce(ctx context.Context, opts Options) error {
 	if opts.Log == nil {
 		opts.Log = hclog.NewNullLogger()
 	}
-	opts.idleLimit = cmp.Or(opts.idleLimit, time.Minute)
+	opts.idleLimit, opts.maxJobs = cmp.Or(opts.idleLimit, time.Minute), cmp.Or(opts.maxJobs, maxJobs)
 	opts.senses = cmp.Or(opts.senses, &realSenses)
 	if opts.tendEvery = cmp.Or(opts.tendEvery, time.Second); opts.diskSpace == nil {
 		opts.diskSpace = diskSpace
 	}
 	opts.retention = cmp.Or(opts.retention, defaultRetention)
 	n := &node{
-		Options:     opts,
-		ready:       make(chan struct{}),
-		released:    make(chan struct{}),
-		outputSlots: make(chan struct{}, maxOutputFetches),
-		chain:       chain{held: map[job.ID][]job.ID{}, wake: make(chan struct{}, 1)},
-		directory:   newDirectory(),
-		peerCalls:   make(chan struct{}, maxPeerCalls),
-		loop:        newLoop(),
+		Options:   opts,
+		ready:     make(chan struct{}),
+		released:  make(chan struct{}),
+		lanes:     newLanes(),
+		chain:     chain{held: map[job.ID][]job.ID{}, wake: make(chan struct{}, 1)},
+		directory: newDirectory(),
+		loop:      newLoop(),
 	}
 	n.peerMux = n.newPeerMux()
 	n.ctx, n.stop = context.WithCancel(ctx)
@@ -217,7 +217,7 @@ func (n *node) start(token *trust.Token) (err error) {
 		return err
 	}
 	n.codec, n.self.ID = wire.NewCodec(n.identity), n.identity.ID()
-	n.ledger.Self = n.self.ID
+	n.ledger.Self, n.ledger.BeforeCommit = n.self.ID, n.beforeCommit
 	mem, err := n.ledger.Memory()
 	if err != nil {
 		return err
@@ -233,18 +233,20 @@ func (n *node) start(token *trust.Token) (err error) {
 	if err != nil {
 		return err
 	}
+	lost := kept.Boot == 0 && n.identity.InGrid()
+	if lost {
+		n.Log.Warn("this node had no ledger, so it starts without its jobs, settings and peers: if it does not find its grid, add --join and any token of that grid")
+	}
 	if kept, err = nextProfile(kept, n.Settings); err != nil {
 		return err
 	}
-	if kept.Boot == 1 && n.identity.InGrid() {
-		kept.Boot = bootAfterLoss(time.Now())
-	}
+	kept.Boot = max(kept.Boot, leastBoot(time.Now(), lost))
 	mem.Jobs, mem.Learned = n.resumable(mem.Jobs), n.loadLearned()
 	shutOut := n.shutOut()
 	if shutOut != nil && !n.Background {
 		return shutOut
 	}
-	offline := shutOut != nil || n.withholds(mem)
+	offline := n.offline || shutOut != nil || n.withholds(mem)
 	if n.Background && offline {
 		mem.Peers = nil
 	} else if mem.Peers, err = n.enterGrid(token, &kept, mem.Peers); err != nil {

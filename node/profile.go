@@ -44,12 +44,20 @@ func nextProfile(last ledger.Profile, s config.Node) (ledger.Profile, error) {
 	return p, nil
 }
 
-// bootAfterLoss stands in for the count of starts of a member that has lost its
-// ledger. Peers ignore a count below the one they know, so this one grows faster
-// than a node restarts, and fits the 24 bits that the core gives it for 30 years.
-func bootAfterLoss(now time.Time) uint32 {
-	minutes := now.Sub(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)) / time.Minute
-	return uint32(max(minutes, 1))
+// leastBoot is a floor under the count of starts, for a node whose ledger was lost, or restored
+// from a backup. Peers ignore a count below the one they know, so the floor rises faster than a
+// node restarts. It fits the 24 bits that the core gives it for 30 years.
+func leastBoot(now time.Time, lost bool) uint32 {
+	// A node that knows of its loss must also get past some starts in quick succession.
+	const lead, most = 60, 1<<24 - 1<<20
+	minutes := int64(now.Sub(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)) / time.Minute)
+	if minutes < 0 || minutes > most { // the clock is wrong
+		minutes = 0
+	}
+	if lost {
+		minutes += lead
+	}
+	return uint32(minutes)
 }
 
 // keepPorts replaces each address that has port 0 with the one that it was bound to.

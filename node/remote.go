@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -28,7 +27,6 @@ const (
 	membershipHeader = "Grove-Membership"
 
 	maxPeerRequest = 4 << 10 // of a body, and of the headers
-	maxPeerCalls   = 256     // that a node serves at once
 	// peerSilence is how long a node may send nothing in answer to a call.
 	peerSilence = 10 * time.Second
 )
@@ -86,12 +84,11 @@ func (n *node) newPeerMux() *http.ServeMux {
 
 // serveCall answers a peer's request, as far as its membership allows.
 func (n *node) serveCall(peer overlay.ID, stream io.ReadWriteCloser) error {
-	select {
-	case n.peerCalls <- struct{}{}:
-		defer func() { <-n.peerCalls }()
-	default:
-		return fmt.Errorf("%d requests are being served already", maxPeerCalls)
+	leave, err := n.lanes.calls.enter(n.life, peer)
+	if err != nil {
+		return err
 	}
+	defer leave()
 	conn, err := newStreamConn(stream, 0)
 	if err != nil {
 		return err

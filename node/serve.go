@@ -25,8 +25,10 @@ const (
 
 // serveStream answers a bulk stream that a peer opened.
 func (n *node) serveStream(peer overlay.ID, role overlay.Role, stream io.ReadWriteCloser) error {
+	watched := watchedStream{stream, time.AfterFunc(serveTimeout, func() { _ = stream.Close() }), serveTimeout}
+	defer watched.watchdog.Stop()
 	var first [1]byte
-	if _, err := io.ReadFull(stream, first[:]); err != nil {
+	if _, err := io.ReadFull(watched, first[:]); err != nil {
 		return err
 	}
 	select {
@@ -36,13 +38,13 @@ func (n *node) serveStream(peer overlay.ID, role overlay.Role, stream io.ReadWri
 	}
 	switch purpose(first[0]) {
 	case forOutputs:
-		return n.outbox.serve(stream, n.mayFetch(peer, role))
+		return n.outbox.serve(watched, n.mayFetch(peer, role))
 	case forJobs:
 		return n.serveCall(peer, stream)
 	case forInputs:
-		return answerRequest(stream, func(request transfer.Request, out *transfer.Sender) error { return n.sendInputs(role, request, out) })
+		return answerRequest(watched, func(request transfer.Request, out *transfer.Sender) error { return n.sendInputs(role, request, out) })
 	case forCheckpoints:
-		return n.sendCheckpoints(role, stream)
+		return n.sendCheckpoints(role, watched)
 	case forGang:
 		n.runner.ServeGang(peer, stream)
 		return nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 	"time"
 
 	"github.com/grovegrid/grove/node/transfer"
@@ -23,11 +22,9 @@ const (
 	forJobs
 )
 
-const (
-	stallTimeout = 30 * time.Second
-	// lanesPerPeer is how many streams of inputs a node has open to one other.
-	lanesPerPeer = 6
-)
+// A stream is given up if its peer does nothing for stallTimeout, or for serveTimeout
+// if that peer asked for it: it may be reading as fast as its disk or its link allows.
+const stallTimeout, serveTimeout = 30 * time.Second, 5 * time.Minute
 
 var errStalled = fmt.Errorf("nothing arrived for %v", stallTimeout)
 
@@ -60,7 +57,7 @@ func (n *node) download(ctx context.Context, from overlay.Contact, p purpose, re
 		return err
 	}
 	context.AfterFunc(ctx, func() { _ = stream.Close() })
-	err = transfer.Download(watchedStream{stream, watchdog}, request, take)
+	err = transfer.Download(watchedStream{stream, watchdog, stallTimeout}, request, take)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -71,10 +68,11 @@ func (n *node) download(ctx context.Context, from overlay.Contact, p purpose, re
 type watchedStream struct {
 	stream   io.ReadWriter
 	watchdog *time.Timer
+	patience time.Duration
 }
 
 func (s watchedStream) Read(p []byte) (int, error) {
-	s.watchdog.Reset(stallTimeout)
+	s.watchdog.Reset(s.patience)
 	defer s.watchdog.Stop()
 	return s.stream.Read(p)
 }
@@ -82,35 +80,10 @@ func (s watchedStream) Read(p []byte) (int, error) {
 func (s watchedStream) Write(p []byte) (n int, err error) {
 	const step = 64 << 10
 	for n < len(p) && err == nil {
-		s.watchdog.Reset(stallTimeout)
+		s.watchdog.Reset(s.patience)
 		var wrote int
 		wrote, err = s.stream.Write(p[n:min(n+step, len(p))])
 		n += wrote
 	}
 	return n, err
-}
-
-// lanes bounds the streams to each peer. One bound for all would let two nodes fill it
-// with requests for what the other has yet to ask the origin for.
-type lanes struct {
-	mu    sync.Mutex
-	peers map[overlay.ID]chan struct{}
-}
-
-func (l *lanes) enter(ctx context.Context, peer overlay.ID) (leave func(), err error) {
-	l.mu.Lock()
-	if l.peers == nil {
-		l.peers = map[overlay.ID]chan struct{}{}
-	}
-	if l.peers[peer] == nil {
-		l.peers[peer] = make(chan struct{}, lanesPerPeer)
-	}
-	taken := l.peers[peer]
-	l.mu.Unlock()
-	select {
-	case taken <- struct{}{}:
-		return func() { <-taken }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }

@@ -35,7 +35,7 @@ type Config struct {
 	// Keepers is how many other members should hold a copy of each of its jobs.
 	Keepers int
 
-	// Boot counts the node's starts, from 1.
+	// Boot rises with each of the node's starts, from 1.
 	Boot uint32
 	// Epoch is the wall clock, in Unix milliseconds, at the time 0 of Node.Step.
 	Epoch int64

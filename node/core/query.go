@@ -17,6 +17,9 @@ type Running struct {
 // Active reports whether this node is the origin of that job, and it has not ended.
 func (n *Node) Active(id job.ID) bool { return n.coordinated(id) != nil }
 
+// Unsettled counts the jobs, its own and those that it keeps, that the node still works on.
+func (n *Node) Unsettled() int { return len(n.replicas) }
+
 func (n *Node) coordinated(id job.ID) *holding {
 	if j := n.jobs[id]; j != nil && j.ledger != nil {
 		return j.ledger.h

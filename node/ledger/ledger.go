@@ -35,7 +35,7 @@ type DamagedError struct {
 
 func (e *DamagedError) Error() string {
 	return fmt.Sprintf("the ledger %s is damaged (%s) and was left as it is: restore it from a backup, "+
-		"or move it aside to start without this node's jobs and remembered peers; the node keeps its key and its membership",
+		"or move it aside, with the folders blobs and inputs, to start without this node's jobs and remembered peers; the node keeps its key and its membership",
 		e.Path, e.Cause)
 }
 
@@ -48,6 +48,8 @@ func (d damage) Error() string { return string(d) }
 type Ledger struct {
 	// Self tells the node's own jobs from its copies of others'. Set it before any Apply.
 	Self overlay.ID
+	// BeforeCommit, unless nil, runs before each commit, so that a test can slow the disk. Set it with Self.
+	BeforeCommit func()
 
 	db   *bolt.DB
 	path string

@@ -343,3 +343,15 @@ func FuzzDecode(f *testing.F) {
 		_, _ = unmarshalEntry(record)
 	})
 }
+
+func TestASummaryNamesOnlySoManyNodes(t *testing.T) {
+	var s Summary
+	from := func(k int) *job.Result { return &job.Result{Node: fmt.Sprintf("n%05d", k), Cluster: "/s/c"} }
+	for k := range maxShares + 5 {
+		s.count(from(k), 1)
+	}
+	s.count(from(0), -1)
+	s.count(from(maxShares), -1)
+	equal(t, "names", len(s.Shares), maxShares)
+	equal(t, "the rest", s.Shares[0], Share{Node: otherNodes, Tasks: 4})
+}

@@ -13,7 +13,7 @@ import (
 
 // Profile is what keeps a node the same node, in the same place, across restarts.
 type Profile struct {
-	Boot    uint32 `json:"boot"` // counts its starts
+	Boot    uint32 `json:"boot"` // rises with each start
 	Name    string `json:"name"`
 	Site    string `json:"site"`
 	Cluster string `json:"cluster"`

@@ -102,10 +102,12 @@ func (q *queue) add(w core.Write) {
 		results = w.Results
 	case core.PutParcel:
 		results = w.Parcel.Batch.Results
+	case core.PutJob:
+		q.backlog += len(w.Manifest.Proof)
 	}
 	q.backlog += overhead
 	for k := range results {
-		q.backlog += overhead
+		q.backlog += overhead + len(results[k].Reason)
 		for _, o := range results[k].Outputs() {
 			q.backlog += len(o.Inline)
 		}
@@ -251,6 +253,9 @@ func (l *Ledger) commit() bool {
 	var err error
 	var ended bool
 	if len(edits) > 0 {
+		if l.BeforeCommit != nil {
+			l.BeforeCommit()
+		}
 		err = l.update(func(tx *bolt.Tx) error {
 			c := &change{self: l.Self, tx: tx, jobs: map[job.ID]*openJob{}}
 			for _, edit := range edits {

@@ -118,11 +118,17 @@ func (s *Summary) count(r *job.Result, by int) {
 	}
 }
 
+// maxShares bounds the nodes that a summary names, since a node may give any name. The rest count as one.
+const maxShares, otherNodes = 1 << 14, "(others)"
+
 // tally adds a share to a list that is sorted by cluster and node.
 func tally(shares []Share, more Share) []Share {
-	k, found := slices.BinarySearchFunc(shares, more, func(a, b Share) int {
-		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Node, b.Node))
-	})
+	order := func(a, b Share) int { return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Node, b.Node)) }
+	k, found := slices.BinarySearchFunc(shares, more, order)
+	if !found && (len(shares) >= maxShares || more.Tasks < 0) {
+		more = Share{Node: otherNodes, Tasks: more.Tasks}
+		k, found = slices.BinarySearchFunc(shares, more, order)
+	}
 	if !found {
 		shares = slices.Insert(shares, k, Share{Node: more.Node, Cluster: more.Cluster})
 	}
