@@ -4,7 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
 	"github.com/grovegrid/grove/sim"
 )
 
@@ -56,4 +58,21 @@ func TestTaskRunsOnIfItsWorkerIsInTouchOrOnlyReads(t *testing.T) {
 	s, _, worker := sharing(t)
 	s.Cut(worker)
 	s.until("a second attempt runs beside the first", 15*time.Second, func() bool { return s.running == 2 })
+}
+
+func TestLeaseThatComesTooLateStartsNoSecondWriter(t *testing.T) {
+	s, id, first := sharing(t, "/scratch")
+	var late *sim.Host
+	s.Observer.Sent = func(_, to *sim.Host, m overlay.Message) {
+		if _, lease := m.(*core.Lease); lease && late == nil {
+			late = to
+			late.Freeze(true)
+		}
+	}
+	s.Cut(first)
+	s.until("it runs again", time.Minute, func() bool { return len(s.starts) > 1 })
+	late.Freeze(false)
+	if s.succeeds(0, id, 2*time.Minute); len(s.starts) != 2 {
+		t.Errorf("%d attempts were made", len(s.starts))
+	}
 }

@@ -29,7 +29,7 @@ type Measures struct {
 	Utilization float64 `json:"utilization"`
 	// ControlMessages counts every message and every delivery of gossip.
 	ControlMessages int `json:"control_messages"`
-	// WANBytes counts the inputs and outputs that were copied between sites.
+	// WANBytes counts the files, and the ranks' messages, that crossed between sites.
 	WANBytes   balancer.Bytes `json:"wan_bytes"`
 	Migrations Migrations     `json:"migrations"`
 
