@@ -104,6 +104,7 @@ func (n *node) removeFiles(id job.ID) error {
 	if n.outbox.keepsCopy(id) { // it has been chosen as a keeper again
 		return nil
 	}
+	n.arrivals.stop(id)
 	var over []*stock
 	err := n.do(n.life, func() {
 		over = n.stocks.remove(func(other job.ID) bool { return other == id && n.core.Manifest(id) == nil })

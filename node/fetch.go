@@ -37,9 +37,14 @@ func cannotKeep(err error) bool {
 // startFetch sets a Fetch going. It runs on the control loop.
 func (n *node) startFetch(f core.Fetch) {
 	if len(f.Blobs) > 0 {
+		ctx, end := n.life, func() {}
+		if !f.Resume {
+			ctx, end = n.arrivals.begin(n.life, f.Job.ID)
+		}
 		n.workers.Go(func() {
-			copied, err := n.fetchOutputs(f)
-			n.answerFetch(n.life, f, copied, err)
+			defer end()
+			copied, err := n.fetchOutputs(ctx, f)
+			n.answerFetch(ctx, f, copied, err)
 		})
 		return
 	}
@@ -236,8 +241,8 @@ func linkBroke(err error) bool {
 
 // fetchOutputs stores the blobs that a batch of results names, or the checkpoints of a
 // Start. After a break they are asked for again, and a large blob goes on from where it was.
-func (n *node) fetchOutputs(f core.Fetch) (copied int64, err error) {
-	leave, err := n.lanes.outputs.enter(n.life, f.From.ID)
+func (n *node) fetchOutputs(ctx context.Context, f core.Fetch) (copied int64, err error) {
+	leave, err := n.lanes.outputs.enter(ctx, f.From.ID)
 	if err != nil {
 		return 0, err
 	}
@@ -263,7 +268,7 @@ func (n *node) fetchOutputs(f core.Fetch) (copied int64, err error) {
 	}
 	for some := range slices.Chunk(missing, transfer.MaxWants) {
 		resumed, err := pullOutputs(n.blobs, f.Job.ID, some, func(request transfer.Request, take taker) error {
-			return n.download(n.life, f.From, purpose, request, take)
+			return n.download(ctx, f.From, purpose, request, take)
 		})
 		if copied -= resumed; err != nil {
 			return 0, err

@@ -92,6 +92,7 @@ type node struct {
 	place    atomic.Pointer[overlay.Path] // changes when the node moves
 
 	clients  clients
+	arrivals arrivals
 	uploads  uploads
 	lanes    lanes
 	wasShort bool // as the core last heard of the disk
@@ -140,6 +141,7 @@ func runOnce(ctx context.Context, opts Options) error {
 		Options:   opts,
 		ready:     make(chan struct{}),
 		released:  make(chan struct{}),
+		arrivals:  arrivals{jobs: map[job.ID]*arriving{}},
 		lanes:     newLanes(),
 		chain:     chain{held: map[job.ID][]job.ID{}, wake: make(chan struct{}, 1)},
 		directory: newDirectory(),

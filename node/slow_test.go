@@ -17,6 +17,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/client"
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/ledger"
@@ -205,4 +206,29 @@ func TestAJobPastTheLimitIsRefusedUntilOneEnds(t *testing.T) {
 	_, err = a.Cancel(a.ctx, first)
 	check(t, err)
 	eventually(t, "there is room", func() bool { _, err := a.Submit(a.ctx, shell(1, `true`)); return err == nil })
+}
+
+func TestAnOutputThatArrivesAsItsJobIsRemovedIsNotLeftBehind(t *testing.T) {
+	t.Parallel()
+	var disk gate
+	home := newHome(t)
+	a := launch(t, Options{Home: home, Settings: settings("a", 0), tendEvery: time.Hour, diskSpace: func(dir string) (int64, int64, error) {
+		if begun, _ := filepath.Glob(filepath.Join(dir, "blobs", "partial", "*")); len(begun) > 0 {
+			disk.pass()
+		}
+		return diskSpace(dir)
+	}}).connected()
+	open := disk.shut(t)
+	needConfinement(up(t, newHome(t), a.invited(api.Terms{}, settings("b", 1))))
+	id := a.script(1, `printf %9000s late`)
+	eventually(t, "the output is being written", func() bool { return disk.waiting.Load() > 0 })
+	removed := make(chan error)
+	go func() { _, err := a.Remove(a.ctx, id, true); removed <- err }()
+	eventually(t, "the job is gone", func() bool {
+		return len(a.lists(func(c *client.Client) ([]api.Status, error) { return c.Jobs(a.ctx) })) == 0
+	})
+	open()
+	check(t, <-removed)
+	a.stop()
+	equal(t, "outputs", countBlobs(t, a), 0)
 }
