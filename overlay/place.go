@@ -25,9 +25,10 @@ const (
 	// The others then follow about followGap apart, and all within followTime.
 	followGap  = 10 * time.Millisecond
 	followTime = 3 * time.Second
-	// Of more than smallCrowd newcomers in one cluster, each waits up to turnTime for each of the
-	// others before it founds a group. Hundreds at once would found as many, none knowing of the rest.
+	// Of more than smallCrowd nodes of a cluster that started within crowdTime, each waits up to turnTime
+	// for each of the others before it founds a group. Hundreds at once would found as many, none knowing of the rest.
 	smallCrowd = 8
+	crowdTime  = 5 * time.Second
 	turnTime   = 2 * time.Second
 )
 
@@ -195,7 +196,7 @@ func (t *Tree) choose(v view, own *target) {
 func (t *Tree) awaitTurn() bool {
 	crowd := 0
 	for _, m := range t.rosters[LevelCluster].live() {
-		if m.Choice > ChooseNothing && m.Since > t.self.Since-settleTime.Milliseconds() {
+		if m.Choice > ChooseNothing && (time.Duration(m.Since-t.self.Since)*time.Millisecond).Abs() < crowdTime {
 			crowd++
 		}
 	}

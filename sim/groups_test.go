@@ -346,7 +346,12 @@ func TestPlanetLab(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	a := newAtlas(t, 1, len(matrix.RTT), drifting(matrix.RTT)).start(time.Second, 10*time.Minute)
-	a.checkTight()
-	a.checkStill()
+	for name, gap := range map[string]time.Duration{"apart": time.Second, "together": 0} {
+		t.Run(name, func(t *testing.T) {
+			a := newAtlas(t, 1, len(matrix.RTT), drifting(matrix.RTT)).start(gap, 10*time.Minute)
+			a.checkTree()
+			a.checkTight()
+			a.checkStill()
+		})
+	}
 }
