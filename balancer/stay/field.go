@@ -12,7 +12,7 @@ const (
 	// steady is the share of the field that sets the risk which is worth taking at once.
 	steady = 0.25
 	// aversion is how many times its own length a task would wait to avoid a certain loss.
-	aversion = 4
+	aversion = 8
 	// With fewRivals or fewer, the idle nodes of the grid are given lookTime to come forward.
 	fewRivals = 8
 	lookTime  = 5 * time.Second

@@ -47,6 +47,10 @@ var mistakes = map[string]string{
 	grid + "[[stream]]\nwork = '1s'\ncpus = 2":                         "line 5: job job-1 needs room for a task",
 	grid + "memory = '1GiB'\n[[stream]]\nwork = '1s'\nmemory = '2GiB'": "line 6: job job-1 needs room for a task",
 
+	grid + "[volunteers]\nwrong = '110%'":                           "line 6: wrong: ",
+	grid + "[[stream]]\nwork = '1s'\nranks = 2\nverify = 2":         "line 8: verify: has no effect beside ranks",
+	grid + "[[stream]]\nwork = '1s'\nverify = 2\ncheckpoint = true": "line 8: checkpoint: a verified task cannot resume",
+
 	"":                                       "line 1: site: missing",
 	"version = 2\nnew = 1\n" + grid:          "line 1: version: this Grove reads version 1",
 	grid + "count = 3":                       "line 5: ",

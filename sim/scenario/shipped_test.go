@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -66,6 +67,17 @@ func TestShippedScenariosHoldWhatTheySay(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestVolunteersComeAndGoAroundThreeMembers(t *testing.T) {
+	w := must(shipped("volunteers").Build(1))
+	members := slices.DeleteFunc(slices.Clone(w.Nodes), func(n Node) bool { return n.Volunteer })
+	equal(t, "members and volunteers", [2]int{len(members), len(w.Nodes) - len(members)}, [2]int{3, 120})
+	within(t, "tasks", count(w).tasks, 2700, 3300)
+	within(t, "departures and returns", len(w.Faults), 1000, 3000)
+	for _, j := range w.Jobs {
+		equal(t, "the origin's site", w.Nodes[j.Origin].Site, "lab")
 	}
 }
 
