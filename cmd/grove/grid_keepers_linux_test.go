@@ -152,13 +152,14 @@ func TestSubmitSaysWhyAJobIsNotSafe(t *testing.T) {
 	says("held by --after", "--after", "last")
 }
 
-// The same job runs twice, the second time without its origin from the middle on.
+// The same job runs three times, twice without its origin from the middle on.
 func TestWhatTheLossOfAnOriginCosts(t *testing.T) {
 	if !*long {
 		t.Skip("a measurement: run it with -long")
 	}
 	admin, origin := neighbour(t, "admin", 0), neighbour(t, "origin", 0)
-	formGrid(admin, origin, neighbour(t, "a", 2), neighbour(t, "b", 2))
+	machines := []*machine{admin, origin, neighbour(t, "a", 2), neighbour(t, "b", 2)}
+	formGrid(machines...)
 	timed := func(midway func()) time.Duration {
 		began := time.Now()
 		id := strings.TrimSpace(origin.run("submit", "--array", "1-32", "--shell", "sleep 1; echo {}"))
@@ -169,6 +170,9 @@ func TestWhatTheLossOfAnOriginCosts(t *testing.T) {
 		}
 		return time.Since(began)
 	}
-	calm, bereft := timed(func() {}), timed(origin.kill)
-	t.Logf("%v with its origin and %v without: %v later", calm, bereft, bereft-calm)
+	calm, killed := timed(func() {}), timed(origin.kill)
+	origin.up()
+	origin.awaitTree(machines...)
+	frozen := timed(func() { origin.signal(syscall.SIGSTOP) })
+	t.Logf("%v with its origin; %v later if that is killed, and %v if it freezes", calm, killed-calm, frozen-calm)
 }
