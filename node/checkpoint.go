@@ -140,6 +140,7 @@ func (n *node) followWrite(w core.Write) {
 	switch w := w.(type) {
 	case core.PutTries:
 		for _, t := range w.Tries {
+			delete(c.owed, taskKey{w.Job, t.Index}) // if this node carries on for the origin
 			if supersede(w.Job, t.Index); c.note(w.Job, t) {
 				n.outbox.rescue(slices.Values([]blobKey{{w.Job, *t.Checkpoint.Hash}}))
 			}

@@ -181,19 +181,19 @@ func TestWhatExpires(t *testing.T) {
 		stored("own", false, 0), stored("own 1", false, day), stored("own 8", false, 8*day), stored("own 91", false, 91*day), unsettled,
 		stored("copy", true, 0), stored("copy 1", true, day), stored("copy 8", true, 8*day), orphan,
 	}
-	expired := func(r retention, disk int64) (ids []job.ID, room balancer.Bytes) {
-		due, left := r.expired(jobs, disk, now)
+	expired := func(r retention, room balancer.Bytes) (ids []job.ID, _ balancer.Bytes) {
+		due, left := r.expired(jobs, room, now)
 		for _, s := range due {
 			ids = append(ids, s.ID)
 		}
 		return ids, left.bytes
 	}
-	ids, room := expired(defaultRetention, 10_000)
+	ids, room := expired(defaultRetention, 1000)
 	equal(t, "by age", ids, []job.ID{"own 91", "copy 8"})
 	equal(t, "room", room, 970)
 	tight := defaultRetention
 	tight.ownJobs = 1
-	ids, room = expired(tight, 100)
+	ids, room = expired(tight, 10)
 	equal(t, "past the limits", ids, []job.ID{"own 91", "own 8", "copy 8", "copy 1"})
 	equal(t, "room", room, -10)
 }

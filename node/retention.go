@@ -30,9 +30,9 @@ type spare struct {
 	bytes  balancer.Bytes
 }
 
-// expired returns the jobs to remove, oldest collection first, and the room that this leaves.
-func (r retention) expired(jobs []*ledger.Summary, disk int64, now time.Time) (due []*ledger.Summary, left spare) {
-	all := spare{r.copies, balancer.Bytes(disk / r.diskShare)}
+// expired returns the jobs to remove, oldest collection first, and what this leaves of the room for copies.
+func (r retention) expired(jobs []*ledger.Summary, room balancer.Bytes, now time.Time) (due []*ledger.Summary, left spare) {
+	all := spare{r.copies, room}
 	left, own := all, 0
 	var collected []*ledger.Summary
 	for _, s := range jobs {
@@ -110,7 +110,11 @@ func (n *node) takeStock() ([]*ledger.Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	due, left := n.retention.expired(jobs, disk, time.Now())
+	room := balancer.Bytes(disk / n.retention.diskShare)
+	if n.offer.Backlog > 0 { // the owner has given --disk
+		room = min(room, n.offer.Backlog)
+	}
+	due, left := n.retention.expired(jobs, room, time.Now())
 	n.admission.reset(left)
 	return due, nil
 }

@@ -93,9 +93,12 @@ func TestAKeeperServesTheInputsAndAnotherNodeOfTheUserGetsTheFiles(t *testing.T)
 	desk.up("--join", token)
 	desk.awaitTree(keeper, desk)
 	desk.run("wait", "pairs")
-	for _, name := range []string{"one", "two"} {
-		if got, err := os.ReadFile(filepath.Join(desk.dir, name+".out")); string(got) != "all"+name {
-			t.Errorf("%s.out holds %q (%v)", name, got, err)
+	keeper.run("get", "pairs", "got")
+	for k, name := range []string{"one", "two"} {
+		for _, dir := range []string{desk.dir, filepath.Join(keeper.dir, "got", fmt.Sprint(k+1))} {
+			if got, err := os.ReadFile(filepath.Join(dir, name+".out")); string(got) != "all"+name {
+				t.Errorf("%s.out in %s holds %q (%v)", name, dir, got, err)
+			}
 		}
 	}
 	if s := desk.status(); s.Name != "pairs" || !s.Collected || !s.Remote {

@@ -17,14 +17,19 @@ const (
 )
 
 func planMillion(_ context.Context, r *rig) (plan, error) {
-	tasks, span := r.size(1_000_000, 200), "for at most "+r.window.String()
-	if r.toEnd {
-		span = "to its end"
-	}
+	tasks, span := r.hugeJob()
 	return plan{
 		title:      fmt.Sprintf("submit --array 1-%d -- /bin/true on one node with 2 slots, run %s", tasks, span),
 		contenders: []contender{{"grove", func(ctx context.Context) ([]figure, error) { return runHugeJob(ctx, r, tasks) }}},
 	}, nil
+}
+
+// hugeJob returns its size, and how long it is run.
+func (r *rig) hugeJob() (tasks int, span string) {
+	if tasks = r.size(1_000_000, 200); r.toEnd {
+		return tasks, "to its end"
+	}
+	return tasks, "for at most " + r.window.String()
 }
 
 // runHugeJob uses a new node, because a process's peak never falls.
@@ -34,6 +39,10 @@ func runHugeJob(ctx context.Context, r *rig, tasks int) (_ []figure, err error) 
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, stop()) }()
+	return r.timeHugeJob(ctx, node, tasks)
+}
+
+func (r *rig) timeHugeJob(ctx context.Context, node *origin, tasks int) ([]figure, error) {
 	start := time.Now()
 	_, submit, err := timed(r.command(ctx, r.groveAt(node.home, "submit", "--array", fmt.Sprint("1-", tasks), "--", "/bin/true")...))
 	if err != nil {

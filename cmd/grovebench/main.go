@@ -19,7 +19,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-var benchmarks = []benchmark{throughputBenchmark, gridBenchmark, millionBenchmark, latencyBenchmark, admissionBenchmark,
+var benchmarks = []benchmark{throughputBenchmark, gridBenchmark, millionBenchmark, keepersBenchmark, latencyBenchmark, admissionBenchmark,
 	largeInputBenchmark, smallFilesBenchmark, manyFilesBenchmark, ownerBenchmark}
 
 type options struct {

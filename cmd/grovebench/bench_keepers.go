@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/grovegrid/grove/sim/testbed"
+)
+
+var keepersBenchmark = benchmark{"keepers", "a huge job of tiny tasks on 16 nodes, two of which keep a copy", planKeepers}
+
+func planKeepers(_ context.Context, r *rig) (plan, error) {
+	tasks, span := r.hugeJob()
+	return plan{
+		title:      fmt.Sprintf("submit --array 1-%d -- /bin/true, which waits for its keepers, on 2 sites with 1 slot a node, run %s", tasks, span),
+		contenders: []contender{{"grove", func(ctx context.Context) ([]figure, error) { return runKeptJob(ctx, r, tasks) }}},
+	}, nil
+}
+
+func runKeptJob(ctx context.Context, r *rig, tasks int) (_ []figure, err error) {
+	bed, err := r.startTwoSites(ctx, 1, testbed.Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, bed.Close()) }()
+	node, err := r.dial(ctx, bed.Nodes[0].Home.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer node.Close()
+	figures, err := r.timeHugeJob(ctx, node, tasks)
+	if err != nil {
+		return nil, err
+	}
+	for began := time.Now(); time.Since(began) < time.Minute; time.Sleep(100 * time.Millisecond) {
+		if status, err := node.Status(ctx, "last"); err != nil || status.Safe {
+			return figures, err
+		}
+	}
+	return nil, errors.New("the job never became safe")
+}
