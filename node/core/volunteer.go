@@ -51,7 +51,7 @@ func (j *jobState) conductOf(node overlay.ID) *conduct {
 
 // bars reports whether a node gets none of the job's tasks for now.
 func (j *jobState) bars(node overlay.ID) bool {
-	if c := j.conducts[node]; c != nil && (c.overdue || j.n.now < c.benched) {
+	if c := j.conducts[node]; c != nil && j.n.now < c.benched {
 		return true
 	}
 	if j.ledger != nil && !j.own() && node == j.manifest.Origin.ID {
@@ -98,7 +98,8 @@ func (h *holding) doubt(m *Account) *Account {
 		c.overdue = true
 	}
 	if c.overdue {
-		given = nil
+		// It is left out while it keeps them, and for as long again as it was trusted.
+		given, c.benched = nil, max(c.benched, h.n.now+h.job.trustTime())
 	}
 	// Tasks that have ended stay, so that it is told to stop them.
 	believe := func(tasks job.Set) job.Set { return tasks.Without(h.tasks.Without(given)) }
@@ -121,7 +122,7 @@ func (h *holding) believedSpeed(node overlay.ID, claimed balancer.Speed) balance
 func (c *conduct) credit(b *job.Batch, wanted job.Set) {
 	for i := range b.Results {
 		if r := &b.Results[i]; wanted.Has(r.Index) && r.Outcome.Answers() {
-			c.fruitless, c.overdue, c.proven = 0, false, true
+			c.fruitless, c.benched, c.overdue, c.proven = 0, 0, false, true
 		}
 	}
 }
@@ -129,6 +130,7 @@ func (c *conduct) credit(b *job.Batch, wanted job.Set) {
 // entrust notes a lease to a volunteer that held nothing.
 func (h *holding) entrust(node overlay.ID) {
 	c := h.job.conductOf(node)
+	c.watched, c.overdue = nil, false
 	if c.fruitless++; c.fruitless >= maxFruitless {
 		c.benched = h.n.now + firstBench<<min(c.fruitless-maxFruitless, 10)
 	}
