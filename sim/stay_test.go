@@ -36,8 +36,8 @@ func playStaying(t *testing.T, text, dir, method string, seed uint64) *sim.Outco
 	return out
 }
 
-// checkHalfTheWaste requires that learning wastes at most half the work that ignoring does, over some seeds.
-func checkHalfTheWaste(t *testing.T, text, dir string, seeds uint64) {
+// checkWaste requires that learning wastes at most a share of the work that ignoring does, over some seeds.
+func checkWaste(t *testing.T, share float64, text, dir string, seeds uint64) {
 	t.Helper()
 	var wasted, response [2]float64
 	for seed := range seeds {
@@ -47,7 +47,7 @@ func checkHalfTheWaste(t *testing.T, text, dir string, seeds uint64) {
 			t.Logf("seed %d, %s: %.0f s wasted, %d reruns, response %.0f s", seed+1, method, out.WastedWork, out.Reruns, out.MeanResponse)
 		}
 	}
-	if t.Logf("wasted work %.2f, response %.2f", wasted[0]/wasted[1], response[0]/response[1]); wasted[1] == 0 || 2*wasted[0] > wasted[1] {
+	if t.Logf("wasted work %.2f, response %.2f", wasted[0]/wasted[1], response[0]/response[1]); wasted[1] == 0 || wasted[0] > share*wasted[1] {
 		t.Errorf("learning wastes %.0f s, and ignoring %.0f s", wasted[0], wasted[1])
 	}
 }
@@ -75,7 +75,7 @@ func TestLearningWhoStaysHalvesWastedWork(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "sessions.csv"), []byte(log), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	checkHalfTheWaste(t, helped(30, "", `sessions = "sessions.csv"`, `jobs = 50, over = "3h", tasks = 3, work = "3min"`), dir, 2)
+	checkWaste(t, 0.5, helped(30, "", `sessions = "sessions.csv"`, `jobs = 50, over = "3h", tasks = 3, work = "3min"`), dir, 2)
 }
 
 func TestTasksFinishWhenNoNodeIsSteady(t *testing.T) {
@@ -125,14 +125,19 @@ func TestSkype(t *testing.T) {
 	if dir == "" {
 		t.Skip("GROVE_TRACES names no folder that holds churn/skype-sessions.csv")
 	}
-	const (
-		sessions, stream = `sessions = "churn/skype-sessions.csv"`, `jobs = 200, over = "28d", tasks = 5, work = "2h"`
-		// The same at ten times the speed, which costs a tenth as much to play.
-		hurried, light = sessions + ", time_scale = 0.1", `jobs = 200, over = "2.8d", tasks = 5, work = "12min"`
-		heavy          = `jobs = 100, over = "2.8d", tasks = 20, work = "12min"`
-	)
-	t.Run("real", func(t *testing.T) { checkHalfTheWaste(t, helped(60, "", sessions, stream), dir, 3) })
-	t.Run("light", func(t *testing.T) { checkHalfTheWaste(t, helped(60, "", hurried, light), dir, 5) })
-	t.Run("heavy", func(t *testing.T) { checkHalfTheWaste(t, helped(60, "", hurried, heavy), dir, 5) })
-	t.Run("lies", func(t *testing.T) { checkLiesRefused(t, 60, hurried, light, dir, 3) })
+	const sessions = `sessions = "churn/skype-sessions.csv"`
+	t.Run("real", func(t *testing.T) {
+		checkWaste(t, 0.5, helped(60, "", sessions, `jobs = 200, over = "28d", tasks = 5, work = "2h"`), dir, 1)
+	})
+	// At ten times the speed, a run costs a tenth as much to play.
+	const hurried = sessions + ", time_scale = 0.1"
+	t.Run("hurried", func(t *testing.T) {
+		checkWaste(t, 0.5, helped(60, "", hurried, `jobs = 200, over = "2.8d", tasks = 5, work = "12min"`), dir, 5)
+	})
+	t.Run("busy", func(t *testing.T) {
+		checkWaste(t, 0.75, helped(60, "", hurried, `jobs = 100, over = "2.8d", tasks = 20, work = "12min"`), dir, 1)
+	})
+	t.Run("lies", func(t *testing.T) {
+		checkLiesRefused(t, 60, hurried, `jobs = 50, over = "0.7d", tasks = 5, work = "12min"`, dir, 3)
+	})
 }

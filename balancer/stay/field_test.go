@@ -6,7 +6,9 @@ import (
 	"time"
 )
 
-func outlookAfter(spell time.Duration) *Outlook { return after(repeated(spell, 20)...).Outlook(0, true) }
+func outlookAfter(spell time.Duration) *Outlook {
+	return after(repeated(spell, 20)...).Outlook(0, true)
+}
 
 func TestTasksWaitForASteadierNodeOnlyWhileThereIsOne(t *testing.T) {
 	flighty, lasting := outlookAfter(10*time.Minute), outlookAfter(100*time.Hour)
