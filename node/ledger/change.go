@@ -39,6 +39,9 @@ func findJob(tx *bolt.Tx, id job.ID) (*openJob, error) {
 	j.results.FillPercent, j.index.FillPercent = 1, 0.8
 	var err error
 	j.summary, err = get(root, keySummary, fromJSON[*Summary])
+	if err == nil && j.summary.ID != id { // a checksum does not cover the bucket's name
+		err = damage("job " + id + " has another job's records")
+	}
 	return j, err
 }
 

@@ -70,6 +70,7 @@ func FuzzFile(f *testing.F) {
 	for at := 0; at < len(whole); at += os.Getpagesize() {
 		f.Add(uint32(at+8), []byte{1, 0, 0xff, 0xff}) // a page's kind and count
 		f.Add(uint32(at+10), []byte{1, 0})
+		f.Add(uint32(at+11), []byte{1, 0, 0xff, 0xff})
 	}
 	f.Fuzz(func(t *testing.T, at uint32, patch []byte) {
 		file := slices.Clone(whole)

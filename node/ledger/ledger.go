@@ -7,6 +7,7 @@
 package ledger
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -132,6 +133,9 @@ func inspect(path string, size int64) error {
 		if tx.Size() > size {
 			return damage(fmt.Sprintf("it was cut to %d of its %d bytes", size, tx.Size()))
 		}
+		if err := tx.ForEach(checkInline); err != nil {
+			return err
+		}
 		version := 0
 		if b := tx.Bucket(bucketNode); b != nil {
 			version, _ = strconv.Atoi(string(b.Get(keyFormat)))
@@ -146,6 +150,18 @@ func inspect(path string, size int64) error {
 		}
 		return nil
 	})
+}
+
+// checkInline looks at the small buckets that lie inside their parent's page. bbolt
+// checks the kind of every other page, but descends for ever into one of these that is no leaf.
+func checkInline(name []byte, b *bolt.Bucket) error {
+	switch {
+	case b == nil || b.Root() == 0 && b.Stats().InlineBucketInuse == 0:
+		return damage("a bucket is malformed")
+	case b.Root() == 0 || bytes.Equal(name, bucketResults) || bytes.Equal(name, bucketIndex):
+		return nil // it holds no buckets, and may be large
+	}
+	return b.ForEachBucket(func(name []byte) error { return checkInline(name, b.Bucket(name)) })
 }
 
 func (l *Ledger) open() (err error) {

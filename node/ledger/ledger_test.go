@@ -292,6 +292,9 @@ func TestADamagedFileIsExplainedAndLeftAlone(t *testing.T) {
 		check(t, err)
 		return data
 	}
+	emptyBucket := func(name string, pageKind byte) []byte {
+		return slices.Concat([]byte(name), make([]byte, 24), []byte{pageKind})
+	}
 	metas := 2 * os.Getpagesize()
 
 	for name, c := range map[string]struct {
@@ -308,6 +311,7 @@ func TestADamagedFileIsExplainedAndLeftAlone(t *testing.T) {
 		"scribbled pages":  {append(good[:metas:metas], bytes.Repeat([]byte{0xa5}, len(good)-metas)...), "move it aside"},
 		"a flipped result": {bytes.ReplaceAll(good, []byte("output of 1234"), []byte("output of 1235")), "move it aside"},
 		"a flipped count":  {bytes.ReplaceAll(good, []byte(`"total":2000`), []byte(`"total":2001`)), "move it aside"},
+		"an inline branch": {bytes.ReplaceAll(good, emptyBucket("parcels", 2), emptyBucket("parcels", 1)), "move it aside"},
 		"another database": {edited(func(tx *bolt.Tx) error { return tx.DeleteBucket(bucketNode) }), "not a Grove ledger"},
 		"newer":            {edited(func(tx *bolt.Tx) error { return tx.Bucket(bucketNode).Put(keyFormat, []byte("2")) }), "format 2 and this Grove reads format 1"},
 	} {

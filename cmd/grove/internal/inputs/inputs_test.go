@@ -105,3 +105,21 @@ func BenchmarkGather10kFiles(b *testing.B) {
 		gather(b, spec)
 	}
 }
+
+// FuzzProgramHeader reads any bytes as a script's first line, and as a native program's header.
+func FuzzProgramHeader(f *testing.F) {
+	for _, seed := range []string{"#!/usr/bin/env -S A=b python3 -u\n", "\x7fELF\x02\x01\x01", "MZ", "\xca\xfe\xba\xbe"} {
+		f.Add(seed)
+	}
+	file := filepath.Join(f.TempDir(), "program")
+	f.Fuzz(func(t *testing.T, text string) {
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		line, _, _ := strings.Cut(text, "\n")
+		if word := Interpreter(file); word != "" && (!strings.HasPrefix(line, "#!") || !strings.Contains(line, word) || platformOf(file) != platform{}) {
+			t.Errorf("the interpreter of %q is %q", text, word)
+		}
+		platformOf(file)
+	})
+}
