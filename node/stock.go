@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -134,7 +135,8 @@ func (t *stocks) empty() bool {
 	return len(t.jobs) == 0
 }
 
-// remove takes out the stocks that are not in use, of the jobs that are over.
+// remove takes out the stocks that are not in use, of the jobs that are over. The oldest
+// come first, since a full cache evicts what is released first.
 func (t *stocks) remove(over func(job.ID) bool) (removed []*stock) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -144,6 +146,7 @@ func (t *stocks) remove(over func(job.ID) bool) (removed []*stock) {
 			delete(t.jobs, id)
 		}
 	}
+	slices.SortFunc(removed, func(a, b *stock) int { return cmp.Compare(a.manifest.Submitted, b.manifest.Submitted) })
 	return removed
 }
 
