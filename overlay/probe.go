@@ -111,7 +111,8 @@ func (t *Tree) sendProbe(c Contact) bool {
 			t.sync(r, c, false)
 		}
 	}
-	if root := t.root(); root != nil && root.ID != c.ID {
+	// A notice from when this node was the root would draw a Sync that only prompts another probe.
+	if root := t.root(); root != nil && root.ID != c.ID && (root.ID != t.self.ID || root == t.self) {
 		t.out.Send(c, &Seek{Seeker: root})
 	}
 	return true
