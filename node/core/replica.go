@@ -218,9 +218,10 @@ func (r *replica) store(results []job.Result, from overlay.ID) {
 	for i := range results {
 		r.note(&results[i])
 	}
-	if from == r.manifest.Origin.ID {
+	switch from {
+	case r.manifest.Origin.ID:
 		r.state.Foreign, r.changed = foreign, changed
-	} else if from == r.state.Coordinator.ID {
+	case r.state.Coordinator.ID:
 		r.mirrored.Add(tasks)
 	}
 	r.n.write(PutResults{r.manifest.ID, results})

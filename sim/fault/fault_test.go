@@ -25,7 +25,7 @@ func TestOneSeedGivesOneRun(t *testing.T) {
 	// Traces show where messages lie in memory, so only what starts is compared.
 	starts := func(seed uint64) (lines []byte) {
 		var trace bytes.Buffer
-		fault.Try(seed, &trace)
+		_ = fault.Try(seed, &trace)
 		for line := range bytes.Lines(trace.Bytes()) {
 			if bytes.Contains(line, []byte(" starts ")) {
 				lines = append(lines, line...)
