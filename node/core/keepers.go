@@ -92,7 +92,8 @@ func (r *replica) staff() (due time.Duration, seeking bool) {
 		}
 		return overlay.Never, true
 	}
-	return all.counted + lastRedial, false
+	// The pauses grow with the job's age.
+	return all.counted + min(max(all.counted-r.ledAt, fewLife), lastRedial), false
 }
 
 // recruit adds a keeper, and reports whether there was one. The first is as near as

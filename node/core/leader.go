@@ -25,6 +25,7 @@ const (
 type leading struct {
 	leads    bool
 	others   []*keeper
+	ledAt    time.Duration
 	keepFrom time.Duration
 }
 
@@ -48,7 +49,7 @@ func (k *keeper) busy() bool { return k.reading || k.absorbing }
 
 // lead makes this copy the one that brings the others up to date.
 func (r *replica) lead() {
-	r.leading, r.following = leading{leads: true}, following{}
+	r.leading, r.following = leading{leads: true, ledAt: r.n.now}, following{}
 	if r.own() {
 		r.state.Stocked = true
 	} else {
