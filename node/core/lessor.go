@@ -222,6 +222,11 @@ func (n *Node) takeAccount(from overlay.ID, role overlay.Role, m *Account) {
 	switch {
 	case m.From.ID != from:
 	case m.Astray || (r != nil && !r.leads && m.Origin == n.cfg.Self.ID):
+		if m.Astray && r != nil && r.leads && !r.own() && admits(r.manifest, role) && r.term().Before(m.Term) && m.Term.Epoch >= r.state.Epoch {
+			// The silent origin began a term that no copy heard of.
+			r.advance(r.state.Epoch + 1)
+			r.touch()
+		}
 		n.guide(r, m)
 	case h != nil && role >= overlay.RoleMember:
 		h.takeAccount(m, false)

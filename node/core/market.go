@@ -34,6 +34,14 @@ func newMarket(n *Node) *market {
 	return m
 }
 
+// synced reports to a manager again. Nodes compare notes after an upheaval, in which a report may have been lost.
+func (m *market) synced(peer overlay.ID, g overlay.Group) {
+	for l := range m.uplinks {
+		u := &m.uplinks[l]
+		u.owed = u.owed || (u.manager.ID == peer && g == m.n.cfg.Path[l] && m.n.now > u.confirmed+confirmTime)
+	}
+}
+
 func (m *market) Receive(from overlay.ID, role overlay.Role, message overlay.Message) {
 	path := m.n.cfg.Path
 	switch message := message.(type) {

@@ -230,6 +230,11 @@ func (n *Node) receive(from overlay.ID, role overlay.Role, m overlay.Message) {
 		n.takeRoll(from, m)
 	case *RollCall:
 		n.takeRollCall(from, m)
+	case *overlay.Sync:
+		n.tree.Receive(from, m)
+		if market, ok := n.policy.(*market); ok {
+			market.synced(from, m.Group)
+		}
 	default:
 		if !n.tree.Receive(from, m) {
 			n.policy.Receive(from, role, m)
