@@ -72,6 +72,7 @@ func (h *holding) renew(heard uint64) {
 // returns, those of the tasks that it claims which have gone to another.
 func (h *holding) answerFence(t *tenant, seq uint64, claimed job.Set) (revoked job.Set) {
 	revoked = claimed.Without(h.tasks).Clone()
+	revoked.Add(t.doubted)
 	for _, other := range h.tenants {
 		if other != t {
 			revoked.Add(claimed.Without(other.sent.strip(claimed.Without(other.held))))

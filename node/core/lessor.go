@@ -44,6 +44,7 @@ type tenant struct {
 	sublets   bool
 	volunteer bool
 	entrusted job.Set // what a volunteer could have had at its last account
+	doubted   job.Set // what it claimed there besides
 	revision  uint32  // of the manifest in its last lease
 	// counted and countedSpeed are its part of the tenancy's sums.
 	counted      int

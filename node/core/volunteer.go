@@ -106,7 +106,8 @@ func (h *holding) doubt(m *Account) *Account {
 	believed.Queued, believed.Running, believed.Unacked = believe(m.Queued), believe(m.Running), believe(m.Unacked)
 	believed.Passed, believed.Sublets = nil, false
 	believed.Slots, believed.Speed = min(m.Slots, believed.Running.And(h.tasks).Len()), h.believedSpeed(m.From.ID, m.Speed)
-	t.entrusted = given
+	t.entrusted, t.doubted = given, m.Queued.Without(believed.Queued).Clone()
+	t.doubted.Add(m.Running.Without(believed.Running))
 	return &believed
 }
 
