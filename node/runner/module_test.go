@@ -5,6 +5,7 @@ package runner
 import (
 	"bytes"
 	"crypto/sha256"
+	"flag"
 	"fmt"
 	"io"
 	"io/fs"
@@ -25,8 +26,13 @@ import (
 	"github.com/grovegrid/grove/overlay"
 )
 
+var builtModule = flag.String("module", "", "the `file` that testdata/module was built into, for a user who cannot build it")
+
 // goModule is testdata/module.
 var goModule = sync.OnceValues(func() ([]byte, error) {
+	if *builtModule != "" {
+		return os.ReadFile(*builtModule)
+	}
 	dir, err := os.MkdirTemp("", "runner-module-")
 	if err != nil {
 		return nil, err
@@ -391,7 +397,7 @@ func (l *lab) repeat(b *testing.B) {
 		for batch > 0 {
 			ran := l.next()
 			for _, e := range ran.Ended {
-				cpu += e.Exit.CPU
+				cpu += e.CPU
 			}
 			left, batch = left-len(ran.Ended), batch-len(ran.Ended)-len(ran.Unstarted)
 		}

@@ -133,7 +133,11 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 	if !isRoot() {
 		t.Skip("the other tests already run as one")
 	}
-	cmd := exec.Command(probeBinary, "-test.v", "-rapid.checks=20")
+	module, err := goModule()
+	must(t, err)
+	file := probeBinary + ".wasm"
+	must(t, errors.Join(os.WriteFile(file, module, 0o644), os.Chmod(file, 0o644)))
+	cmd := exec.Command(probeBinary, "-test.v", "-rapid.checks=20", "-module", file)
 	cmd.Dir, cmd.Env = "/", []string{"PATH=/usr/bin:/bin"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 54321, Gid: 54321}}
 	out, err := cmd.CombinedOutput()
