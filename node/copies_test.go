@@ -80,7 +80,7 @@ func TestOnlyAJobsUserAndAdminsReachIt(t *testing.T) {
 
 	why, err := phone.Why(phone.ctx, "sweep")
 	check(t, err)
-	equal(t, "queued", why.Status.Queued, 1)
+	equal(t, "queued", why.Queued, 1)
 	s, err := phone.Cancel(phone.ctx, job.Last)
 	check(t, err)
 	equal(t, "cancelled", s.State, api.StateCancelled)

@@ -125,7 +125,7 @@ func FuzzUnmarshal(f *testing.F) {
 		before := *l.Outlook(0, true)
 		err := l.UnmarshalBinary(data)
 		o := l.Outlook(0, true)
-		if err != nil && (*o != before || !(errors.Is(err, saved.ErrDamaged) || errors.Is(err, saved.ErrNewer))) {
+		if err != nil && (*o != before || !errors.Is(err, saved.ErrDamaged) && !errors.Is(err, saved.ErrNewer)) {
 			t.Fatalf("after %q the outlook is %v, and was %v", err, o, before)
 		}
 		if risk := o.Risk(time.Hour); !(risk >= 0 && risk <= 1) {

@@ -92,7 +92,12 @@ func besideGuests(ctx context.Context, r *rig, cores int, span time.Duration) (f
 		return nil, err
 	}
 	var guests []string
-	if !poll(ctx, func() bool { guests = processes(guestTask + "\x00" + mark); return len(guests) == cores }) {
+	full := func() bool {
+		time.Sleep(200 * time.Millisecond) // or the search itself would pass for the owner
+		guests = processes(guestTask + "\x00" + mark)
+		return len(guests) == cores
+	}
+	if !poll(ctx, full) {
 		return nil, fmt.Errorf("guests filled %d of %d slots: the machine must be otherwise idle", len(guests), cores)
 	}
 	time.Sleep(span / 5)
@@ -143,7 +148,7 @@ func poll(ctx context.Context, holds func() bool) bool {
 	return true
 }
 
-// processes returns the folders in /proc of the shells that have some text among their arguments.
+// processes returns the folders in /proc of the processes that have some text among their arguments.
 func processes(text string) (dirs []string) {
 	files, _ := filepath.Glob("/proc/[0-9]*/cmdline") // only a bad pattern is an error
 	for _, file := range files {

@@ -14,9 +14,6 @@ func (Expelled) event() {}
 // Known yields the records that the node keeps of others, for a driver to hold to the grid's orders.
 func (n *Node) Known() iter.Seq[*overlay.Member] { return n.tree.Known() }
 
-// Mode returns what the last Restrict set.
-func (n *Node) Mode() Mode { return n.worker.courtesy.mode }
-
 func (n *Node) expel(id overlay.ID) {
 	n.unlinked(id)
 	n.tree.Forget(id)

@@ -108,7 +108,8 @@ func (a *attempt) load(h *host) error {
 		if verdict == cell.Evicted {
 			a.rec.End = cell.Evicted
 			return errRefused
-		} else if verdict == cell.OutOfMemory {
+		}
+		if verdict == cell.OutOfMemory {
 			cause = "it took more than " + sizeText(allowed) + " of memory; raise --memory"
 		}
 		return fmt.Errorf("cannot compile %.200q: %s", h.program, cause)
