@@ -192,6 +192,9 @@ func (n *node) relay(ctx context.Context, w http.ResponseWriter, copies []sighti
 	if response.StatusCode == http.StatusNotFound {
 		return errElsewhere
 	}
+	if response.StatusCode != http.StatusOK {
+		w.Header().Set("Content-Type", "application/json")
+	}
 	w.WriteHeader(response.StatusCode)
 	if _, err := io.Copy(flushing{w}, response.Body); err != nil {
 		n.directory.doubt(copies)

@@ -64,6 +64,11 @@ func (n *node) submit(r *http.Request) (api.Submitted, error) {
 	if err != nil {
 		return none, api.Errorf(api.Invalid, "%v", err)
 	}
+	return n.submitSpec(r, spec)
+}
+
+// submitSpec takes a valid Spec, whose inputs have been uploaded.
+func (n *node) submitSpec(r *http.Request, spec *job.Spec) (none api.Submitted, err error) {
 	m := &job.Manifest{Spec: *spec, Submitted: time.Now().UnixMilli()}
 	if len(m.After) > 0 {
 		n.editing.Lock()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/usage"
 )
 
 const (
@@ -30,6 +31,7 @@ type loop struct {
 	began   chan struct{}
 
 	core        *core.Node
+	meter       *usage.Meter
 	epoch       time.Time
 	events      []core.Event
 	persisted   uint64
@@ -164,7 +166,9 @@ func (n *node) step(events ...core.Event) {
 			n.unreported -= len(ran.Ended) + len(ran.Unstarted)
 		}
 	}
-	fx := n.core.Step(time.Since(n.epoch), events...)
+	now := time.Since(n.epoch)
+	fx := n.core.Step(now, events...)
+	n.meter.Step(now, events, fx)
 
 	// The outbox must know a parcel before its origin can hear of it.
 	n.outbox.apply(fx)

@@ -32,6 +32,7 @@ import (
 	"github.com/grovegrid/grove/node/ledger"
 	"github.com/grovegrid/grove/node/runner"
 	"github.com/grovegrid/grove/node/sensor"
+	"github.com/grovegrid/grove/node/usage"
 	"github.com/grovegrid/grove/node/wire"
 	"github.com/grovegrid/grove/overlay"
 	"github.com/grovegrid/grove/overlay/p2p"
@@ -55,7 +56,7 @@ type Options struct {
 
 	// Tests set these.
 	idleLimit    time.Duration // replaces the minute
-	saveEvery    time.Duration // replaces core.SaveAfter
+	saveEvery    time.Duration // replaces core.SaveAfter and saveUsageEvery
 	tendEvery    time.Duration
 	retention    retention
 	diskSpace    func(dir string) (free, total int64, err error)
@@ -90,6 +91,8 @@ type node struct {
 	self     overlay.Contact
 	info     api.Info
 	place    atomic.Pointer[overlay.Path] // changes when the node moves
+
+	usageFile usage.File
 
 	clients  clients
 	arrivals arrivals
@@ -225,6 +228,9 @@ func (n *node) start(token *trust.Token) (err error) {
 		return err
 	}
 	mem.Parcels = n.dropStrays(mem.Parcels)
+	if err := n.loadUsage(); err != nil {
+		return err
+	}
 	if err := n.openContent(); err != nil {
 		return err
 	}
@@ -356,6 +362,7 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 
 	n.workers.Go(func() { n.outbox.tidy(n.life) })
 	n.workers.Go(n.keepLearned)
+	n.workers.Go(n.keepUsage)
 	n.workers.Go(n.tendFiles)
 	n.workers.Go(n.followChain)
 	n.workers.Go(n.keepLimits)
@@ -386,6 +393,7 @@ func (n *node) close() (err error) {
 	n.closeContent()
 	if n.core != nil {
 		n.saveLearned(n.core.Learned(time.Since(n.epoch)))
+		n.saveUsage(n.meter.Totals(time.Since(n.epoch)))
 	}
 	if n.ledger != nil {
 		err = errors.Join(err, n.ledger.Close())

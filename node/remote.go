@@ -65,12 +65,17 @@ func (n *node) jobRoutes() map[api.Route]handler {
 		api.RouteBlob:      n.blob,
 		api.RouteTasks:     n.streamed(n.tasks),
 		api.RouteWatch:     n.streamed(n.watch),
+		api.RouteResults:   n.results,
+		api.RouteOutput:    n.output,
+		api.RouteFiles:     answer(n.createdFiles),
+		api.RouteFile:      n.createdFile,
 	}
 }
 
 func (n *node) newPeerMux() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle(string(routeCopies), n.guarded(answer(n.copies)))
+	mux.Handle(string(routeGiven), n.guarded(answer(n.given)))
 	for route, h := range n.jobRoutes() {
 		mux.Handle(string(route), n.guarded(func(w http.ResponseWriter, r *http.Request) error {
 			if _, err := n.find(r); err != nil { // before a stream of frames begins, so that the caller can turn elsewhere

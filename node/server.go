@@ -44,6 +44,10 @@ func (n *node) newServer() *http.Server {
 		api.RouteOffer:   n.takeOffer,
 		api.RouteUpload:  n.takeUpload,
 		api.RouteCatalog: n.atOrigin(n.sendCatalog),
+
+		api.RouteSubmitJSON: answer(n.submitJSON),
+		api.RouteUsage:      answer(n.usage),
+		api.RouteOpenAPI:    sendOpenAPI,
 	}
 	for route, h := range n.jobRoutes() {
 		routes[route] = n.forwarding(route, h)
@@ -53,6 +57,7 @@ func (n *node) newServer() *http.Server {
 			if err := n.awaitReady(r.Context(), startupWait); err != nil {
 				return err
 			}
+			w.Header().Set("Content-Type", route.MediaType())
 			return h(w, r)
 		}))
 	}
@@ -86,6 +91,7 @@ func (n *node) guarded(h handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := h(w, r); err != nil {
 			refusal := n.refusal(err)
+			w.Header().Set("Content-Type", "application/json")
 			w.WriteHeader(refusal.HTTPStatus())
 			_ = json.NewEncoder(w).Encode(refusal)
 		}
@@ -170,7 +176,13 @@ func (n *node) describe(r *http.Request) (api.Info, error) {
 	return info, nil
 }
 
+func sendOpenAPI(w http.ResponseWriter, _ *http.Request) error {
+	_, _ = io.WriteString(w, api.OpenAPI)
+	return nil
+}
+
 func (n *node) down(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", api.RouteDown.MediaType())
 	_ = http.NewResponseController(w).Flush()
 	n.stop()
 	<-n.released

@@ -133,6 +133,19 @@ func refuseInputs(err error) error {
 	return err
 }
 
+// openUpload keeps a catalog, and makes room for the content of it that is missing.
+func (n *node) openUpload(files *catalog.Catalog) (o *upload, missing []catalog.Content, err error) {
+	o = n.uploads.add(n.content, files)
+	missing = o.hold.Add(files.All())
+	if err = n.content.MakeRoom(sizeOf(missing)); err == nil {
+		err = putCatalog(o.hold, files)
+	}
+	if err != nil {
+		n.uploads.settle(files.Hash(), false)
+	}
+	return o, missing, refuseInputs(err)
+}
+
 func (n *node) takeOffer(w http.ResponseWriter, r *http.Request) error {
 	body, err := readBody(r)
 	if err = errors.Join(err, n.admits()); err != nil {
@@ -142,14 +155,9 @@ func (n *node) takeOffer(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return api.Errorf(api.Invalid, "%v", err)
 	}
-	o := n.uploads.add(n.content, files)
-	missing := o.hold.Add(files.All())
-	if err = n.content.MakeRoom(sizeOf(missing)); err == nil {
-		err = putCatalog(o.hold, files)
-	}
+	_, missing, err := n.openUpload(files)
 	if err != nil {
-		n.uploads.settle(files.Hash(), false)
-		return refuseInputs(err)
+		return err
 	}
 	// All lists content in the order of its first entry.
 	var places []byte

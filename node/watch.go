@@ -1,8 +1,11 @@
 package node
 
 import (
+	"cmp"
+	"context"
 	"encoding/hex"
 	"errors"
+	"io"
 	"io/fs"
 	"net/http"
 	"time"
@@ -22,17 +25,26 @@ const (
 	followerWatch = 5 * time.Second
 )
 
-// watch streams a job's results from the ledger. It holds no transaction and no
-// lock while it sends, so a slow reader delays only itself.
 func (n *node) watch(r *http.Request, send func(api.Frame) error) error {
 	s, err := n.find(r)
 	if err != nil {
 		return err
 	}
-	watch, err := readWatch(r, s)
-	if err != nil {
+	watch, err := readJSON[api.Watch](r)
+	if err = cmp.Or(err, checkWatch(watch, s)); err != nil {
 		return err
 	}
+	return n.followResults(r.Context(), s, watch, func(frame api.Frame, results []job.Result) (err error) {
+		if frame.Body, err = wire.MarshalResults(results); err != nil {
+			return err
+		}
+		return send(frame)
+	})
+}
+
+// followResults streams a job's results from the ledger. It holds no transaction and no
+// lock while it sends, so a slow reader delays only itself.
+func (n *node) followResults(ctx context.Context, s *ledger.Summary, watch api.Watch, send func(api.Frame, []job.Result) error) error {
 	if watch.From.Copy != "" && watch.From.Copy != n.self.ID {
 		watch.From.Arrival = 0
 	}
@@ -52,7 +64,7 @@ func (n *node) watch(r *http.Request, send func(api.Frame) error) error {
 		} else if err != nil {
 			return err
 		}
-		o, err := n.outlookOf(r.Context(), page.Summary)
+		o, err := n.outlookOf(ctx, page.Summary)
 		if err != nil {
 			return err
 		}
@@ -63,10 +75,7 @@ func (n *node) watch(r *http.Request, send func(api.Frame) error) error {
 			Last:   !page.More && (page.Summary.Done || !watch.Follow || (query.Through != 0 && query.After >= query.Through)),
 		}
 		if frame.Last || len(page.Results) > 0 || frame.Progress != shown || time.Since(sent) >= reassureEvery {
-			if frame.Body, err = wire.MarshalResults(page.Results); err != nil {
-				return err
-			}
-			if err := send(frame); err != nil || frame.Last {
+			if err := send(frame, page.Results); err != nil || frame.Last {
 				return err
 			}
 			shown, sent = frame.Progress, time.Now()
@@ -82,22 +91,20 @@ func (n *node) watch(r *http.Request, send func(api.Frame) error) error {
 		case <-tick.C:
 		case <-n.ctx.Done():
 			return errStopping
-		case <-r.Context().Done():
-			return r.Context().Err()
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 }
 
-func readWatch(r *http.Request, s *ledger.Summary) (api.Watch, error) {
-	watch, err := readJSON[api.Watch](r)
+func checkWatch(watch api.Watch, s *ledger.Summary) error {
 	switch {
-	case err != nil:
 	case watch.Order != api.ByArrival && watch.Order != api.ByIndex:
-		err = api.Errorf(api.Invalid, "unknown order %q: use %s or %s", watch.Order, api.ByArrival, api.ByIndex)
+		return api.Errorf(api.Invalid, "unknown order %q: use %s or %s", watch.Order, api.ByArrival, api.ByIndex)
 	case int(watch.Through) > s.Total:
-		err = api.Errorf(api.Invalid, "job %s has no task %d: its tasks are 1 to %d", s.ID, watch.Through, s.Total)
+		return api.Errorf(api.Invalid, "job %s has no task %d: its tasks are 1 to %d", s.ID, watch.Through, s.Total)
 	}
-	return watch, err
+	return nil
 }
 
 func (n *node) spec(w http.ResponseWriter, r *http.Request) error {
@@ -125,6 +132,14 @@ func hashParam(r *http.Request) (job.Hash, error) {
 	return job.Hash(hash), nil
 }
 
+func (n *node) openBlob(id job.ID, hash job.Hash) (io.ReadSeekCloser, error) {
+	file, err := n.blobs.Open(id, hash)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, api.Errorf(api.Missing, "the output %x of job %s is missing from %s on node %s", hash[:6], id, n.Home.Dir, n.info.Name)
+	}
+	return file, err
+}
+
 func (n *node) blob(w http.ResponseWriter, r *http.Request) error {
 	s, err := n.find(r)
 	if err != nil {
@@ -134,16 +149,12 @@ func (n *node) blob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	file, err := n.blobs.Open(s.ID, hash)
-	if errors.Is(err, fs.ErrNotExist) {
-		return api.Errorf(api.Missing, "the output %x of job %s is missing from %s on node %s", hash[:6], s.ID, n.Home.Dir, n.info.Name)
-	}
+	file, err := n.openBlob(s.ID, hash)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
 	// With a stated length, the client notices if the content is cut short.
-	w.Header().Set("Content-Type", "application/octet-stream")
 	http.ServeContent(w, r, "", time.Time{}, file)
 	return nil
 }

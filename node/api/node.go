@@ -22,9 +22,10 @@ type Info struct {
 	Background bool       `json:"background"`
 	Starting   bool       `json:"starting"` // if so, only Version, PID and Background are known
 	InGrid     bool       `json:"in_grid"`
-	Created    bool       `json:"created"` // this start created the grid
-	Joined     bool       `json:"joined"`  // this start redeemed an invitation
-	Addrs      []string   `json:"addrs"`   // where other nodes reach it
+	Created    bool       `json:"created"`           // this start created the grid
+	Joined     bool       `json:"joined"`            // this start redeemed an invitation
+	Addrs      []string   `json:"addrs"`             // where other nodes reach it
+	Metrics    string     `json:"metrics,omitempty"` // the HOST:PORT that serves them
 	Goroutines int        `json:"goroutines"`
 }
 

@@ -1,9 +1,9 @@
 // Package api is the contract between a node and the commands on its machine:
-// HTTP over a Unix socket that only the node's user can open. Listings are JSON.
-// Specs and results travel in node/wire's binary forms, because their strings
-// are bytes and there can be millions of them.
+// HTTP over a Unix socket that only the node's user can open. Everything can be
+// done in JSON. The commands send specs and results in node/wire's binary forms instead,
+// because their strings are bytes and there can be millions of them.
 //
-// It may import node/job and overlay. Package node serves it and node/client calls it.
+// It may import node/job, overlay and balancer. Package node serves it and node/client calls it.
 package api
 
 import "github.com/grovegrid/grove/node/job"
@@ -26,6 +26,9 @@ const (
 	RouteOrder  Route = "POST /order"  // Change in, Ordered out
 	RouteLeave  Route = "POST /leave"  // Left, which ends when the home is free; takes ParamForce
 
+	RouteOpenAPI Route = "GET /openapi.yaml" // OpenAPI
+	RouteUsage   Route = "GET /usage"        // Usage; takes ParamHere
+
 	RouteWelcome Route = "GET /welcome" // Welcome
 	RouteWish    Route = "PUT /welcome" // a config.Wish in, Welcome out
 
@@ -35,7 +38,13 @@ const (
 	RouteOffer  Route = "POST /inputs"
 	RouteUpload Route = "PUT /inputs"
 
-	RouteSubmit    Route = "POST /jobs"          // a binary Spec in, Submitted out; takes ParamAttached
+	RouteSubmitJSON Route = "POST /jobs"       // Job in, Submitted out
+	RouteResults    Route = "GET /job/results" // lines of Results; takes a Watch as parameters
+	RouteOutput     Route = "GET /job/output"  // the ParamStream of ParamTask
+	RouteFiles      Route = "GET /job/files"   // []File of ParamTask
+	RouteFile       Route = "GET /job/file"    // the content of ParamPath among those
+
+	RouteSubmit    Route = "POST /jobs/binary"   // a binary Spec in, Submitted out; takes ParamAttached
 	RouteJobs      Route = "GET /jobs"           // []Status of the node's user, oldest first; takes ParamAll
 	RouteSafety    Route = "GET /job/safety"     // Safety, once that is decided or after 2 s
 	RouteStatus    Route = "GET /job"            // Status
@@ -58,6 +67,18 @@ const (
 	ParamForce    = "force"    // "true" or "false"
 	ParamAll      = "all"      // "true" adds other users' jobs, for an admin
 	ParamAttached = "attached" // "true" if the submitter will read the results as they come
+	ParamHere     = "here"     // "true" asks no other node
+	ParamTask     = "task"     // an index
+	ParamStream   = "stream"   // a Stream
+	ParamPath     = "path"
+
+	// These are the fields of a Watch, with Cursor.Index as ParamAfter.
+	ParamOrder   = "order"
+	ParamFollow  = "follow"
+	ParamAfter   = "after"
+	ParamThrough = "through"
+	ParamArrival = "arrival"
+	ParamCopy    = "copy"
 )
 
 // MaxRequest is the most bytes that a request's body may have. It holds the largest

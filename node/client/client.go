@@ -38,12 +38,27 @@ const answerTimeout = 30 * time.Second
 type Client struct {
 	http    *http.Client
 	version int
+	home    config.Home // its socket's address may hold only while this is kept
+}
+
+// Open connects to the node whose home is dir or, if that is empty, $GROVE_HOME or
+// this host's usual directory. It starts no node, and returns ErrNoNode if none runs.
+func Open(dir string) (*Client, error) {
+	home, err := config.OpenHome(dir)
+	if err != nil {
+		return nil, err
+	}
+	c, err := Dial(home)
+	if errors.Is(err, ErrNoNode) {
+		return nil, fmt.Errorf("%w in %s: start one with `grove up`", err, home.Dir)
+	}
+	return c, err
 }
 
 // Dial connects to the node of a home, or returns ErrNoNode.
 func Dial(home config.Home) (*Client, error) {
 	socket := home.Socket()
-	c := &Client{http: &http.Client{Transport: &http.Transport{
+	c := &Client{home: home, http: &http.Client{Transport: &http.Transport{
 		DisableCompression: true,
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", socket)

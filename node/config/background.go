@@ -37,11 +37,11 @@ func (h Home) Keep(n Node, o Offer) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(h.keptFile(), text)
+	return ReplaceFile(h.keptFile(), text)
 }
 
-// replaceFile leaves the old text or the new, whatever happens.
-func replaceFile(path string, text []byte) error {
+// ReplaceFile leaves the old text or the new, whatever happens.
+func ReplaceFile(path string, text []byte) error {
 	draft := path + ".new"
 	f, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {

@@ -55,7 +55,7 @@ func (h Home) KeepWish(w Wish) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(h.wishFile(), text)
+	return ReplaceFile(h.wishFile(), text)
 }
 
 // Wish returns what KeepWish stored. With an error it returns a pause, as the owner had asked for something.

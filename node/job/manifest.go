@@ -3,6 +3,8 @@
 package job
 
 import (
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/grovegrid/grove/overlay"
@@ -79,6 +81,21 @@ type Axis struct {
 	Columns     []string
 	First, Step int64
 	Count       uint32
+}
+
+// Numbers returns the axis of the whole numbers from first up to last.
+func Numbers(first, last, step int64) (Axis, error) {
+	switch {
+	case last < first:
+		return Axis{}, errors.New("the range ends before it starts: put the smaller number first")
+	case step < 1:
+		return Axis{}, errors.New("the step must be at least 1")
+	}
+	steps := uint64(last-first) / uint64(step) // right even if the difference overflows an int64
+	if steps >= MaxTasks {
+		return Axis{}, fmt.Errorf("that is more than %d tasks, the limit for one job: split it", MaxTasks)
+	}
+	return Axis{First: first, Step: step, Count: uint32(steps) + 1}, nil
 }
 
 // Len returns the number of values.

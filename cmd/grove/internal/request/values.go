@@ -45,18 +45,7 @@ func parseArray(text string) (job.Axis, error) {
 			return job.Axis{}, fmt.Errorf("%s does not fit in 64 bits", digits)
 		}
 	}
-	first, last, step := numbers[0], numbers[1], numbers[2]
-	switch {
-	case last < first:
-		return job.Axis{}, errors.New("the range ends before it starts: put the smaller number first")
-	case step == 0:
-		return job.Axis{}, errors.New("the step must be at least 1")
-	}
-	steps := uint64(last-first) / uint64(step) // right even if the difference overflows an int64
-	if steps >= job.MaxTasks {
-		return job.Axis{}, fmt.Errorf("that is more than %d tasks, the limit for one job: split it", job.MaxTasks)
-	}
-	return job.Axis{First: first, Step: step, Count: uint32(steps) + 1}, nil
+	return job.Numbers(numbers[0], numbers[1], numbers[2])
 }
 
 // Table returns the source for --table FILE, where - is standard input.
