@@ -89,7 +89,7 @@ func TestARefreshedJobKeepsTheFilesOfTheOneBefore(t *testing.T) {
 	a.follow(second, api.ByIndex, api.Cursor{})
 	f := folder{"step": "cat made"}
 	check(t, a.Upload(a.ctx, f.catalog(t, 1), f.open))
-	_, err := a.Refresh(a.ctx, second, f.catalog(t, 1))
+	_, err := a.Refresh(a.ctx, second, f.catalog(t, 1), job.Needs{})
 	check(t, err)
 	equal(t, "output", a.outputs(second), []string{"made"})
 }

@@ -334,7 +334,7 @@ func TestAnOriginKeepsInputsUntilRmAndRefreshMendsThem(t *testing.T) {
 	f["verdict"] = "exit 0"
 	files := f.catalog(t, 1)
 	check(t, a.Upload(a.ctx, files, f.open))
-	equal(t, "with new inputs", retried(a.Refresh(a.ctx, id, files)).Outcome, job.Succeeded)
+	equal(t, "with new inputs", retried(a.Refresh(a.ctx, id, files, job.Needs{})).Outcome, job.Succeeded)
 	a.stop()
 
 	a = up(t, a.home, s)

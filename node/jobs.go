@@ -207,12 +207,22 @@ func (n *node) retry(r *http.Request) (api.Retried, error) {
 	return retried, err
 }
 
-// refresh gives a job the inputs that a request names. One that came after others
+// refresh gives a job the inputs and needs that a request names. One that came after others
 // is held again, to have their files laid over the new ones.
 func (n *node) refresh(m *job.Manifest, r *http.Request) error {
 	h, err := hashParam(r)
 	if err != nil {
 		return err
+	}
+	body, err := readBody(r)
+	if err != nil {
+		return err
+	}
+	if m.Needs, err = wire.UnmarshalNeeds(body); err == nil {
+		err = m.Validate()
+	}
+	if err != nil {
+		return api.Errorf(api.Invalid, "%v", err)
 	}
 	if m.Held = len(m.After) > 0; m.Held {
 		if err := n.mayWait(m.ID, m.After); err != nil {

@@ -24,7 +24,7 @@ func (n *node) why(r *http.Request) (api.Why, error) {
 	}
 	status, insight, err := n.explained(r.Context(), s)
 	why := api.Why{Status: status, Considered: offers(insight.Decisions, n.Speed), Obstacles: []api.Obstacle{}}
-	waits := status.Queued > 0 && !status.Held
+	waits := status.Queued > 0
 	var elsewhere map[string]bool
 	if err == nil && status.Running > 0 {
 		elsewhere, err = n.runsOn(r.Context(), s.ID)
@@ -42,7 +42,11 @@ func (n *node) why(r *http.Request) (api.Why, error) {
 		err = n.do(r.Context(), func() { w.voted = n.core.Voted(s.ID) })
 	}
 	if waits {
-		why.Obstacles, why.Warning = w.obstacles(states), w.warning(states)
+		why.Warning = w.warning(states)
+	}
+	// What keeps a node from a held job matters only if it will still do so when the job's turn comes.
+	if waits && (!status.Held || why.Warning != "") {
+		why.Obstacles = w.obstacles(states)
 	}
 	for _, s := range states {
 		if slices.Contains(insight.Shunned, s.Member.ID) {

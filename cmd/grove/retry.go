@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/grovegrid/grove/cmd/grove/internal/exit"
 	"github.com/grovegrid/grove/cmd/grove/internal/follow"
 	"github.com/grovegrid/grove/cmd/grove/internal/inputs"
+	"github.com/grovegrid/grove/cmd/grove/internal/request"
 	"github.com/grovegrid/grove/cmd/grove/internal/show"
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/client"
@@ -98,10 +100,7 @@ func (o retryOptions) retry(ctx context.Context, g *globals, s session, before a
 	case err != nil:
 		return none, fmt.Errorf("%w\nTo use the inputs that the job has: %s retry --same %s", err, s.command, id)
 	case o.refresh:
-		if err := s.upload(ctx, in); err != nil {
-			return none, err
-		}
-		return s.Refresh(context.WithoutCancel(ctx), id, in.Files)
+		return s.refresh(ctx, id, *spec, in)
 	}
 	submitted, err := s.Catalog(ctx, id)
 	if err != nil {
@@ -124,6 +123,27 @@ func (o retryOptions) retry(ctx context.Context, g *globals, s session, before a
 	}
 	return none, exit.Usagef("%s since job %s was submitted. Say which inputs to use:\n  %s retry --refresh %[2]s    as they are now\n  %[3]s retry --same %[2]s       as they were",
 		show.Harmless(what), id, s.command)
+}
+
+// refresh retries a job with new inputs, and with what those need of a node.
+func (s session) refresh(ctx context.Context, id string, spec job.Spec, in *inputs.Inputs) (none api.Retried, err error) {
+	// A path stays tied to its share, even if the nodes that have it are away just now.
+	absent := api.Node{Shares: spec.Needs.Paths}
+	spec.Args = slices.Clone(spec.Args)
+	if err := cmp.Or(request.Renew(&spec), in.RequirePlatform(&spec)); err != nil {
+		return none, exit.Usage(err)
+	}
+	notes, err := in.RequireShares(&spec, func() ([]api.Node, error) {
+		nodes, err := s.Nodes(ctx)
+		return append(nodes, absent), err
+	})
+	if hint(append(in.Notes(&spec), notes...)...); err == nil {
+		err = s.upload(ctx, in)
+	}
+	if err != nil {
+		return none, err
+	}
+	return s.Refresh(context.WithoutCancel(ctx), id, in.Files, spec.Needs)
 }
 
 // unsuccessful returns the tasks that a retry would run.

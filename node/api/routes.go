@@ -55,7 +55,7 @@ const (
 	RouteWatch     Route = "POST /job/watch"     // Watch in, frames with binary results out
 	RouteBlob      Route = "GET /job/blob"       // the content that ParamHash names
 	RouteCancel    Route = "POST /job/cancel"    // Status
-	RouteRetry     Route = "POST /job/retry"     // Retried; ParamHash may name an uploaded catalog
+	RouteRetry     Route = "POST /job/retry"     // Retried; ParamHash may name an uploaded catalog, with binary needs in
 	RouteCollected Route = "POST /job/collected" // Status
 	RouteRemove    Route = "DELETE /job"         // the last Status; takes ParamForce
 )

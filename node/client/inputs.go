@@ -14,6 +14,7 @@ import (
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/catalog"
 	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/wire"
 )
 
 // Source opens a file of a catalog.
@@ -84,7 +85,11 @@ func (c *Client) Catalog(ctx context.Context, ref string) (*catalog.Catalog, err
 	return catalog.Decode(data, job.MaxTasks)
 }
 
-// Refresh is Retry with other inputs, which Upload has given to the node.
-func (c *Client) Refresh(ctx context.Context, ref string, files *catalog.Catalog) (api.Retried, error) {
-	return call[api.Retried](ctx, c, api.RouteRetry, named(about(ref), files.Hash()), nil)
+// Refresh is Retry with other inputs, which Upload has given to the node, and the needs that go with them.
+func (c *Client) Refresh(ctx context.Context, ref string, files *catalog.Catalog, needs job.Needs) (api.Retried, error) {
+	body, err := wire.MarshalNeeds(&needs)
+	if err != nil {
+		return api.Retried{}, err
+	}
+	return call[api.Retried](ctx, c, api.RouteRetry, named(about(ref), files.Hash()), body)
 }

@@ -60,4 +60,6 @@ type Delivery struct {
 	Inputs    []string // as given to -i, with placeholders
 	Outputs   []string // as given to -o, with placeholders
 	Overwrite bool
+	// Require is as given to --require. Needs.Require also has the labels that the inputs call for.
+	Require []string
 }

@@ -29,11 +29,17 @@ func (r *reader) part(p *pb.Part) job.Part {
 }
 
 func deliveryToWire(d *job.Delivery) *pb.Delivery {
-	return &pb.Delivery{Dir: []byte(d.Dir), Inputs: stringsToWire(d.Inputs), Outputs: stringsToWire(d.Outputs), Overwrite: d.Overwrite}
+	return &pb.Delivery{
+		Dir: []byte(d.Dir), Inputs: stringsToWire(d.Inputs), Outputs: stringsToWire(d.Outputs),
+		Overwrite: d.Overwrite, Require: stringsToWire(d.Require),
+	}
 }
 
 func (r *reader) delivery(p *pb.Delivery) job.Delivery {
-	return job.Delivery{Dir: string(p.GetDir()), Inputs: r.strings(p.GetInputs()), Outputs: r.strings(p.GetOutputs()), Overwrite: p.GetOverwrite()}
+	return job.Delivery{
+		Dir: string(p.GetDir()), Inputs: r.strings(p.GetInputs()), Outputs: r.strings(p.GetOutputs()),
+		Overwrite: p.GetOverwrite(), Require: r.strings(p.GetRequire()),
+	}
 }
 
 func locateToWire(m *core.Locate) *pb.Locate {

@@ -53,6 +53,14 @@ func UnmarshalSpec(data []byte) (*job.Spec, error) {
 	return load("a job's request", data, new(pb.Spec), (*reader).spec)
 }
 
+// MarshalNeeds encodes the needs of a job whose inputs are refreshed.
+func MarshalNeeds(n *job.Needs) ([]byte, error) { return store("a job's needs", needsToWire(n)) }
+
+// UnmarshalNeeds is the inverse of MarshalNeeds. It does not validate them.
+func UnmarshalNeeds(data []byte) (job.Needs, error) {
+	return load("a job's needs", data, new(pb.Needs), (*reader).needs)
+}
+
 // MarshalManifest returns the stored form of m, with its Proof.
 func MarshalManifest(m *job.Manifest) ([]byte, error) {
 	return store("a manifest", &pb.StoredManifest{Manifest: manifestToWire(m), Proof: m.Proof})

@@ -58,12 +58,9 @@ func requireEnvironments(spec *job.Spec) error {
 // pin makes a relative path to an environment's program absolute. A copy of the program
 // would travel alone, and run without the environment's packages.
 func (e *environments) pin(word string) error {
-	if !strings.Contains(word, "/") || filepath.IsAbs(word) || !executable(word) {
+	absolute := e.abs(word)
+	if !strings.Contains(word, "/") || filepath.IsAbs(word) || !executable(absolute) || environmentOf(absolute) == "" {
 		return nil
-	}
-	absolute, err := filepath.Abs(word)
-	if err != nil || environmentOf(absolute) == "" {
-		return err
 	}
 	k := slices.Index(e.spec.Args, word)
 	if k < 0 || e.spec.Shell {
@@ -73,6 +70,14 @@ func (e *environments) pin(word string) error {
 		e.spec.Args[k] = absolute
 	}
 	return nil
+}
+
+// abs takes a relative path from the job's folder.
+func (e *environments) abs(word string) string {
+	if filepath.IsAbs(word) {
+		return filepath.Clean(word)
+	}
+	return filepath.Join(e.spec.Delivery.Dir, word)
 }
 
 func executable(file string) bool {
@@ -94,8 +99,8 @@ func (e *environments) follow(word string, depth int) {
 			}
 		}
 	}
-	file, err := filepath.Abs(word)
-	if err != nil || !isFile(file) {
+	file := e.abs(word)
+	if !isFile(file) {
 		return
 	}
 	if root := environmentOf(file); root != "" {

@@ -48,6 +48,7 @@ func (r Request) Spec(stdin io.Reader) (*job.Spec, error) {
 		Retries: r.Retries, TimeLimit: r.TimeLimit, Volunteers: r.Volunteers,
 		Needs: r.Needs, Priority: r.Priority, After: r.After, Ranks: r.Ranks, Verify: r.Verify, Delivery: r.Delivery,
 	}
+	spec.Delivery.Require = slices.Clone(r.Needs.Require)
 	if r.Checkpoint != "" {
 		spec.Checkpoint = filepath.ToSlash(filepath.Clean(r.Checkpoint))
 	}
@@ -81,6 +82,15 @@ func (r Request) Spec(stdin io.Reader) (*job.Spec, error) {
 		return nil, err
 	}
 	return spec, requireEnvironments(spec)
+}
+
+// Renew forgets the needs that a submitted job's files gave it, and finds its environments as they are now.
+func Renew(spec *job.Spec) error {
+	spec.Needs.Require, spec.Needs.Paths, spec.Needs.Away = slices.Clone(spec.Delivery.Require), nil, false
+	if spec.Needs.Wasm {
+		return nil
+	}
+	return requireEnvironments(spec)
 }
 
 func split(args []string) (command []string, groups []job.Axis, err error) {

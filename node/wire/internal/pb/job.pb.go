@@ -523,6 +523,7 @@ type Delivery struct {
 	Inputs        *Strings               `protobuf:"bytes,2,opt,name=inputs,proto3" json:"inputs,omitempty"`
 	Outputs       *Strings               `protobuf:"bytes,3,opt,name=outputs,proto3" json:"outputs,omitempty"`
 	Overwrite     bool                   `protobuf:"varint,4,opt,name=overwrite,proto3" json:"overwrite,omitempty"`
+	Require       *Strings               `protobuf:"bytes,5,opt,name=require,proto3" json:"require,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -583,6 +584,13 @@ func (x *Delivery) GetOverwrite() bool {
 		return x.Overwrite
 	}
 	return false
+}
+
+func (x *Delivery) GetRequire() *Strings {
+	if x != nil {
+		return x.Require
+	}
+	return nil
 }
 
 type Axis struct {
@@ -1180,12 +1188,13 @@ const file_job_proto_rawDesc = "" +
 	"\x04Part\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\fR\x04hash\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x14\n" +
-	"\x05tasks\x18\x03 \x03(\rR\x05tasks\"\x96\x01\n" +
+	"\x05tasks\x18\x03 \x03(\rR\x05tasks\"\xc5\x01\n" +
 	"\bDelivery\x12\x10\n" +
 	"\x03dir\x18\x01 \x01(\fR\x03dir\x12+\n" +
 	"\x06inputs\x18\x02 \x01(\v2\x13.grove.wire.StringsR\x06inputs\x12-\n" +
 	"\aoutputs\x18\x03 \x01(\v2\x13.grove.wire.StringsR\aoutputs\x12\x1c\n" +
-	"\toverwrite\x18\x04 \x01(\bR\toverwrite\"\x9e\x01\n" +
+	"\toverwrite\x18\x04 \x01(\bR\toverwrite\x12-\n" +
+	"\arequire\x18\x05 \x01(\v2\x13.grove.wire.StringsR\arequire\"\x9e\x01\n" +
 	"\x04Axis\x12'\n" +
 	"\x04list\x18\x01 \x01(\v2\x13.grove.wire.StringsR\x04list\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x12R\x05first\x12\x12\n" +
@@ -1278,20 +1287,21 @@ var file_job_proto_depIdxs = []int32{
 	0,  // 8: grove.wire.Traits.shares:type_name -> grove.wire.Strings
 	0,  // 9: grove.wire.Delivery.inputs:type_name -> grove.wire.Strings
 	0,  // 10: grove.wire.Delivery.outputs:type_name -> grove.wire.Strings
-	0,  // 11: grove.wire.Axis.list:type_name -> grove.wire.Strings
-	0,  // 12: grove.wire.Axis.columns:type_name -> grove.wire.Strings
-	1,  // 13: grove.wire.Manifest.spec:type_name -> grove.wire.Spec
-	12, // 14: grove.wire.Manifest.origin:type_name -> grove.wire.Contact
-	8,  // 15: grove.wire.Result.term:type_name -> grove.wire.Term
-	9,  // 16: grove.wire.Result.stdout:type_name -> grove.wire.Output
-	9,  // 17: grove.wire.Result.stderr:type_name -> grove.wire.Output
-	9,  // 18: grove.wire.Result.files:type_name -> grove.wire.Output
-	10, // 19: grove.wire.Batch.results:type_name -> grove.wire.Result
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	0,  // 11: grove.wire.Delivery.require:type_name -> grove.wire.Strings
+	0,  // 12: grove.wire.Axis.list:type_name -> grove.wire.Strings
+	0,  // 13: grove.wire.Axis.columns:type_name -> grove.wire.Strings
+	1,  // 14: grove.wire.Manifest.spec:type_name -> grove.wire.Spec
+	12, // 15: grove.wire.Manifest.origin:type_name -> grove.wire.Contact
+	8,  // 16: grove.wire.Result.term:type_name -> grove.wire.Term
+	9,  // 17: grove.wire.Result.stdout:type_name -> grove.wire.Output
+	9,  // 18: grove.wire.Result.stderr:type_name -> grove.wire.Output
+	9,  // 19: grove.wire.Result.files:type_name -> grove.wire.Output
+	10, // 20: grove.wire.Batch.results:type_name -> grove.wire.Result
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_job_proto_init() }
