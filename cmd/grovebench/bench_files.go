@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/grovegrid/grove/sim/scenario"
 	"github.com/grovegrid/grove/sim/testbed"
 )
 
@@ -69,23 +68,6 @@ func (r *rig) folder() (string, error) {
 	return dir, err
 }
 
-// startBed runs a scenario, whose nodes have empty caches.
-func (r *rig) startBed(ctx context.Context, text string) (*testbed.Bed, error) {
-	s, err := scenario.Parse("the benchmark's grid", []byte(text), "")
-	if err != nil {
-		return nil, err
-	}
-	world, err := s.Build(1)
-	if err != nil {
-		return nil, err
-	}
-	bed, err := testbed.Start(ctx, world, testbed.Options{Binary: r.grove})
-	if err == nil && !bed.Confined {
-		return nil, errors.Join(errors.New("this system cannot confine tasks, so no node runs another's"), bed.Close())
-	}
-	return bed, err
-}
-
 // groveIn runs a command from a folder, on a testbed's first node.
 func (r *rig) groveIn(ctx context.Context, bed *testbed.Bed, dir string, args ...string) (string, time.Duration, error) {
 	cmd := r.command(ctx, r.groveAt(bed.Nodes[0].Home.Dir, args...)...)
@@ -114,7 +96,7 @@ type largeInput struct {
 // send times the link from the end of submit until some worker has all of the input.
 // It counts as sent all that the origin writes, less its own copy.
 func (in largeInput) send(ctx context.Context, r *rig) (_ []figure, err error) {
-	bed, err := r.startBed(ctx, fmt.Sprintf(farWorkers, milliseconds(r.siteRTT), r.siteMbit))
+	bed, err := r.startBed(ctx, fmt.Sprintf(farWorkers, milliseconds(r.siteRTT), r.siteMbit), testbed.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -154,18 +136,4 @@ func (in largeInput) send(ctx context.Context, r *rig) (_ []figure, err error) {
 		peak,
 		{wallTime, whole[0].Seconds()},
 	}, err
-}
-
-// bytesWritten counts writes to files and sockets alike.
-func bytesWritten(pid int) (bytes int64, err error) {
-	path := fmt.Sprintf("/proc/%d/io", pid)
-	counts, err := os.ReadFile(path)
-	if err != nil {
-		return 0, err
-	}
-	_, rest, _ := strings.Cut(string(counts), "wchar:")
-	if _, err := fmt.Sscan(rest, &bytes); err != nil {
-		return 0, fmt.Errorf("read wchar in %s: %w", path, err)
-	}
-	return bytes, nil
 }

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/grovegrid/grove/sim/testbed"
 )
 
 var (
@@ -58,7 +60,7 @@ func smallFiles(full int) func(context.Context, *rig) (plan, error) {
 }
 
 func sendWithGrove(ctx context.Context, r *rig, dir string) (_ string, _ []figure, err error) {
-	bed, err := r.startBed(ctx, originAndWorker)
+	bed, err := r.startBed(ctx, originAndWorker, testbed.Options{})
 	if err != nil {
 		return "", nil, err
 	}

@@ -5,67 +5,34 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/grovegrid/grove/sim/scenario"
-	"github.com/grovegrid/grove/sim/testbed"
 )
 
-var gridBenchmark = benchmark{"grid", "short tasks on 16 nodes in 2 sites, against the ideal", planGrid}
+var (
+	gridBenchmark = benchmark{"grid", "short tasks on 16 nodes in 2 sites, against the ideal", func(ctx context.Context, r *rig) (plan, error) {
+		return planNaps(ctx, r, 0.1, r.siteRTT)
+	}}
+	farBenchmark = benchmark{"far", "tasks of a second on 16 nodes in 2 distant sites, against the ideal", func(ctx context.Context, r *rig) (plan, error) {
+		p, err := planNaps(ctx, r, float64(r.size(1000, 50))/1000, 100*time.Millisecond)
+		p.runs = 1
+		return p, err
+	}}
+)
 
-// Links inside a site keep a scenario's defaults.
-const twoSites = `
-[nodes]
-slots = %d
-
-[[site]]
-name = "east"
-cluster = [{ count = 2, nodes = %d }]
-
-[[site]]
-name = "west"
-cluster = [{ count = 2, nodes = %[2]d }]
-
-[links.grid]
-rtt = "%gms"
-`
-
-// startTwoSites starts 16 nodes, or 4 with --quick. They stay until the rig is tidied.
-func (r *rig) startTwoSites(ctx context.Context, slotsEach int, options testbed.Options) (*testbed.Bed, error) {
-	s, err := scenario.Parse("the two sites", fmt.Appendf(nil, twoSites, slotsEach, r.size(4, 1), milliseconds(r.siteRTT)), "")
-	if err != nil {
-		return nil, err
-	}
-	world, err := s.Build(1)
-	if err != nil {
-		return nil, err
-	}
-	options.Binary = r.grove
-	bed, err := testbed.Start(ctx, world, options)
-	if err == nil {
-		r.later(bed.Close)
-	}
-	return bed, err
-}
-
-func planGrid(ctx context.Context, r *rig) (plan, error) {
-	const slotsEach, nap = 4, 0.1
-	bed, err := r.startTwoSites(ctx, slotsEach, testbed.Options{})
+// planNaps shapes only Grove's links: the other tools have plain loopback.
+func planNaps(ctx context.Context, r *rig, nap float64, rtt time.Duration) (plan, error) {
+	const slotsEach = 4
+	bed, node, err := r.startGrid(ctx, r.twoSites(slotsEach, rtt))
 	if err != nil {
 		return plan{}, err
 	}
-	node, err := r.dial(ctx, bed.Nodes[0].Home.Dir)
-	if err != nil {
-		return plan{}, err
-	}
-	r.later(func() error { node.Close(); return nil })
-
-	slots, waves := slotsEach*len(bed.Nodes), r.size(40, 2)
+	nodes := len(bed.Nodes)
+	slots, waves := slotsEach*nodes, r.size(40, 2)
 	w := workload{"sleep", slices.Repeat([]string{fmt.Sprint(nap)}, slots*waves)}
 	seconds := func(took time.Duration) []figure { return []figure{{wallTime, took.Seconds()}} }
-	contenders, err := r.enter(ctx, w, seconds, r.groveOn(node), xargs(slots))
+	contenders, err := r.enter(ctx, w, seconds, r.groveOn(node), xargs(slots), taskVine(nodes, slotsEach), dask(nodes, slotsEach))
 	return plan{
 		title: fmt.Sprintf("%d x sleep %g on %d nodes with %d slots each, in 2 sites with a round trip of %v",
-			len(w.values), nap, len(bed.Nodes), slotsEach, r.siteRTT),
+			len(w.values), nap, nodes, slotsEach, rtt),
 		contenders: contenders,
 		baseline:   "ideal",
 		known:      []row{{Tool: "ideal", Metric: wallTime, Values: []float64{nap * float64(waves)}}},

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/grovegrid/grove/sim/testbed"
 )
 
 var keepersBenchmark = benchmark{"keepers", "a huge job of tiny tasks on 16 nodes, two of which keep a copy", planKeepers}
@@ -20,16 +18,11 @@ func planKeepers(_ context.Context, r *rig) (plan, error) {
 }
 
 func runKeptJob(ctx context.Context, r *rig, tasks int) (_ []figure, err error) {
-	bed, err := r.startTwoSites(ctx, 1, testbed.Options{})
+	bed, node, err := r.startGrid(ctx, r.twoSites(1, r.siteRTT))
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, bed.Close()) }()
-	node, err := r.dial(ctx, bed.Nodes[0].Home.Dir)
-	if err != nil {
-		return nil, err
-	}
-	defer node.Close()
 	figures, err := r.timeHugeJob(ctx, node, tasks)
 	if err != nil {
 		return nil, err

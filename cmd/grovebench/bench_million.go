@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 	"time"
 )
 
@@ -14,6 +12,8 @@ var millionBenchmark = benchmark{"million", "submitting a huge job, and the orig
 const (
 	submitTime metric = "submit (ms)"
 	peakMemory metric = "origin's peak RSS (MB)"
+	slowStatus metric = "slowest status (ms)"
+	lastTenth  metric = "last tenth's rate over the first's"
 )
 
 func planMillion(_ context.Context, r *rig) (plan, error) {
@@ -48,13 +48,18 @@ func (r *rig) timeHugeJob(ctx context.Context, node *origin, tasks int) ([]figur
 	if err != nil {
 		return nil, err
 	}
+	var slowest time.Duration
+	var history []progress
 	for {
 		time.Sleep(100 * time.Millisecond)
+		asked := time.Now()
 		status, err := node.Status(ctx, "last")
 		if err != nil {
 			return nil, err
 		}
+		slowest = max(slowest, time.Since(asked))
 		took := time.Since(start)
+		history = append(history, progress{took, status.Succeeded})
 		if !status.State.Ended() && (r.toEnd || took < r.window) {
 			continue
 		}
@@ -66,24 +71,22 @@ func (r *rig) timeHugeJob(ctx context.Context, node *origin, tasks int) ([]figur
 			{submitTime, milliseconds(submit)},
 			{peakMemory, float64(peak) / 1e6},
 			{taskRate, float64(status.Succeeded) / took.Seconds()},
+			{slowStatus, milliseconds(slowest)},
+			{lastTenth, steadiness(history)},
 		}, err
 	}
 }
 
-// peakRSS is in bytes, and counts mapped files as well as the heap.
-func peakRSS(pid int) (int64, error) { return memoryOf(pid, "VmHWM") }
+type progress struct {
+	at   time.Duration
+	done int
+}
 
-// memoryOf returns a line of a process's status, in bytes.
-func memoryOf(pid int, key string) (int64, error) {
-	path := fmt.Sprintf("/proc/%d/status", pid)
-	status, err := os.ReadFile(path)
-	if err != nil {
-		return 0, err
-	}
-	var kibibytes int64
-	_, rest, _ := strings.Cut(string(status), key+":")
-	if _, err := fmt.Sscan(rest, &kibibytes); err != nil {
-		return 0, fmt.Errorf("read %s in %s: %w", key, path, err)
-	}
-	return kibibytes << 10, nil
+// steadiness compares the rates in the last and first tenths of the looks at a job.
+func steadiness(history []progress) float64 {
+	history = append([]progress{{}}, history...)
+	last := len(history) - 1
+	tenth := max(last/10, 1)
+	rate := func(a, b progress) float64 { return float64(max(b.done-a.done, 1)) / (b.at - a.at).Seconds() }
+	return rate(history[last-tenth], history[last]) / rate(history[0], history[tenth])
 }

@@ -16,11 +16,15 @@ func planThroughput(ctx context.Context, r *rig) (plan, error) {
 		return plan{}, err
 	}
 	r.later(stop)
-	rate := func(took time.Duration) []figure { return []figure{{taskRate, float64(tasks) / took.Seconds()}} }
-	contenders, err := r.enter(ctx, workload{"/bin/true", numbers(tasks)}, rate, r.groveOn(node), xargs(slots), gnuParallel(slots))
+	contenders, err := r.enter(ctx, workload{"/bin/true", numbers(tasks)}, rateOf(tasks),
+		r.groveOn(node), xargs(slots), gnuParallel(slots), taskVine(1, slots), dask(1, slots))
 	return plan{
 		title:      fmt.Sprintf("%d x /bin/true on one node with %d slots", tasks, slots),
 		contenders: contenders,
 		baseline:   xargs(slots).tool,
 	}, err
+}
+
+func rateOf(tasks int) func(time.Duration) []figure {
+	return func(took time.Duration) []figure { return []figure{{taskRate, float64(tasks) / took.Seconds()}} }
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
-var benchmarks = []benchmark{throughputBenchmark, gridBenchmark, millionBenchmark, keepersBenchmark, latencyBenchmark, admissionBenchmark,
-	largeInputBenchmark, smallFilesBenchmark, manyFilesBenchmark, ownerBenchmark}
+var benchmarks = []benchmark{throughputBenchmark, overheadBenchmark, workersBenchmark, gridBenchmark, farBenchmark, millionBenchmark,
+	keepersBenchmark, latencyBenchmark, idleBenchmark, admissionBenchmark, largeInputBenchmark, smallFilesBenchmark, manyFilesBenchmark, ownerBenchmark}
 
 type options struct {
 	grove    string
@@ -71,9 +71,9 @@ and a run that does not complete its tasks is an error. The benchmarks, by defau
 	shared.BoolVar(&o.quick, "quick", false, "use far fewer tasks, only to see that everything works")
 	shared.DurationVar(&o.siteRTT, "site-rtt", 30*time.Millisecond, "the round trip between the two sites of the grid")
 	flags := cmd.Flags()
-	flags.IntVar(&o.runs, "runs", 0, "how many times to measure each tool (default 5, and 1 for admission)")
+	flags.IntVar(&o.runs, "runs", 0, "how many times to measure each tool (default 5, and fewer for the long benchmarks)")
 	flags.BoolVar(&o.json, "json", false, "print JSON, with every run's figure")
-	flags.DurationVar(&o.window, "window", 10*time.Second, "how long the job of a million tasks runs")
+	flags.DurationVar(&o.window, "window", 10*time.Second, "how long the job of a million tasks runs, and idle nodes are watched")
 	flags.BoolVar(&o.toEnd, "to-end", false, "run the job of a million tasks to its end")
 	flags.IntVar(&o.siteMbit, "site-mbit", 1000, "the bandwidth between the two sites of large-input, in Mbit/s")
 	cmd.MarkFlagsMutuallyExclusive("window", "to-end")

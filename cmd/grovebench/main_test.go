@@ -28,7 +28,7 @@ func grovebench(t *testing.T, args ...string) (string, error) {
 
 func TestEveryBenchmarkMeasuresGrove(t *testing.T) {
 	needLinux(t)
-	stdout, err := grovebench(t, "--quick", "--to-end", "--runs", "2", "--json")
+	stdout, err := grovebench(t, "--quick", "--to-end", "--runs", "1", "--json")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,7 +39,7 @@ func TestEveryBenchmarkMeasuresGrove(t *testing.T) {
 	for _, b := range got.Benchmarks {
 		measured := false
 		for _, row := range b.Rows {
-			measured = measured || strings.HasPrefix(row.Tool, "grove") && len(row.Values) == 2 && row.Min > 0
+			measured = measured || strings.HasPrefix(row.Tool, "grove") && len(row.Values) == 1 && row.Min > 0
 		}
 		if !measured {
 			t.Errorf("%s has no figure for grove: %+v", b.Name, b.Rows)

@@ -32,6 +32,8 @@ type peer struct {
 	// argv, followed by a program, runs it with each line of standard input as
 	// its argument, and exits 0 only if every task did.
 	argv []string
+	// timesItself means that it writes the seconds that its job took to descriptor 3, which leaves out its start.
+	timesItself bool
 	// audit, if the tool keeps records, checks those of the run that just ended.
 	audit func(ctx context.Context, tasks int) error
 }
@@ -49,7 +51,11 @@ func (p peer) run(ctx context.Context, r *rig, w workload) (_ string, _ time.Dur
 	}
 	cmd := r.command(ctx, append(slices.Clone(p.argv), w.program)...)
 	cmd.Stdin = input
-	stdout, took, err := timed(cmd)
+	run := timed
+	if p.timesItself {
+		run = selfTimed
+	}
+	stdout, took, err := run(cmd)
 	if err != nil {
 		return "", 0, err
 	}
@@ -60,6 +66,25 @@ func (p peer) run(ctx context.Context, r *rig, w workload) (_ string, _ time.Dur
 	if p.audit != nil {
 		err = p.audit(ctx, len(w.values))
 	}
+	return stdout, took, err
+}
+
+func selfTimed(cmd *exec.Cmd) (_ string, _ time.Duration, err error) {
+	clock, err := os.CreateTemp(cmd.Dir, "seconds")
+	if err != nil {
+		return "", 0, err
+	}
+	defer func() { err = errors.Join(err, clock.Close(), os.Remove(clock.Name())) }()
+	cmd.ExtraFiles = []*os.File{clock}
+	stdout, _, err := timed(cmd)
+	if err != nil {
+		return "", 0, err
+	}
+	seconds, err := os.ReadFile(clock.Name())
+	if err != nil {
+		return "", 0, err
+	}
+	took, err := time.ParseDuration(string(seconds) + "s")
 	return stdout, took, err
 }
 

@@ -70,7 +70,7 @@ or a process is left behind.`,
 }
 
 func (s *soak) run(ctx context.Context, stdout io.Writer) (err error) {
-	if s.bed, err = s.startTwoSites(ctx, 2, testbed.Options{Cuttable: true, LogLevel: os.Getenv("GROVE_LOG_LEVEL")}); err != nil {
+	if s.bed, err = s.startBed(ctx, s.twoSites(2, s.siteRTT), testbed.Options{Cuttable: true, LogLevel: os.Getenv("GROVE_LOG_LEVEL")}); err != nil {
 		return err
 	}
 	s.start, s.sound = time.Now(), make([]sync.Mutex, len(s.bed.Nodes))

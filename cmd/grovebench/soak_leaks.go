@@ -135,31 +135,6 @@ func (s *soak) noteFamily(n *testbed.Node) {
 	}
 }
 
-// descendants leaves out those that end while it looks.
-func descendants(pid string) (found []relative) {
-	lists, _ := filepath.Glob(filepath.Join("/proc", pid, "task", "*", "children"))
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for child := range strings.FieldsSeq(string(children)) {
-			if started, alive := startOf(child); alive {
-				found = append(append(found, relative{child, started}), descendants(child)...)
-			}
-		}
-	}
-	return found
-}
-
-// startOf tells a process from a later one with its number.
-func startOf(pid string) (started string, alive bool) {
-	const state, startTime = 0, 19 // among the fields after the name; see proc_pid_stat(5)
-	stat, _ := os.ReadFile(filepath.Join("/proc", pid, "stat"))
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	if len(fields) <= startTime || fields[state] == "Z" {
-		return "", false
-	}
-	return fields[startTime], true
-}
-
 func (s *soak) awaitNoStrayProcesses(ctx context.Context) []string {
 	if len(s.families) == 0 {
 		s.fail(errors.New("cannot look for stray processes: /proc lists no children of any node"))
