@@ -45,7 +45,7 @@ func (n *node) waiter(id job.ID) (job.ID, bool) {
 func (n *node) resolveAfter(m *job.Manifest) error {
 	var ids []job.ID
 	for _, ref := range m.After {
-		s, err := n.ledger.Find(string(ref))
+		s, err := n.ledger.Find(string(ref), m.Caller)
 		if err != nil {
 			return fmt.Errorf("--after: %w", err)
 		}

@@ -112,16 +112,18 @@ func (n *node) locate(ctx context.Context, ref string) ([]sighting, error) {
 // doubt has the next request look for a job's copies again.
 func (d directory) doubt(copies []sighting) { d.routes.Add(copies[0].Status.ID, route{copies: copies}) }
 
-// forwarding serves the node's own jobs with h, and passes a request about any other to its best copy.
+// forwarding serves the asker's jobs on this node with h. It passes a request about any other to its best copy,
+// but only for the node's owner, since other nodes take the request as the owner's.
 func (n *node) forwarding(route api.Route, h handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		query := r.URL.Query()
 		ref := query.Get(api.ParamJob)
-		s, err := n.ledger.Find(ref)
+		by := accountOf(r.Context())
+		s, err := n.ledger.Find(ref, by)
 		if err == nil {
 			return h(w, withID(r, s.ID))
 		}
-		if unknown, ok := errors.AsType[*ledger.UnknownJobError](err); !ok || ref == "" || len(unknown.Matches) > 0 {
+		if unknown, ok := errors.AsType[*ledger.UnknownJobError](err); !ok || ref == "" || len(unknown.Matches) > 0 || by != job.Owner {
 			return err
 		}
 		body, err := readBody(r)
@@ -219,10 +221,11 @@ func withID(r *http.Request, id job.ID) *http.Request {
 	return r
 }
 
-// atOrigin serves with h only the node's own jobs.
+// atOrigin serves with h only the jobs that the asker submitted on this node. Not even root may retry a
+// caller's job, as that reads files from a folder of the caller's choosing.
 func (n *node) atOrigin(h handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		s, err := n.ledger.Find(r.URL.Query().Get(api.ParamJob))
+		s, err := n.ledger.Find(r.URL.Query().Get(api.ParamJob), accountOf(r.Context()))
 		if err != nil {
 			return err
 		}

@@ -15,6 +15,10 @@ import (
 	"github.com/grovegrid/grove/overlay/trust"
 )
 
+// ErrNoGrid keeps a fleet of services whose token is missing from becoming as many grids.
+var ErrNoGrid = api.Errorf(api.Invalid, "this node is in no grid, and a service creates one only when told to: give --create on the first machine, "+
+	"and on the others --join with a token from `grove invite`")
+
 // parseToken returns nil if there is no token.
 func parseToken(text string) (*trust.Token, error) {
 	if text == "" {
@@ -34,6 +38,9 @@ func (n *node) enterGrid(token *trust.Token, profile *ledger.Profile, peers []ov
 	if !member {
 		if n.Background {
 			return nil, nil
+		}
+		if token == nil && n.Service && !n.Settings.Create {
+			return nil, ErrNoGrid
 		}
 		peers = nil // at most the inviter of a join that failed
 	}

@@ -20,7 +20,7 @@ import (
 // find returns the job whose whole ID a request gives. To a caller who may not see it, there is none.
 func (n *node) find(r *http.Request) (*ledger.Summary, error) {
 	s, err := n.ledger.Summary(job.ID(r.URL.Query().Get(api.ParamJob)))
-	if err == nil && !n.maySee(n.callerOf(r.Context()), s) {
+	if err == nil && !n.maySee(r.Context(), s) {
 		return nil, &ledger.UnknownJobError{Ref: string(s.ID)}
 	}
 	return s, err
@@ -69,7 +69,10 @@ func (n *node) submit(r *http.Request) (api.Submitted, error) {
 
 // submitSpec takes a valid Spec, whose inputs have been uploaded.
 func (n *node) submitSpec(r *http.Request, spec *job.Spec) (none api.Submitted, err error) {
-	m := &job.Manifest{Spec: *spec, Submitted: time.Now().UnixMilli()}
+	m := &job.Manifest{Spec: *spec, Caller: accountOf(r.Context()), Submitted: time.Now().UnixMilli()}
+	if m.Caller != job.Owner && m.Priority > 0 {
+		return none, api.Errorf(api.Invalid, "on the system node, a --priority above 0 would pass other people's jobs: give your less urgent jobs one below 0 instead")
+	}
 	if len(m.After) > 0 {
 		n.editing.Lock()
 		defer n.editing.Unlock()
@@ -260,7 +263,7 @@ func (n *node) reopen(ctx context.Context, id job.ID, revised *job.Manifest) err
 func (n *node) collected(r *http.Request) (api.Status, error) {
 	ctx := r.Context()
 	s, err := n.find(r)
-	if err == nil && s.Done && !s.Collected() && n.callerOf(ctx).User == n.userOf(s) {
+	if err == nil && s.Done && !s.Collected() && n.owns(ctx, s) {
 		if len(s.Keepers) > 0 {
 			err = n.do(ctx, func() { n.step(core.Dispose{Job: s.ID, Keepers: s.Keepers, Reason: core.Collected}) })
 		}

@@ -24,7 +24,7 @@ var errLeaving = errors.New("the node is leaving its grid")
 
 func (n *node) leave(w http.ResponseWriter, r *http.Request) error {
 	if !n.identity.InGrid() {
-		return api.Errorf(api.Refused, "this node is in no grid, so there is none to leave")
+		return api.Errorf(api.Refused, "this node is in no grid, so there is none to leave: to stop it, run `grove down`")
 	}
 	ctx, force := r.Context(), r.URL.Query().Get(api.ParamForce) == "true"
 	left := api.Left{Told: n.shutOut() != nil}

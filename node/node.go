@@ -47,8 +47,12 @@ type Options struct {
 	// grid, exits when it has had nothing to do for a minute, and gives way to
 	// a node in the foreground.
 	Background bool
-	Log        hclog.Logger   // may be nil
-	Ready      func(api.Info) // called whenever the node starts to serve requests; may be nil
+	// Service makes a node that creates a grid only if its settings say so.
+	Service bool
+	// System, unless nil, makes the machine's system node.
+	System *config.System
+	Log    hclog.Logger   // may be nil
+	Ready  func(api.Info) // called whenever the node starts to serve requests; may be nil
 
 	// A testbed sets these, to make one machine pass for many.
 	Speed  balancer.Speed // advertised in place of the measured one
@@ -181,9 +185,14 @@ func (n *node) occupy() error {
 		return errors.Join(err, lock.Unlock())
 	}
 	server := n.newServer()
+	n.tellCallers(server)
 	go func() { _ = server.Serve(listener) }()
 
-	err = n.run(token)
+	closeDoor, err := n.openDoor(server)
+	if err == nil {
+		err = n.run(token)
+		closeDoor()
+	}
 
 	// Closing the listener removes the socket, which must not be a successor's.
 	_ = listener.Close()
@@ -316,12 +325,16 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 	for _, share := range n.offer.SharesRW {
 		cfg.Writable = append(cfg.Writable, filepath.ToSlash(share))
 	}
+	var door string
+	if n.System != nil {
+		door = n.System.Dir
+	}
 	gpus := make([]runner.GPU, len(n.offer.GPUs))
 	for k, gpu := range n.offer.GPUs {
 		gpus[k] = runner.GPU{ID: gpu.Name, Files: gpu.Devices}
 	}
 	n.runner, err = runner.New(runner.Config{
-		Dir: filepath.Join(n.Home.Dir, "scratch"), Home: n.Home.Dir, Slots: cfg.SlotCount(),
+		Dir: filepath.Join(n.Home.Dir, "scratch"), Home: n.Home.Dir, Door: door, Slots: cfg.SlotCount(),
 		Self: n.self.ID, Node: cfg.Name, Cluster: path.Cluster(), Site: path.Site(),
 		Dedicated: cfg.Dedicated, Blobs: n.blobs, Log: n.Log.Named("runner"),
 		Shares: n.offer.Shares, SharesRW: n.offer.SharesRW, GPUs: gpus, AllowNet: n.offer.Net,

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/ledger"
 	"github.com/grovegrid/grove/overlay"
 	"github.com/grovegrid/grove/overlay/trust"
@@ -49,8 +50,18 @@ func (n *node) userOf(s *ledger.Summary) string {
 	return n.identity.User()
 }
 
-func (n *node) maySee(caller trust.Signer, s *ledger.Summary) bool {
-	return caller.Role == overlay.RoleAdmin || caller.User == n.userOf(s)
+// owns reports whether a request is made for whoever submitted the job.
+func (n *node) owns(ctx context.Context, s *ledger.Summary) bool {
+	account := accountOf(ctx)
+	return s.Caller == account && n.callerOf(ctx).User == n.userOf(s) && (account == job.Owner || !s.Copy)
+}
+
+// maySee adds the node's owner, for the jobs submitted on it, and admins. A system node's callers
+// do not have its role.
+func (n *node) maySee(ctx context.Context, s *ledger.Summary) bool {
+	caller := n.callerOf(ctx)
+	oversees := caller.Role == overlay.RoleAdmin || (caller.ID == n.self.ID && !s.Copy)
+	return n.owns(ctx, s) || (oversees && accountOf(ctx) == job.Owner)
 }
 
 // jobRoutes returns the handlers that serve one job from this node's ledger, whoever asks.

@@ -75,7 +75,7 @@ func (n *node) copies(r *http.Request) (inventory, error) {
 
 // list returns the jobs in this node's ledger that the caller asks for, and may see.
 func (n *node) list(ctx context.Context, q question) (inventory, error) {
-	found, caller := inventory{Name: n.info.Name}, n.callerOf(ctx)
+	found := inventory{Name: n.info.Name}
 	one, err := n.ledger.Summary(job.ID(q.ref))
 	summaries := []*ledger.Summary{one}
 	if err != nil {
@@ -83,7 +83,7 @@ func (n *node) list(ctx context.Context, q question) (inventory, error) {
 	}
 	for _, s := range summaries {
 		named := q.ref == job.Last || s.Name == q.ref || strings.HasPrefix(string(s.ID), q.ref)
-		if err == nil && named && n.maySee(caller, s) && (q.others || caller.User == n.userOf(s)) {
+		if err == nil && named && n.maySee(ctx, s) && (q.others || n.owns(ctx, s)) {
 			seen := sighting{At: n.self, Term: s.Term, Holders: append([]overlay.Contact{s.Origin}, s.Keepers...)}
 			seen.Status, err = n.statusOf(ctx, s)
 			found.Copies = append(found.Copies, seen)
@@ -219,7 +219,7 @@ func (f findings) resolve(ref, user string) (job.ID, error) {
 	return ledger.Resolve(ref, func(yield func(job.ID, string) bool) {
 		for _, own := range []bool{true, false} {
 			for _, s := range slices.Backward(list) {
-				if (s.User == user) == own && !yield(s.ID, s.Name) {
+				if (s.User == user && s.Caller == job.Owner) == own && !yield(s.ID, s.Name) {
 					return
 				}
 			}
@@ -229,12 +229,16 @@ func (f findings) resolve(ref, user string) (job.ID, error) {
 
 func (n *node) jobs(r *http.Request) ([]api.Status, error) {
 	q := question{others: r.URL.Query().Get(api.ParamAll) == "true"}
-	if role := n.identity.Role(); q.others && role != overlay.RoleAdmin {
-		return nil, api.Errorf(api.Refused, "only an admin can list other users' jobs, and this node is a %v", role)
+	owner := accountOf(r.Context()) == job.Owner
+	if q.others && !owner {
+		return nil, errNotOwner
+	}
+	if role := n.identity.Role(); q.others && role != overlay.RoleAdmin && n.System == nil {
+		return nil, api.Errorf(api.Refused, "only an admin can list other users' jobs, and this node is a %v: leave out --all, or ask on an admin's node", role)
 	}
 	var nodes []overlay.Contact
 	var err error
-	if q.others || n.identity.User() != string(n.self.ID) { // else no other node has this user
+	if owner && (q.others || n.identity.User() != string(n.self.ID)) { // else no other node has this user
 		if nodes, err = n.members(r.Context()); err != nil {
 			return nil, err
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/ledger"
 )
 
@@ -172,6 +173,7 @@ func (n *node) describe(r *http.Request) (api.Info, error) {
 		return api.Info{}, err
 	}
 	info, place := n.info, *n.place.Load()
+	info.Guest = accountOf(r.Context()) != job.Owner
 	info.Site, info.Cluster, info.Goroutines = place.Site(), place.Cluster(), runtime.NumGoroutine()
 	return info, nil
 }

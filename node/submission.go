@@ -27,7 +27,7 @@ func (n *node) submitJSON(r *http.Request) (api.Submitted, error) {
 		return none, api.Errorf(api.Invalid, "%v", err)
 	}
 	if len(contents) > 0 {
-		if err := n.storeInputs(files, contents); err != nil {
+		if err := n.storeInputs(accountOf(r.Context()), files, contents); err != nil {
 			return none, err
 		}
 		spec.Inputs = files.Inputs(spec.Total())
@@ -83,8 +83,8 @@ func listInputs(inputs []api.Input, total int) (*catalog.Catalog, map[job.Hash][
 }
 
 // storeInputs leaves files as an offer and its upload would.
-func (n *node) storeInputs(files *catalog.Catalog, contents map[job.Hash][]byte) error {
-	o, missing, err := n.openUpload(files)
+func (n *node) storeInputs(by job.Caller, files *catalog.Catalog, contents map[job.Hash][]byte) error {
+	o, missing, err := n.openUpload(by, files)
 	if err != nil {
 		return err
 	}
@@ -93,9 +93,10 @@ func (n *node) storeInputs(files *catalog.Catalog, contents map[job.Hash][]byte)
 		if err = in.Put(c, bytes.NewReader(contents[c.Hash])); err != nil {
 			break
 		}
+		n.uploads.received(o, c)
 	}
 	if err = errors.Join(err, in.Close()); err != nil {
-		n.uploads.settle(files.Hash(), false)
+		n.uploads.settle(o.key, false)
 	}
 	return refuseInputs(err)
 }

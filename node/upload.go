@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/catalog"
 	"github.com/grovegrid/grove/node/content"
@@ -24,14 +26,32 @@ const offerTime = 10 * time.Minute
 // uploads holds what commands have uploaded, until they submit it.
 type uploads struct {
 	mu   sync.Mutex
-	open map[job.Hash]*upload
+	open map[uploadKey]*upload
+	// shown is content that callers have lately sent, and need not send again.
+	shown *lru.Cache[possession, struct{}]
 }
+
+type uploadKey struct {
+	by      job.Caller
+	catalog job.Hash
+}
+
+// A system node's caller must send every input, even one that the node has. Or else a hash would
+// tell whether another's job has that file, and be enough to read it.
+type possession struct {
+	by      job.Caller
+	content catalog.Content
+}
+
+const maxShown = 1 << 18
 
 type upload struct {
 	hold   *content.Hold
 	files  *catalog.Catalog
 	users  int // commands that have yet to submit
 	expiry *time.Timer
+	key    uploadKey
+	owed   map[catalog.Content]bool // what its caller has yet to show; under uploads.mu
 }
 
 // keepName names the hold on the inputs of a job in the ledger.
@@ -42,7 +62,8 @@ func (n *node) openContent() (err error) {
 	if n.content, err = content.Open(filepath.Join(n.Home.Dir, "inputs"), int64(n.offer.Cache), n.room); err != nil {
 		return err
 	}
-	n.stocks, n.uploads.open = newStocks(n.life, n.content), map[job.Hash]*upload{}
+	n.stocks, n.uploads.open = newStocks(n.life, n.content), map[uploadKey]*upload{}
+	n.uploads.shown, _ = lru.New[possession, struct{}](maxShown) // fails only on a size that is not positive
 	own, err := n.ledger.Summaries()
 	if err != nil {
 		return err
@@ -59,13 +80,13 @@ func (n *node) openContent() (err error) {
 	return nil
 }
 
-func (o *uploads) add(store *content.Store, files *catalog.Catalog) *upload {
+func (o *uploads) add(store *content.Store, by job.Caller, files *catalog.Catalog) *upload {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	h := files.Hash()
+	h := uploadKey{by, files.Hash()}
 	if o.open[h] == nil {
 		o.open[h] = &upload{
-			hold: store.Keep(fmt.Sprintf("offer %x %d", h, time.Now().UnixNano())), files: files,
+			hold: store.Keep(fmt.Sprintf("offer %x %d", h.catalog, time.Now().UnixNano())), files: files, key: h,
 			expiry: time.AfterFunc(offerTime, func() { o.settle(h, true) }),
 		}
 	}
@@ -74,14 +95,54 @@ func (o *uploads) add(store *content.Store, files *catalog.Catalog) *upload {
 	return o.open[h]
 }
 
-func (o *uploads) find(h job.Hash) *upload {
+// demand returns the content to ask for, in the order of all, given what of it the store lacks.
+func (o *uploads) demand(u *upload, all, missing []catalog.Content) (wanted []catalog.Content) {
+	if u.key.by == job.Owner {
+		return missing
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	u.owed = map[catalog.Content]bool{}
+	for _, c := range all {
+		lacks := len(missing) > 0 && missing[0] == c
+		if lacks {
+			missing = missing[1:]
+		}
+		if _, shown := o.shown.Get(possession{u.key.by, c}); !shown {
+			u.owed[c] = true
+		}
+		if lacks || u.owed[c] {
+			wanted = append(wanted, c)
+		}
+	}
+	return wanted
+}
+
+func (o *uploads) received(u *upload, c catalog.Content) {
+	if u.key.by != job.Owner {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.shown.Add(possession{u.key.by, c}, struct{}{})
+		delete(u.owed, c)
+	}
+}
+
+// entitles reports whether a job may have that catalog as its inputs.
+func (o *uploads) entitles(h uploadKey) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	u := o.open[h]
+	return h.by == job.Owner || (u != nil && u.owed != nil && len(u.owed) == 0)
+}
+
+func (o *uploads) find(h uploadKey) *upload {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.open[h]
 }
 
 // settle ends one command's use of an upload, or that of all.
-func (o *uploads) settle(h job.Hash, all bool) {
+func (o *uploads) settle(h uploadKey, all bool) {
 	o.mu.Lock()
 	found := o.open[h]
 	if found != nil {
@@ -134,14 +195,15 @@ func refuseInputs(err error) error {
 }
 
 // openUpload keeps a catalog, and makes room for the content of it that is missing.
-func (n *node) openUpload(files *catalog.Catalog) (o *upload, missing []catalog.Content, err error) {
-	o = n.uploads.add(n.content, files)
-	missing = o.hold.Add(files.All())
+func (n *node) openUpload(by job.Caller, files *catalog.Catalog) (o *upload, missing []catalog.Content, err error) {
+	all := files.All()
+	o = n.uploads.add(n.content, by, files)
+	missing = n.uploads.demand(o, all, o.hold.Add(all))
 	if err = n.content.MakeRoom(sizeOf(missing)); err == nil {
 		err = putCatalog(o.hold, files)
 	}
 	if err != nil {
-		n.uploads.settle(files.Hash(), false)
+		n.uploads.settle(o.key, false)
 	}
 	return o, missing, refuseInputs(err)
 }
@@ -155,7 +217,10 @@ func (n *node) takeOffer(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return api.Errorf(api.Invalid, "%v", err)
 	}
-	_, missing, err := n.openUpload(files)
+	if files.Base() != files.Hash() {
+		return api.Errorf(api.Invalid, "the catalog is laid over another, which only the node may do: send one of the job's own files")
+	}
+	_, missing, err := n.openUpload(accountOf(r.Context()), files)
 	if err != nil {
 		return err
 	}
@@ -175,19 +240,19 @@ func (n *node) takeUpload(_ http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	o := n.uploads.find(h)
+	o := n.uploads.find(uploadKey{accountOf(r.Context()), h})
 	if o == nil {
 		return errNotUploaded
 	}
 	in := o.hold.Intake()
-	err = receive(in, o, bufio.NewReaderSize(r.Body, 64<<10))
+	err = n.receive(in, o, bufio.NewReaderSize(r.Body, 64<<10))
 	if err = errors.Join(err, in.Close()); err != nil {
-		n.uploads.settle(h, false)
+		n.uploads.settle(o.key, false)
 	}
 	return refuseInputs(err)
 }
 
-func receive(in *content.Intake, o *upload, body io.Reader) error {
+func (n *node) receive(in *content.Intake, o *upload, body io.Reader) error {
 	o.expiry.Stop()
 	defer o.expiry.Reset(offerTime)
 	entries := o.files.Entries()
@@ -207,6 +272,7 @@ func receive(in *content.Intake, o *upload, body io.Reader) error {
 		} else if err != nil {
 			return err
 		}
+		n.uploads.received(o, entries[k].Content())
 	}
 }
 
@@ -214,7 +280,11 @@ var errNotUploaded = api.Errorf(api.Invalid, "the node does not have the job's i
 
 // adoptUpload gives a manifest the catalog that was uploaded under that hash.
 func (n *node) adoptUpload(m *job.Manifest, h job.Hash) error {
-	defer n.uploads.settle(h, false)
+	key := uploadKey{m.Caller, h}
+	defer n.uploads.settle(key, false)
+	if !n.uploads.entitles(key) {
+		return errNotUploaded
+	}
 	files, err := readCatalog(n.content, h, m.Total())
 	if errors.Is(err, content.ErrMissing) {
 		return errNotUploaded

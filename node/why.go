@@ -158,7 +158,7 @@ var lackCauses = [...]api.Cause{
 // It also returns the label or path that the node lacks.
 func (w waiter) cause(s core.NodeState) (api.Cause, string) {
 	m := s.Member
-	own := m.ID == w.job.Origin.ID
+	own := w.job.Trusted(m.ID)
 	switch {
 	case s.Down || s.Traits == nil:
 		return api.CauseDown, ""

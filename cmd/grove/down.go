@@ -25,7 +25,9 @@ submitted on it are kept, and go on when it next runs.`,
 func runDown(ctx context.Context, g *globals) error {
 	s, err := g.dial(ctx)
 	if err == nil {
-		_ = os.WriteFile(s.home.StopMark(), nil, 0o600) // a full disk must not keep the node up
+		if !s.home.UsesSystem() {
+			_ = os.WriteFile(s.home.StopMark(), nil, 0o600) // a full disk must not keep the node up
+		}
 		err = s.Down(ctx)
 	}
 	if errors.Is(err, client.ErrNoNode) {

@@ -71,6 +71,7 @@ func newEvalKindCommand(o *evalOptions, kind func() eval.Kind, short, input stri
 		Short: short,
 		Long: fmt.Sprintf("%s.\n\nEach FILE is %s.\nModels: %s.\nColumns of --rows: %s.",
 			short, input, strings.Join(k.Models, ", "), strings.Join(k.Columns, ", ")),
+		Example: fmt.Sprintf("  grove eval %s traces/* --json\n  grove eval %[1]s traces/first --model %s --rows rows.csv", k.Name, k.Models[0]),
 		Args: func(_ *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
 				return fmt.Errorf("name a file: %s", input)
@@ -83,10 +84,10 @@ func newEvalKindCommand(o *evalOptions, kind func() eval.Kind, short, input stri
 
 func (o *evalOptions) check(paths []string) error {
 	if o.rows != "" && len(paths) > 1 {
-		return fmt.Errorf("--rows takes one trace, but %d are named", len(paths))
+		return fmt.Errorf("--rows takes one trace, but %d are named: run it once for each", len(paths))
 	}
 	if o.rows != "" && filepath.Clean(o.rows) == filepath.Clean(o.plot) {
-		return errors.New("--rows and --plot name the same file")
+		return errors.New("--rows and --plot name the same file: give each its own")
 	}
 	for _, output := range []string{o.rows, o.plot} {
 		existing, err := os.Stat(output)

@@ -33,7 +33,7 @@ func newJobsCommand(g *globals) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return runJobs(cmd.Context(), g, o) },
 	}
 	o.addFlags(cmd)
-	cmd.Flags().BoolVar(&o.all, "all", false, "list every user's jobs (admins only)")
+	cmd.Flags().BoolVar(&o.all, "all", false, "list every user's jobs (for admins, and for root on a system node)")
 	return cmd
 }
 

@@ -49,7 +49,7 @@ func runLogs(ctx context.Context, g *globals, o logsOptions, args []string) erro
 		return err
 	}
 	if index > status.Total {
-		return exit.Usagef("job %s has no task %d: it has %s", status.ID, index, show.Count(status.Total, "task"))
+		return exit.Usagef("job %s has no task %d: it has %s, which `grove status %[1]s --tasks` lists", status.ID, index, show.Count(status.Total, "task"))
 	}
 	options := o.output.following(s, status.ID, spec)
 	options.Watch.Follow = o.follow

@@ -45,6 +45,9 @@ func printError(err error) {
 	for k, line := range lines {
 		lines[k] = show.Harmless(line)
 	}
+	if advice := exit.Advice(err); advice != "" {
+		lines = append(lines, advice)
+	}
 	notef("grove: %s", strings.Join(lines, "\n"))
 }
 

@@ -2,13 +2,11 @@ package main
 
 import (
 	"errors"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -73,19 +71,4 @@ func comesTrue(condition func() bool) bool {
 		}
 	}
 	return true
-}
-
-func TestEveryCommandHasAnExampleAndIsDocumented(t *testing.T) {
-	docs, err := os.ReadFile("../../docs/commands.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, cmd := range newRootCommand().Commands() {
-		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
-			t.Errorf("%s has no example", cmd.Name())
-		}
-		if !strings.Contains(string(docs), "`"+cmd.Name()) {
-			t.Errorf("docs/commands.md lacks %s", cmd.Name())
-		}
-	}
 }

@@ -99,7 +99,7 @@ func runWish(ctx context.Context, g *globals, w config.Wish, wait bool) error {
 			return err
 		}
 		if welcome.State == api.NodeUp {
-			return errors.New("the node was resumed before it had drained")
+			return errors.New("the node was resumed before it had drained: run `grove drain --wait` again")
 		}
 	}
 	notef("No task of another node is left here.")

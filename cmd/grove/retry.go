@@ -56,7 +56,7 @@ func runRetry(ctx context.Context, g *globals, o retryOptions, ref string) error
 		return err
 	}
 	if before.Remote {
-		return exit.Usagef("job %s was submitted on node %s, and can be retried only there", before.ID, show.Harmless(show.Holder(before.Origin)))
+		return exit.Usagef("job %s was submitted on node %s, and can be retried only there, by the account that submitted it", before.ID, show.Harmless(show.Holder(before.Origin)))
 	}
 	options, err := o.output.delivering(s, before, spec)
 	if err != nil {
@@ -133,9 +133,10 @@ func (s session) refresh(ctx context.Context, id string, spec job.Spec, in *inpu
 	if err := cmp.Or(request.Renew(&spec), in.RequirePlatform(&spec)); err != nil {
 		return none, exit.Usage(err)
 	}
-	notes, err := in.RequireShares(&spec, func() ([]api.Node, error) {
-		nodes, err := s.Nodes(ctx)
-		return append(nodes, absent), err
+	notes, err := in.RequireShares(&spec, func() (inputs.Grid, error) {
+		grid, err := s.survey(ctx)
+		grid.Nodes = append(grid.Nodes, absent)
+		return grid, err
 	})
 	if hint(append(in.Notes(&spec), notes...)...); err == nil {
 		err = s.upload(ctx, in)

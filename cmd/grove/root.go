@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -46,7 +47,7 @@ Exit codes: 0 success; 1 a task failed or was cancelled; 2 bad usage or input;
 		}},
 		{"The grid", []*cobra.Command{
 			newUpCommand(g), newInviteCommand(g), newNodesCommand(g), newRoleCommand(g), newRevokeCommand(g),
-			newPauseCommand(g), newResumeCommand(g), newDrainCommand(g), newDownCommand(g), newLeaveCommand(g),
+			newPauseCommand(g), newResumeCommand(g), newDrainCommand(g), newDownCommand(g), newLeaveCommand(g), newServiceCommand(g),
 		}},
 		{"Experiments", []*cobra.Command{newDemoCommand(), newTestbedCommand(), newSimCommand(), newFaultsCommand()}},
 		{"Other", []*cobra.Command{newDoctorCommand(g), newEvalCommand(), newVersionCommand(), newCompletionCommand()}},
@@ -64,13 +65,26 @@ Exit codes: 0 success; 1 a task failed or was cancelled; 2 bad usage or input;
 
 // globals holds the flags that every command takes.
 type globals struct {
-	home string
+	home    string
+	explain sync.Once // why the system node is not used
 }
 
 func (g *globals) openHome() (config.Home, error) {
 	home, err := config.OpenHome(g.home)
 	if err != nil {
 		return home, exit.Usage(err)
+	}
+	return home, nil
+}
+
+// chooseHome is openHome, but leads to the system node where that is the one to use.
+func (g *globals) chooseHome() (config.Home, error) {
+	home, passedOver, err := local.Choose(g.home)
+	if err != nil {
+		return home, exit.Usage(err)
+	}
+	if passedOver != "" {
+		g.explain.Do(func() { hint(passedOver) })
 	}
 	return home, nil
 }
@@ -90,7 +104,7 @@ func (g *globals) connect(ctx context.Context) (session, error) { return g.open(
 func (g *globals) dial(ctx context.Context) (session, error) { return g.open(ctx, local.Dial) }
 
 func (g *globals) open(ctx context.Context, reach func(context.Context, config.Home) (*client.Client, error)) (s session, err error) {
-	if s.home, err = g.openHome(); err != nil {
+	if s.home, err = g.chooseHome(); err != nil {
 		return s, err
 	}
 	if s.command = "grove"; g.home != "" {

@@ -13,7 +13,6 @@ import (
 	"github.com/grovegrid/grove/cmd/grove/internal/exit"
 	"github.com/grovegrid/grove/cmd/grove/internal/inputs"
 	"github.com/grovegrid/grove/cmd/grove/internal/show"
-	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/client"
 	"github.com/grovegrid/grove/node/job"
 )
@@ -85,7 +84,7 @@ func (o *jobOptions) prepare(ctx context.Context, g *globals, depth inputs.Depth
 const slowAfter = 3 * time.Second
 
 func (g *globals) gather(ctx context.Context, spec *job.Spec, depth inputs.Depth) (*inputs.Inputs, error) {
-	home, err := g.openHome()
+	home, err := g.chooseHome()
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +117,7 @@ func (o *jobOptions) submit(ctx context.Context, g *globals, send submitter) (s 
 	if s, err = g.connect(ctx); err != nil {
 		return s, "", nil, err
 	}
-	notes, err := in.RequireShares(spec, func() ([]api.Node, error) { return s.Nodes(ctx) })
+	notes, err := in.RequireShares(spec, func() (inputs.Grid, error) { return s.survey(ctx) })
 	if hint(notes...); err == nil && !in.Empty() {
 		spec.Inputs, err = in.Files.Inputs(spec.Total()), s.upload(ctx, in)
 	}
@@ -134,6 +133,15 @@ func (o *jobOptions) submit(ctx context.Context, g *globals, send submitter) (s 
 		o.warned = s.warn(ctx, id)
 	}
 	return s, id, spec, err
+}
+
+func (s session) survey(ctx context.Context) (inputs.Grid, error) {
+	info, err := s.Info(ctx)
+	if err != nil {
+		return inputs.Grid{}, err
+	}
+	nodes, err := s.Nodes(ctx)
+	return inputs.Grid{Nodes: nodes, Guest: info.Guest}, err
 }
 
 // warn says so if no node can run a job. A warning is not worth an error, or a long wait.
@@ -157,14 +165,14 @@ func (o *jobOptions) list(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	notes, err := in.RequireShares(spec, func() ([]api.Node, error) {
+	notes, err := in.RequireShares(spec, func() (inputs.Grid, error) {
 		s, err := g.dial(ctx)
 		if errors.Is(err, client.ErrNoNode) {
-			return nil, nil
+			return inputs.Grid{}, nil
 		} else if err != nil {
-			return nil, err
+			return inputs.Grid{}, err
 		}
-		return s.Nodes(ctx)
+		return s.survey(ctx)
 	})
 	if err != nil {
 		return err

@@ -56,7 +56,7 @@ Owners' load and input sizes are not played.`,
 			case len(own) > 1:
 				return fmt.Errorf("unexpected argument %q; a command goes after --", own[1])
 			case o.json && o.command != nil:
-				return errors.New("--json is for a workload's figures, and with a command no workload is played")
+				return errors.New("--json is for a workload's figures, and with a command no workload is played: leave out one of them")
 			}
 			return nil
 		},
@@ -118,7 +118,7 @@ func chooseUse(world *scenario.World, o testbedOptions) (func(context.Context, *
 		load, err := testbed.NewWorkload(world)
 		return func(ctx context.Context, bed *testbed.Bed) error { return playWorkload(ctx, bed, load, o.json) }, err
 	case o.json:
-		return nil, errors.New("--json is for a workload's figures, and the scenario has no workload")
+		return nil, errors.New("--json is for a workload's figures, and the scenario has no workload: add one, or leave out --json")
 	}
 	return stayUp, nil
 }

@@ -5,35 +5,35 @@ import (
 	"context"
 	"math"
 	"os"
-	"strings"
+	"runtime"
 
-	"github.com/dustin/go-humanize"
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
 	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/cmd/grove/internal/exit"
 	"github.com/grovegrid/grove/cmd/grove/internal/local"
+	"github.com/grovegrid/grove/cmd/grove/internal/service"
 	"github.com/grovegrid/grove/cmd/grove/internal/show"
 	"github.com/grovegrid/grove/node"
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/config"
 	"github.com/grovegrid/grove/node/logqueue"
-	"github.com/grovegrid/grove/overlay/trust"
 	"github.com/grovegrid/grove/sim/testbed"
 	"github.com/grovegrid/grove/sim/testbed/shape"
 )
 
 type upOptions struct {
-	settings   config.Flags
-	file       string
-	background bool
-	speed      float64
-	links      string
+	settingFlags
+	service, system bool
+	group           string
+	background      bool
+	speed           float64
+	links           string
 }
 
 func newUpCommand(g *globals) *cobra.Command {
-	o := upOptions{settings: config.Flags{}}
+	var o upOptions
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Run this machine's node, in the foreground",
@@ -51,37 +51,10 @@ and slots. What it shares and allows lasts only for this run.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runUp(cmd.Context(), g, o) },
 	}
 	flags := cmd.Flags()
-	setting := func(key config.Key, operand, usage string) {
-		flags.Var(flagValue{operand: operand, set: func(text string) error {
-			o.settings.Add(key, text)
-			return nil
-		}}, string(key), usage)
-	}
-	setting("name", "NAME", "the node's name (default: the host's)")
-	setting("site", "NAME", "the site that the node's cluster belongs to (default auto: by measured delay)")
-	setting("cluster", "NAME", "the cluster that the node belongs to (default auto: by measured delay)")
-	setting("listen", "MULTIADDR", "where to listen, such as /ip4/0.0.0.0/tcp/7420; port 0 picks one and keeps it; may be repeated")
-	setting("announce", "HOST:PORT", "an address that leads here, such as a forwarded port; remembered, until --announce none; may be repeated")
-	setting("mdns", "bool", "find peers whose addresses have changed on the local network, with multicast DNS")
-	setting("port-map", "bool", "ask the router to forward a port, with UPnP or NAT-PMP")
-	flags.Lookup("mdns").NoOptDefVal, flags.Lookup("port-map").NoOptDefVal = "true", "true"
-	setting("slots", "N|auto", "how many tasks run at once; 0 only submits (default auto: one for each core, and more while tasks mostly wait)")
-	setting("dedicated", "bool", "the machine has no owner to yield to")
-	setting("label", "K=V", "a label that jobs can --require; may be repeated")
-	setting("share", "PATH", "let everyone's tasks read this folder or file; may be repeated")
-	setting("share-rw", "PATH", "let everyone's tasks read, change and delete in this folder; may be repeated")
-	setting("allow-net", "bool", "let the tasks of jobs with --net use this machine's network")
-	setting("memory", "SIZE", "the memory that jobs may set aside, such as 48G (default: nine tenths of what there is)")
-	setting("gpu", "NAME=FILE[:FILE]", "offer a GPU with these device files, or none; may be repeated (default auto: find them)")
-	setting("cache", "SIZE", "the disk space for other nodes' input files (default "+humanize.IBytes(uint64(config.DefaultCache))+")")
-	setting("disk", "SIZE", "the disk space for all that other nodes' tasks keep here, the cache included")
-	setting("hours", "HOURS", `when other nodes' tasks may run, in local time, such as "Mon-Fri 19:00-07:00, Sat, Sun" (default always)`)
-	setting("on-battery", "bool", "run other nodes' tasks on battery too")
-	flags.Lookup("on-battery").NoOptDefVal = "true"
-	flags.Lookup("dedicated").NoOptDefVal, flags.Lookup("allow-net").NoOptDefVal = "true", "true"
-	setting("join", "TOKEN", "join the grid with a token from grove invite")
-	setting("log-level", "LEVEL", strings.Join(config.LogLevels, ", ")+" (default info)")
-	flags.Var(textFlag(&o.file, "FILE"), "config", "read settings from a TOML file")
+	o.addFlags(cmd)
+	flags.BoolVar(&o.service, "service", false, "run as a service, which creates a grid only with --create")
+	flags.BoolVar(&o.system, "system", false, "run as the machine's system node: a service that serves a group of users, with its home in "+config.SystemHome)
+	flags.Var(textFlag(&o.group, "NAME"), "group", "the group that the system node admits, by name or number (default "+config.SystemGroup+")")
 	flags.BoolVar(&o.background, local.BackgroundFlag, false, "run as the background node")
 	flags.Float64Var(&o.speed, testbed.SpeedFlag, 0, "advertise this speed")
 	flags.StringVar(&o.links, testbed.LinksFlag, "", "shape links as a testbed's table says")
@@ -93,11 +66,7 @@ and slots. What it shares and allows lasts only for this run.`,
 
 func (o upOptions) load(g *globals) (config.Node, error) {
 	if !o.background {
-		settings, err := config.Load(o.settings, os.Getenv, o.file)
-		if err != nil {
-			return settings, exit.Usage(err)
-		}
-		return settings, nil
+		return o.read(os.Getenv)
 	}
 	home, err := g.openHome()
 	if err != nil {
@@ -106,15 +75,35 @@ func (o upOptions) load(g *globals) (config.Node, error) {
 	return config.LoadBackground(home, os.Getenv)
 }
 
+// asSystem returns nil unless the node is to be the system node, whose home it then chooses.
+func (o upOptions) asSystem(g *globals, settings config.Node) (*config.System, error) {
+	switch {
+	case !o.system && o.group != "":
+		return nil, exit.Usagef("--group says whom a system node admits: add --system, or leave it out")
+	case !o.system:
+		return nil, nil
+	case runtime.GOOS != "linux":
+		return nil, exit.Usagef("a system node needs Linux: leave out --system, and let each user run a node")
+	}
+	for _, share := range settings.SharesRW {
+		if err := service.CheckWritable(share); err != nil {
+			return nil, exit.Usage(err)
+		}
+	}
+	g.home = cmp.Or(g.home, os.Getenv(config.HomeVariable), config.SystemHome)
+	system := config.TheSystem()
+	system.Group = cmp.Or(o.group, system.Group)
+	return &system, o.checkSecrecy()
+}
+
 func runUp(ctx context.Context, g *globals, o upOptions) error {
 	settings, err := o.load(g)
 	if err != nil {
 		return err
 	}
-	if settings.Join != "" {
-		if _, err := trust.ParseToken(settings.Join); err != nil {
-			return exit.Usagef("cannot join: %w", err)
-		}
+	system, err := o.asSystem(g, settings)
+	if err != nil {
+		return err
 	}
 	if !(o.speed >= 0) || math.IsInf(o.speed, 0) {
 		return exit.Usagef("--%s: use a number above zero", testbed.SpeedFlag)
@@ -130,7 +119,8 @@ func runUp(ctx context.Context, g *globals, o upOptions) error {
 	log := logqueue.New(os.Stderr)
 	defer log.Close()
 	options := node.Options{
-		Home: home, Settings: settings, Background: o.background, Speed: balancer.Speed(o.speed),
+		Home: home, Settings: settings, Background: o.background, Service: o.service || o.system, System: system,
+		Speed: balancer.Speed(o.speed),
 		Log:   hclog.New(&hclog.LoggerOptions{Output: log, Level: hclog.LevelFromString(cmp.Or(settings.LogLevel, "info"))}),
 		Ready: func(api.Info) {},
 	}

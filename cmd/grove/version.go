@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -11,7 +12,7 @@ import (
 func newVersionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
-		Short:   "Print Grove's version",
+		Short:   "Print Grove's version, and the commit that it was built from",
 		Example: "  grove version",
 		Args:    noArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -21,11 +22,16 @@ func newVersionCommand() *cobra.Command {
 	}
 }
 
-// version is the tag or commit that the Go toolchain stamped on the binary.
+// version is what the Go toolchain stamped on the binary. It knows the commit only in a clone.
 func version() string {
-	release := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		release = info.Main.Version
+	release, commit := "(devel)", "unknown"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		release = cmp.Or(info.Main.Version, release)
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				commit = setting.Value
+			}
+		}
 	}
-	return fmt.Sprintf("%s %s %s/%s", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("%s commit %s %s %s/%s", release, commit, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

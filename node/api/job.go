@@ -44,7 +44,9 @@ type Status struct {
 	// Safe means that the job would outlive its origin.
 	Safe bool   `json:"safe"`
 	User string `json:"user"`
-	// Remote says that the job was submitted on another node than the one that was asked.
+	// Caller is the user ID of the account that submitted it to a system node, unless that was the node's owner.
+	Caller job.Caller `json:"caller,omitempty"`
+	// Remote says that the job was submitted on another node than the one that was asked, or by another account.
 	Remote  bool     `json:"remote"`
 	Origin  Holder   `json:"origin"`
 	Keepers []Holder `json:"keepers"` // never null

@@ -20,6 +20,7 @@ type Info struct {
 	Dedicated  bool       `json:"dedicated"`
 	Confined   bool       `json:"confined"`
 	Background bool       `json:"background"`
+	Guest      bool       `json:"guest"`    // it is a system node, and the asker is not its owner
 	Starting   bool       `json:"starting"` // if so, only Version, PID and Background are known
 	InGrid     bool       `json:"in_grid"`
 	Created    bool       `json:"created"`           // this start created the grid

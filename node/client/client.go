@@ -74,7 +74,7 @@ func Dial(home config.Home) (*Client, error) {
 	case errors.Is(err, ErrDisconnected):
 		return nil, ErrNoNode
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("the node at %s did not answer within %v: is its process suspended?", socket, answerTimeout)
+		return nil, fmt.Errorf("the node at %s did not answer within %v: is its process suspended? Resume it, or end it and run `grove up`", socket, answerTimeout)
 	}
 	return nil, err
 }

@@ -16,6 +16,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// FileVariable is the environment variable that names the file of settings.
+const FileVariable = "GROVE_CONFIG"
+
 const maxFileBytes = 1 << 20
 
 func (n *Node) readFile(path string) error {

@@ -31,7 +31,7 @@ func parseGPUs(items []string) ([]GPU, error) {
 		auto := strings.EqualFold(item, "auto")
 		if auto || strings.EqualFold(item, "none") {
 			if len(items) > 1 {
-				return nil, fmt.Errorf("%s cannot stand beside other GPUs", item)
+				return nil, fmt.Errorf("%s cannot stand beside other GPUs: give it alone", item)
 			} else if auto {
 				return nil, nil
 			}
@@ -42,7 +42,7 @@ func parseGPUs(items []string) ([]GPU, error) {
 			return nil, fmt.Errorf("%q is not a GPU: write auto, none, or a name and its device files, as in 0=/dev/nvidia0:/dev/nvidiactl", item)
 		}
 		if slices.ContainsFunc(gpus, func(g GPU) bool { return g.Name == name }) {
-			return nil, fmt.Errorf("two GPUs are named %q", name)
+			return nil, fmt.Errorf("two GPUs are named %q: rename one", name)
 		}
 		if err := CheckName(name); err != nil {
 			return nil, err

@@ -22,6 +22,8 @@ type Home struct {
 	Dir string // absolute
 	// handle is Dir, held open if its path is too long for a socket's address.
 	handle *os.File
+	// system, if set, is the socket that stands in for the home's.
+	system string
 }
 
 // OpenHome returns the home at dir, else at $GROVE_HOME, else at this host's
@@ -70,9 +72,12 @@ func defaultHome() (string, error) {
 	return filepath.Join(state, "grove", host), err
 }
 
-// Socket returns the address of the node's local API. The socket is always inside
-// the home, but the address may hold only in this process, so never pass it on.
+// Socket returns the address of the node's local API. The socket is inside the home, unless
+// that uses the system node. The address may hold only in this process, so never pass it on.
 func (h Home) Socket() string {
+	if h.system != "" {
+		return h.system
+	}
 	if h.handle != nil {
 		return fmt.Sprintf("/proc/self/fd/%d/%s", h.handle.Fd(), socketName)
 	}

@@ -29,6 +29,7 @@ type Node struct {
 	Slots               *Slots
 	Dedicated           bool
 	Join                string        // an invitation's token
+	Create              bool          // a service may create a grid
 	LogLevel            string        // one of LogLevels
 	Learners            core.Learners // only a file sets these
 
@@ -75,7 +76,7 @@ func (k Key) Variable() string {
 }
 
 // Keys lists the settings.
-var Keys = []Key{"name", "site", "cluster", "listen", "announce", "mdns", "port-map", "slots", "dedicated", "join", "log-level",
+var Keys = []Key{"name", "site", "cluster", "listen", "announce", "mdns", "port-map", "slots", "dedicated", "join", "create", "log-level",
 	"label", "share", "share-rw", "allow-net", "memory", "gpu", "cache", "disk", "hours", "on-battery"}
 
 func (k Key) paths() bool { return k == "share" || k == "share-rw" }
@@ -101,6 +102,28 @@ func (f Flags) Add(key Key, text string) {
 		text = earlier + nextItem + text
 	}
 	f[key] = text
+}
+
+// Variables returns the environment that gives the same settings, in whatever directory it is read.
+func (f Flags) Variables() (map[string]string, error) {
+	variables := map[string]string{}
+	for key, text := range f {
+		items, separator := strings.Split(text, nextItem), ","
+		if key.paths() {
+			separator = string(filepath.ListSeparator)
+			for k, item := range items {
+				var err error
+				if items[k], err = filepath.Abs(strings.TrimSpace(item)); err != nil {
+					return nil, err
+				}
+				if strings.Contains(items[k], separator) {
+					return nil, fmt.Errorf("--%s: a variable cannot hold the %q in %s: name that path in a --config file", key, separator, items[k])
+				}
+			}
+		}
+		variables[key.Variable()] = strings.Join(items, separator)
+	}
+	return variables, nil
 }
 
 // Load takes each setting from flags, else the environment, else the TOML file at
@@ -191,6 +214,8 @@ func (n *Node) set(key Key, text, dir string) (err error) {
 		n.GPUs, err = parseGPUs(items)
 	case "join":
 		n.Join = text
+	case "create":
+		n.Create, err = parseBool(text)
 	case "log-level":
 		if n.LogLevel = strings.ToLower(text); !slices.Contains(LogLevels, n.LogLevel) {
 			err = fmt.Errorf("%q is not a log level: use one of %s", text, strings.Join(LogLevels, ", "))
@@ -220,7 +245,7 @@ func CheckName(name string) error {
 	case len(name) > MaxNameBytes:
 		return fmt.Errorf("the name has %d bytes: the limit is %d", len(name), MaxNameBytes)
 	case strings.Contains(name, "/"):
-		return fmt.Errorf("the name %q holds a slash, which separates sites from clusters", name)
+		return fmt.Errorf("the name %q holds a slash, which separates sites from clusters: leave it out", name)
 	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
 		return fmt.Errorf("the name %q is not printable UTF-8 text", name)
 	}

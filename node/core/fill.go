@@ -64,7 +64,7 @@ func (w *worker) takes(j *jobState) bool {
 		return false
 	}
 	needs := &j.manifest.Needs
-	lack, _ := needs.Lack(&n.cfg.Traits, own)
+	lack, _ := needs.Lack(&n.cfg.Traits, j.manifest.Trusted(n.cfg.Self.ID))
 	return lack == 0 && (own || w.usable == w.limit || needs.Width() <= w.usable)
 }
 

@@ -139,7 +139,7 @@ func (j *jobState) measured() bool {
 
 // runs reports whether a node can run a job's kind of task safely.
 func runs(m *job.Manifest, node *overlay.Member) bool {
-	return node.Confined || m.Needs.Wasm || node.ID == m.Origin.ID
+	return node.Confined || m.Needs.Wasm || m.Trusted(node.ID)
 }
 
 // own reports whether the job was submitted on this node, whose owner it then need not yield to.

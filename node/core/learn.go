@@ -198,8 +198,12 @@ func features(m *job.Manifest) estimate.Features {
 			values = append(values, strconv.FormatInt(a.First, 10), strconv.FormatInt(a.Step, 10))
 		}
 	}
+	submitter := m.Submitter
+	if m.Caller != job.Owner { // or an estimate would tell one caller what another has run
+		submitter += ":" + strconv.FormatUint(uint64(m.Caller), 10)
+	}
 	return estimate.Features{
-		Submitter: m.Submitter, Program: m.Program, Command: strings.Join(m.Args, "\x00"), Arguments: strings.Join(values, "\x00"),
+		Submitter: submitter, Program: m.Program, Command: strings.Join(m.Args, "\x00"), Arguments: strings.Join(values, "\x00"),
 		Input: m.InputShare(1), Request: m.TimeLimit, Tasks: m.Total(), At: time.Duration(m.Submitted) * time.Millisecond,
 	}
 }

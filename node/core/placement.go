@@ -28,11 +28,10 @@ type habit struct {
 
 // Room returns how many of a job's tasks the node could run at once if it ran nothing else.
 func (s *NodeState) Room(m *job.Manifest) int {
-	own := s.Member.ID == m.Origin.ID
 	if s.Down || s.DiskShort || s.Traits == nil || !runs(m, s.Member) || !admits(m, s.Member.Role) {
 		return 0
 	}
-	if lack, _ := m.Needs.Lack(s.Traits, own); lack != 0 {
+	if lack, _ := m.Needs.Lack(s.Traits, m.Trusted(s.Member.ID)); lack != 0 {
 		return 0
 	}
 	slots := s.Open(m)

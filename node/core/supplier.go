@@ -130,7 +130,7 @@ func (a pendingAsk) suits(h *holding) bool {
 	if a.Traits == nil {
 		return h.job.manifest.Plain()
 	}
-	lack, _ := needs.Lack(a.Traits, a.From.ID == h.job.origin.ID)
+	lack, _ := needs.Lack(a.Traits, h.job.manifest.Trusted(a.From.ID))
 	return lack == 0 && (a.Confined || needs.Wasm) && !h.available(a.Traits).Empty()
 }
 

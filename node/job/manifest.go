@@ -60,6 +60,7 @@ type Manifest struct {
 	// Submitter is the user whose fair share the job draws on. The driver
 	// checks it against the origin's membership.
 	Submitter string
+	Caller    Caller
 	Submitted int64 // Unix milliseconds
 
 	// Revision counts the times that the origin has replaced the manifest: with
@@ -72,6 +73,16 @@ type Manifest struct {
 	// driver reads or writes it.
 	Proof []byte
 }
+
+// A Caller is the account that submitted a job to a system node, by its user ID on that machine.
+type Caller uint32
+
+// Owner is the Caller of all other jobs. It stands for the node's user, and for root.
+const Owner Caller = 0
+
+// Trusted reports whether the job is from that node's owner, so that its tasks may use there what the
+// node's user can. Those of a system node's other callers are confined as guests everywhere.
+func (m *Manifest) Trusted(node overlay.ID) bool { return m.Origin.ID == node && m.Caller == Owner }
 
 // Axis is one source of values: a list or, if List is nil, the Count numbers
 // First, First+Step, and so on.

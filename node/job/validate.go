@@ -61,9 +61,9 @@ func (s *Spec) Validate() error {
 	case s.Verify > MaxVerify:
 		return fmt.Errorf("%d nodes are too many to verify a result: the limit is %d", s.Verify, MaxVerify)
 	case s.Verified() && s.Checkpoint != "":
-		return errors.New("a job cannot be both verified and checkpointed: a checkpoint would carry one node's word to the next")
+		return errors.New("a job cannot be both verified and checkpointed: a checkpoint would carry one node's word to the next; leave out --verify or --checkpoint")
 	case s.Ranks > 0 && (s.Verified() || s.Checkpoint != ""):
-		return errors.New("a job with ranks can be neither verified nor checkpointed")
+		return errors.New("a job with ranks can be neither verified nor checkpointed: leave out --verify and --checkpoint")
 	case s.Checkpoint != "" && (!fs.ValidPath(s.Checkpoint) || s.Checkpoint == "." || !printable(s.Checkpoint) || len(s.Checkpoint) > MaxPathBytes):
 		return fmt.Errorf("the checkpoint folder %.80q must be a relative path inside the task's own folder, such as state", s.Checkpoint)
 	case len(s.After) > MaxAfter:
@@ -92,7 +92,7 @@ func (s *Spec) Validate() error {
 func validateName(name string) error {
 	switch {
 	case name == Last:
-		return fmt.Errorf("a job cannot be named %q, which always means the newest job", Last)
+		return fmt.Errorf("a job cannot be named %q, which always means the newest job: choose another name", Last)
 	case len(name) > MaxNameBytes:
 		return fmt.Errorf("the job's name has %d bytes: the limit is %d", len(name), MaxNameBytes)
 	case !printable(name):

@@ -30,10 +30,11 @@ func (e *UnknownJobError) Error() string {
 	return fmt.Sprintf("no job %q: `grove jobs` lists them", e.Ref)
 }
 
-// Find returns the job that ref names, of those that were submitted on this node.
-func (l *Ledger) Find(ref string) (s *Summary, err error) {
+// Find returns the job that ref names, of those that one caller submitted on this node.
+func (l *Ledger) Find(ref string, by job.Caller) (s *Summary, err error) {
+	theirs := func(s *Summary) bool { return !s.Copy && s.Caller == by }
 	err = l.view(func(tx *bolt.Tx) error {
-		if j, err := findJob(tx, job.ID(ref)); err != nil || (j != nil && !j.summary.Copy) {
+		if j, err := findJob(tx, job.ID(ref)); err != nil || (j != nil && theirs(j.summary)) {
 			s = j.summary
 			return err
 		}
@@ -41,7 +42,7 @@ func (l *Ledger) Find(ref string) (s *Summary, err error) {
 		id, err := Resolve(ref, func(yield func(job.ID, string) bool) {
 			c := tx.Bucket(bucketOrder).Cursor()
 			for _, id := c.Last(); id != nil; _, id = c.Prev() {
-				if s, damaged = listed(tx, id); damaged != nil || (!s.Copy && !yield(s.ID, s.Name)) {
+				if s, damaged = listed(tx, id); damaged != nil || (theirs(s) && !yield(s.ID, s.Name)) {
 					return
 				}
 			}

@@ -196,17 +196,17 @@ func TestAFailedCommitIsReportedAndRetriedButNeverAcknowledged(t *testing.T) {
 
 func TestFind(t *testing.T) {
 	l := fresh(t)
-	if _, err := l.Find("last"); err == nil || !strings.Contains(err.Error(), "no jobs") {
+	if _, err := l.Find("last", job.Owner); err == nil || !strings.Contains(err.Error(), "no jobs") {
 		t.Fatalf("last of none: %v", err)
 	}
 	store(t, l, newJob("abcd", "fit", 1), newJob("abxy", "fit", 1), newJob("qrst", "abcd", 1), newJob("mnop", "q", 1))
 	for ref, want := range map[string]job.ID{"abcd": "abcd", "fit": "abxy", "last": "mnop", "abc": "abcd", "q": "mnop", "qr": "qrst"} {
-		s, err := l.Find(ref)
+		s, err := l.Find(ref, job.Owner)
 		check(t, err)
 		equal(t, ref, s.ID, want)
 	}
 	for ref, want := range map[string]string{"ab": "2 jobs", "fi": "no job", "": "no job"} {
-		_, err := l.Find(ref)
+		_, err := l.Find(ref, job.Owner)
 		if _, ok := errors.AsType[*UnknownJobError](err); !ok || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", ref, err, want)
 		}
@@ -215,12 +215,12 @@ func TestFind(t *testing.T) {
 	kept := newJob("kept", "fit", 1)
 	kept.Manifest.Origin.ID = "another"
 	store(t, l, kept)
-	if s, err := l.Find("kept"); err == nil {
+	if s, err := l.Find("kept", job.Owner); err == nil {
 		t.Errorf("found a copy: %+v", s)
 	}
 
 	store(t, l, core.DropJob{Job: "mnop"}, successes("mnop", 1), core.PutState{Job: "mnop"})
-	s, err := l.Find("last")
+	s, err := l.Find("last", job.Owner)
 	check(t, err)
 	equal(t, "last, after a removal and late writes", s.ID, "qrst")
 }

@@ -25,6 +25,7 @@ type Summary struct {
 	Copy   bool            `json:"copy,omitempty"`
 	Origin overlay.Contact `json:"origin"`
 	User   string          `json:"user"`
+	Caller job.Caller      `json:"caller,omitempty"`
 
 	// These five are the state's.
 	Done    bool              `json:"done"`
@@ -82,7 +83,7 @@ const resultBytes = 256
 func summarize(m *job.Manifest, serial uint64, isCopy bool) *Summary {
 	s := &Summary{ID: m.ID, Serial: serial, Name: m.Name, Total: m.Total(), Submitted: time.UnixMilli(m.Submitted)}
 	s.Revision, s.Held, s.After = m.Revision, m.Held, m.After
-	s.Copy, s.Origin, s.User = isCopy, m.Origin, m.Submitter
+	s.Copy, s.Origin, s.User, s.Caller = isCopy, m.Origin, m.Submitter, m.Caller
 	s.Gang, s.Bytes = m.Gang(), m.InputSize()
 	// The summary is rewritten with every commit, so it must stay small.
 	room := 512

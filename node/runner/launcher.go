@@ -47,8 +47,11 @@ func newLauncher(cfg *Config) (*launcher, error) {
 	if l.dir, err = l.hide(cfg.Dir); err != nil {
 		return nil, err
 	}
-	if cfg.Home != "" {
-		if _, err := l.hide(cfg.Home); err != nil {
+	for _, dir := range []string{cfg.Home, cfg.Door} {
+		if dir == "" {
+			continue
+		}
+		if _, err := l.hide(dir); err != nil {
 			return nil, err
 		}
 	}

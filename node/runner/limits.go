@@ -17,7 +17,7 @@ const DefaultMaxProcesses = 1024
 func (t *tally) limits() cell.Limits {
 	needs := &t.Job.Needs
 	l := cell.Limits{Memory: int64(needs.Memory), Processes: t.cfg.MaxProcesses * needs.Width()}
-	if t.Job.Origin.ID == t.cfg.Self {
+	if t.Job.Trusted(t.cfg.Self) {
 		return t.bounded(l)
 	}
 	part := func(all balancer.Bytes) int64 {

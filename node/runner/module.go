@@ -53,7 +53,7 @@ func (s *slot) runModule(t *tally) {
 func (t *tally) bounded(l cell.Limits) cell.Limits {
 	if t.Job.Needs.Wasm {
 		l.Memory = min(cmp.Or(l.Memory, wasm.MaxMemory), wasm.MaxMemory)
-		if t.Job.Origin.ID != t.cfg.Self {
+		if !t.Job.Trusted(t.cfg.Self) {
 			l.Disk = cmp.Or(l.Disk, 2*t.cfg.MaxOutput)
 		}
 	}

@@ -35,7 +35,7 @@ func (s *slot) hostFor(m *job.Manifest, program string) (*host, error) {
 	}
 	s.dismissHost(0)
 	setup := s.cells.setupFor(false, cell.Grants{}, false)
-	setup.Module, setup.Idle = true, setup.Idle && m.Origin.ID != s.cfg.Self
+	setup.Module, setup.Idle = true, setup.Idle && !m.Trusted(s.cfg.Self)
 	p, err := s.cells.open(setup)
 	if err != nil {
 		s.cfg.Log.Warn("cannot start a host of modules", "slot", s.number, "error", err)

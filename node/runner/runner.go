@@ -32,8 +32,9 @@ const defaultLinger = 10 * time.Second
 type Config struct {
 	Dir   string // scratch space, which the runner empties and owns
 	Home  string // hidden from every task
+	Door  string // the folder of a system node's socket, which is hidden too; may be empty
 	Slots int
-	Self  overlay.ID // jobs from this origin may read what the node's user can
+	Self  overlay.ID // jobs that it trusts may read what the node's user can
 
 	Node, Cluster, Site string // told to tasks
 

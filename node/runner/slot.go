@@ -111,7 +111,7 @@ func (s *slot) dismiss(idle time.Duration) {
 // cellFor returns a living cell that suits a Start. A rank gets a new one.
 func (s *slot) cellFor(start *core.Start) (*process, error) {
 	m := start.Job
-	own, p := m.Origin.ID == s.cfg.Self, &s.guest
+	own, p := m.Trusted(s.cfg.Self), &s.guest
 	if own {
 		p = &s.own
 	}

@@ -161,6 +161,7 @@ func manifestToWire(m *job.Manifest) *pb.Manifest {
 		Submitted: m.Submitted,
 		Revision:  m.Revision,
 		Held:      m.Held,
+		Caller:    uint32(m.Caller),
 	}
 }
 
@@ -173,6 +174,7 @@ func (r *reader) manifest(p *pb.Manifest, proof []byte) *job.Manifest {
 		Submitted: p.GetSubmitted(),
 		Revision:  p.GetRevision(),
 		Held:      p.GetHeld(),
+		Caller:    job.Caller(p.GetCaller()),
 		Proof:     proof,
 	}
 }

@@ -55,6 +55,12 @@ type storedMembership struct {
 	Membership []byte `json:"membership"`
 }
 
+// Enrolled reports whether a home has a membership. Unlike Open, it writes nothing.
+func Enrolled(home string) bool {
+	_, err := os.Stat(filepath.Join(home, membershipFile))
+	return err == nil
+}
+
 // Open loads the identity kept in home, and makes the node's key on first use.
 func Open(home string) (*Identity, error) {
 	if err := os.MkdirAll(home, 0o700); err != nil {

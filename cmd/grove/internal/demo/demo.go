@@ -148,7 +148,7 @@ func (t *Tour) showJob(ctx context.Context, c count, tasks int) (*spread, error)
 	}
 	t.lines(append(t.drawSpread(s, tasks), "")...)
 	if s.primes != c.primes {
-		return nil, fmt.Errorf("the tasks counted %d primes below %d, but there are %d", s.primes, c.limit, c.primes)
+		return nil, fmt.Errorf("the tasks counted %d primes below %d, but there are %d: run `grove doctor`, and report this as a bug", s.primes, c.limit, c.primes)
 	}
 	t.say("%s %s primes, the known answer, in %s.\nTasks: %s, %s, %s.", t.paint(green, "✓"), show.Number(s.primes), show.Duration(time.Since(s.submitted)),
 		t.paint(tints[overlay.LevelCluster], fmt.Sprintf("%d in the same cluster", tasks-s.moved.Site-s.moved.Grid)),

@@ -39,10 +39,14 @@ func problem(topic, text, remedy string) show.Finding {
 // Examine looks at the machine and at a home, which is the usual one if dir is empty. It starts no node.
 func Examine(ctx context.Context, dir string) Report {
 	var found []show.Finding
-	if home, err := config.OpenHome(dir); err != nil {
+	home, passedOver, err := local.Choose(dir)
+	if passedOver != "" {
+		found = append(found, note("system node", passedOver, "to use your own node without this note, name its home with $"+config.HomeVariable))
+	}
+	if err != nil {
 		found = append(found, problem("home", err.Error(), otherHome))
 	} else {
-		found = slices.Concat(storage(home), confinement(home), offer(home), running(ctx, home))
+		found = slices.Concat(found, storage(home), confinement(home), offer(home), running(ctx, home))
 	}
 	found = append(found, clock())
 	return Report{!slices.ContainsFunc(found, func(f show.Finding) bool { return f.Status == show.StatusProblem }), found}
@@ -85,7 +89,7 @@ func running(ctx context.Context, home config.Home) []show.Finding {
 	var found []show.Finding
 	if err == nil {
 		defer c.Close()
-		found, err = ask(ctx, c)
+		found, err = ask(ctx, c, home.UsesSystem())
 	}
 	if err != nil {
 		return []show.Finding{problem("node", err.Error(), "resume or end its process, and start it again with `grove up`")}
@@ -93,7 +97,7 @@ func running(ctx context.Context, home config.Home) []show.Finding {
 	return found
 }
 
-func ask(ctx context.Context, c *client.Client) ([]show.Finding, error) {
+func ask(ctx context.Context, c *client.Client, system bool) ([]show.Finding, error) {
 	info, err := c.Info(ctx)
 	if err != nil {
 		return nil, err
@@ -104,6 +108,9 @@ func ask(ctx context.Context, c *client.Client) ([]show.Finding, error) {
 	node := ok("node", fmt.Sprintf("%s is running as process %d", info.Name, info.PID))
 	if !info.Confined {
 		node = note("node", node.Text+", and runs no native programs for other nodes", "if tasks can be confined here, start it from where you ran this command")
+	}
+	if system {
+		node.Text = "the system node " + node.Text
 	}
 	r, err := c.Reach(ctx)
 	return []show.Finding{node, reach(r)}, err

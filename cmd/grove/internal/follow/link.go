@@ -17,7 +17,7 @@ import (
 // that crashes on some request would be restarted for ever.
 const maxFruitless = 10
 
-var errStopped = errors.New("`grove down` has stopped the node; the job is kept, and goes on when a node next runs")
+var errStopped = errors.New("`grove down` has stopped the node; the job is kept, and goes on when a node next runs: start one with `grove up`")
 
 func lostNode(err error) bool {
 	return errors.Is(err, client.ErrDisconnected) || errors.Is(err, client.ErrNoNode)
@@ -51,6 +51,9 @@ func (f *follower) reconnect(ctx context.Context) error {
 		return f.use(ctx, node)
 	}
 	connect, note := local.Await, "grove: the node has stopped; the job is kept, and goes on when `grove up` runs again. Waiting for it."
+	if f.Home.UsesSystem() {
+		note = "grove: the system node has stopped; the job is kept, and goes on when it runs again. Waiting for it."
+	}
 	if f.background {
 		if _, err := os.Stat(f.Home.StopMark()); err == nil {
 			return errStopped

@@ -23,10 +23,17 @@ func underAny(p string, folders []string) bool {
 // InSystem reports whether tasks may read a path on a node that shares nothing.
 func InSystem(p string) bool { return underAny(p, cell.SystemPaths()) }
 
+// Grid is where a job may run.
+type Grid struct {
+	Nodes []api.Node
+	// Guest says that the submitter's tasks can read no more on the node that was asked than on the others.
+	Guest bool
+}
+
 // RequireShares adds to the job's needs the shares that its absolute paths lie under. It
 // calls survey only if there is such a path, and returns what the user should know.
 // The Needs.Paths that spec has already are the environments of its programs.
-func (in *Inputs) RequireShares(spec *job.Spec, survey func() ([]api.Node, error)) (notes []string, err error) {
+func (in *Inputs) RequireShares(spec *job.Spec, survey func() (Grid, error)) (notes []string, err error) {
 	if spec.Needs.Wasm {
 		if k := slices.IndexFunc(in.found.Absolute[:min(len(in.found.Absolute), maxUnshared)], exists); k >= 0 {
 			notes = []string{in.found.Absolute[k] + " is an absolute path, so it does not travel, and a module sees only its own folder: name it by a relative path"}
@@ -41,18 +48,18 @@ func (in *Inputs) RequireShares(spec *job.Spec, survey func() ([]api.Node, error
 	if len(paths)+len(environments) == 0 {
 		return nil, nil
 	}
-	nodes, err := survey()
+	grid, err := survey()
 	if err != nil {
 		return nil, err
 	}
 	var shares []string
-	for _, n := range nodes {
+	for _, n := range grid.Nodes {
 		shares = append(shares, n.Shares...)
 	}
 	// Of nested shares the deepest is required, which each of the others meets too.
 	slices.SortFunc(shares, func(a, b string) int { return strings.Compare(b, a) })
 	shares = slices.Compact(shares)
-	others := slices.DeleteFunc(nodes, func(n api.Node) bool { return n.Self || n.Slots == 0 })
+	others := slices.DeleteFunc(grid.Nodes, func(n api.Node) bool { return (n.Self && !grid.Guest) || n.Slots == 0 })
 	var unshared []string
 	for _, p := range paths {
 		k := slices.IndexFunc(shares, func(share string) bool { return job.Under(p, share) })
@@ -68,11 +75,15 @@ func (in *Inputs) RequireShares(spec *job.Spec, survey func() ([]api.Node, error
 			unshared = append(unshared, strings.TrimSuffix(p, "/*"))
 		}
 	}
+	effect, where := "tasks can read it only on this node. Name it by a relative path, or start other nodes with --share", "here and "
+	if grid.Guest {
+		effect, where = "no task can read it, as the system node does not run tasks as you. Name it by a relative path, or ask for a --share", ""
+	}
 	if k := slices.IndexFunc(unshared, exists); k >= 0 {
-		notes = append(notes, fmt.Sprintf("%s is an absolute path, so it does not travel, and no node shares it: tasks can read it only on this node. Name it by a relative path, or start other nodes with --share", unshared[k]))
+		notes = append(notes, fmt.Sprintf("%s is an absolute path, so it does not travel, and no node shares it: %s", unshared[k], effect))
 	}
 	if len(environments) > 0 {
-		notes = append(notes, environmentNote(environments, others)...)
+		notes = append(notes, environmentNote(environments, others, where)...)
 	}
 	return notes, nil
 }
@@ -85,7 +96,7 @@ func exists(p string) bool {
 	return err == nil
 }
 
-func environmentNote(environments []string, others []api.Node) []string {
+func environmentNote(environments []string, others []api.Node, where string) []string {
 	needs, sharing := job.Needs{Paths: environments}, 0
 	for _, n := range others {
 		if lack, _ := needs.Lack(&job.Traits{Shares: n.Shares}, false); lack == 0 {
@@ -99,6 +110,6 @@ func environmentNote(environments []string, others []api.Node) []string {
 	for _, p := range environments {
 		flags = append(flags, "--share", p)
 	}
-	return []string{fmt.Sprintf("the job uses the environment %s, so it runs only here and on nodes that share it (%d now). To add a node that has it: %s",
-		environments[0], sharing, show.Words(flags))}
+	return []string{fmt.Sprintf("the job uses the environment %s, so it runs only %son nodes that share it (%d now). To add a node that has it: %s",
+		environments[0], where, sharing, show.Words(flags))}
 }

@@ -43,7 +43,7 @@ func (w *walker) named(name naming.Name) error {
 		return err
 	}
 	if name.Reach == naming.Asked && w.root.InHome(resolved) {
-		return fmt.Errorf("-i: %s is in Grove's home, which holds the node's keys and never travels", name.Path)
+		return fmt.Errorf("-i: %s is in Grove's home, which holds the node's keys and never travels: keep inputs elsewhere", name.Path)
 	}
 	return w.visit(&walk{Name: name}, name.Path, resolved)
 }

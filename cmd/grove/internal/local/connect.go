@@ -24,7 +24,9 @@ const (
 // Dial connects to a node that is already running.
 func Dial(ctx context.Context, home config.Home) (*client.Client, error) {
 	c, err := exit.Interruptible(ctx, func() (*client.Client, error) { return client.Dial(home) })
-	if errors.Is(err, client.ErrNoNode) {
+	if errors.Is(err, client.ErrNoNode) && home.UsesSystem() {
+		return nil, fmt.Errorf("%w at %s: start it with `sudo systemctl start grove`", err, home.Socket())
+	} else if errors.Is(err, client.ErrNoNode) {
 		return nil, fmt.Errorf("%w in %s: start one with `grove up`", err, home.Dir)
 	}
 	return c, err
@@ -38,7 +40,7 @@ func Connect(ctx context.Context, home config.Home) (*client.Client, error) {
 	var started <-chan error
 	for deadline := time.Now().Add(startTimeout); time.Now().Before(deadline); {
 		c, err := Dial(ctx, home)
-		if !errors.Is(err, client.ErrNoNode) {
+		if !errors.Is(err, client.ErrNoNode) || home.UsesSystem() {
 			return c, err
 		}
 		if started == nil {

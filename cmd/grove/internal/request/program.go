@@ -37,7 +37,7 @@ func findProgram(spec *job.Spec) (string, error) {
 	case strings.ContainsAny(name, " |<>;$="):
 		return "", fmt.Errorf("%q: command not found; to run a shell line, add --shell", name)
 	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("%s: command not found: there is no such file", name)
+		return "", fmt.Errorf("%s: command not found: there is no such file; check the path, or build it first", name)
 	case errors.Is(err, exec.ErrNotFound):
 		return "", notOnPath(name)
 	}
@@ -51,7 +51,7 @@ func notOnPath(name string) error {
 	if isFile(name) {
 		return fmt.Errorf("%s: command not found on your PATH; to run the file in this directory, name its interpreter first", name)
 	}
-	return fmt.Errorf("%s: command not found on your PATH", name)
+	return fmt.Errorf("%s: command not found on your PATH; install it, or give its path", name)
 }
 
 func isFile(name string) bool {

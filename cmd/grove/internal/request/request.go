@@ -111,7 +111,7 @@ func split(args []string) (command []string, groups []job.Axis, err error) {
 		return nil, nil, errors.New("no command was given: write -- COMMAND [ARG...] [::: VALUE...], or -- sh -c {} to run each value as a shell line")
 	}
 	if slices.ContainsFunc(groups, func(a job.Axis) bool { return a.List == nil }) {
-		return nil, nil, fmt.Errorf("no values follow a %s", separator)
+		return nil, nil, fmt.Errorf("no values follow a %s: add some, or remove it", separator)
 	}
 	return command, groups, nil
 }

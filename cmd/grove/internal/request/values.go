@@ -42,7 +42,7 @@ func parseArray(text string) (job.Axis, error) {
 		}
 		var err error
 		if numbers[k], err = strconv.ParseInt(digits, 10, 64); err != nil {
-			return job.Axis{}, fmt.Errorf("%s does not fit in 64 bits", digits)
+			return job.Axis{}, fmt.Errorf("%s does not fit in 64 bits: use smaller numbers, or give them with --lines", digits)
 		}
 	}
 	return job.Numbers(numbers[0], numbers[1], numbers[2])
@@ -98,7 +98,7 @@ func readLines(r io.Reader) ([]string, error) {
 		}
 	}
 	if values == nil {
-		return nil, errors.New("no values: it has no lines, or only blank ones")
+		return nil, errors.New("no values: it has no lines, or only blank ones; put one value on each line")
 	}
 	return values, nil
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/job"
 )
 
 // Jobs writes one row for each job, with its user if there may be several.
@@ -27,10 +28,18 @@ func Jobs(w io.Writer, jobs []api.Status, users bool) error {
 	}
 	row("USER", "ID", "NAME", "STATE", "SUCCEEDED", "FAILED", "SUBMITTED", "COMMAND")
 	for _, j := range jobs {
-		row(j.User, string(j.ID), cmp.Or(j.Name, "-"), jobState(j), fmt.Sprintf("%d/%d", j.Succeeded, j.Total),
+		row(submitter(j), string(j.ID), cmp.Or(j.Name, "-"), jobState(j), fmt.Sprintf("%d/%d", j.Succeeded, j.Total),
 			strconv.Itoa(j.Failed), clock(j.Submitted), Clip(Words(j.Command), 60))
 	}
 	return t.flush()
+}
+
+// submitter adds the user ID of a system node's caller.
+func submitter(s api.Status) string {
+	if s.Caller == job.Owner {
+		return s.User
+	}
+	return fmt.Sprintf("%s:%d", s.User, s.Caller)
 }
 
 // jobState tells a job that waits for earlier ones from one that waits for slots.
