@@ -141,7 +141,7 @@ func namedLearners(swaps string) (l core.Learners, _ error) {
 	for swap := range strings.SplitSeq(swaps, "+") {
 		learner, method, _ := strings.Cut(swap, "=")
 		if methods[learner] == nil || method == "" || *methods[learner] != "" {
-			return l, fmt.Errorf("cannot read %q after a policy: write +delay=METHOD, +idleness=METHOD or +runtime=METHOD, each at most once", "+"+swap)
+			return l, fmt.Errorf("cannot read %q after a policy: write +delay=METHOD, +idleness=METHOD, +runtime=METHOD or +stay=METHOD, each at most once", "+"+swap)
 		}
 		*methods[learner] = method
 	}

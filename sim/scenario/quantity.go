@@ -60,11 +60,14 @@ func counts(least, most int) quantity {
 	return quantity{units: noUnit, least: float64(least), most: float64(most), whole: true}
 }
 
+// respell turns other usual spellings of units into ours.
+var respell = strings.NewReplacer("bps", "bit", "µs", "us", "μs", "us")
+
 // parse reads a number and its unit, which zero does not need.
 func (q quantity) parse(text string) (float64, error) {
 	text = strings.TrimSpace(text)
 	digits := strings.TrimRightFunc(text, func(r rune) bool { return unicode.IsLetter(r) || r == '%' || r == '/' })
-	name := text[len(digits):]
+	name := respell.Replace(text[len(digits):])
 	n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
 	i := slices.IndexFunc(q.units, func(u unit) bool { return u.name == name })
 	if err != nil || i < 0 && (n != 0 || name != "") {

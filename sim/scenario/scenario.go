@@ -76,7 +76,11 @@ func (s *Scenario) Shrink(nodes int) (*Scenario, error) {
 	if nodes < 1 || nodes > s.layout.nodes {
 		return nil, fmt.Errorf("cannot shrink %s to %d nodes: choose from 1 to %d", s.source.name, nodes, s.layout.nodes)
 	}
-	return parse(s.source, nodes)
+	shrunk, err := parse(s.source, nodes)
+	if err != nil {
+		return nil, fmt.Errorf("cannot keep only the first %d of %d nodes: %w", nodes, s.layout.nodes, err)
+	}
+	return shrunk, nil
 }
 
 func parse(src source, keep int) (*Scenario, error) {
