@@ -37,6 +37,7 @@ type loop struct {
 	persisted   uint64
 	unreported  int // tasks that slots have been given and have not reported
 	checkpoints checkpoints
+	traffic     traffic
 	tickets     uint64
 	surveys     map[uint64]chan<- []core.NodeState
 	unsafe      map[chan struct{}]job.ID // submitters who wait for keepers
@@ -46,6 +47,7 @@ func newLoop() loop {
 	return loop{
 		inbox:   make(chan core.Event, inboxSize),
 		calls:   make(chan func()),
+		traffic: newTraffic(),
 		began:   make(chan struct{}, 1),
 		unsafe:  map[chan struct{}]job.ID{},
 		surveys: map[uint64]chan<- []core.NodeState{},
@@ -188,6 +190,7 @@ func (n *node) step(events ...core.Event) {
 	}
 	n.transmit(fx)
 	n.followCopies(fx)
+	n.traffic.note(time.Now(), events, fx)
 	for _, fetch := range fx.Fetches {
 		n.startFetch(fetch)
 	}

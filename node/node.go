@@ -112,6 +112,7 @@ type node struct {
 	keeping   sync.Mutex
 	admission admission
 	directory directory
+	timelines timelines
 	peerMux   *http.ServeMux
 	rejoining bool                  // it started with peers to dial
 	fate      atomic.Pointer[error] // why the grid's orders have stopped the node
@@ -152,6 +153,7 @@ func runOnce(ctx context.Context, opts Options) error {
 		lanes:     newLanes(),
 		chain:     chain{held: map[job.ID][]job.ID{}, wake: make(chan struct{}, 1)},
 		directory: newDirectory(),
+		timelines: newTimelines(),
 		loop:      newLoop(),
 	}
 	n.peerMux = n.newPeerMux()

@@ -69,6 +69,7 @@ func (n *node) jobRoutes() map[api.Route]handler {
 	return map[api.Route]handler{
 		api.RouteStatus:    answer(n.status),
 		api.RouteWhy:       answer(n.why),
+		api.RouteTimeline:  answer(n.timeline),
 		api.RouteCancel:    answer(n.cancel),
 		api.RouteCollected: answer(n.collected),
 		api.RouteRemove:    answer(n.remove),

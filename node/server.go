@@ -49,6 +49,9 @@ func (n *node) newServer() *http.Server {
 		api.RouteSubmitJSON: answer(n.submitJSON),
 		api.RouteUsage:      answer(n.usage),
 		api.RouteOpenAPI:    sendOpenAPI,
+
+		api.RouteDelays:     answer(n.delays),
+		api.RouteMigrations: answer(n.migrations),
 	}
 	for route, h := range n.jobRoutes() {
 		routes[route] = n.forwarding(route, h)

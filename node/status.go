@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/core"
@@ -119,7 +118,7 @@ func (n *node) tasks(r *http.Request, send func(api.Frame) error) error {
 		for i := job.Index(done + 1); i <= through; i++ {
 			row := api.Task{Index: i, State: api.StateQueued}
 			if len(page.Results) > 0 && page.Results[0].Index == i {
-				row, page.Results = taskRow(&page.Results[0]), page.Results[1:]
+				row, page.Results = api.TaskOf(&page.Results[0]), page.Results[1:]
 			} else if page.Summary.Done {
 				row.State = api.StateCancelled
 			} else if task, ok := running[i]; ok {
@@ -136,27 +135,4 @@ func (n *node) tasks(r *http.Request, send func(api.Frame) error) error {
 		}
 	}
 	return nil
-}
-
-func taskRow(r *job.Result) api.Task {
-	row := api.Task{
-		Index: r.Index, State: api.StateFailed, Node: r.Node, Attempts: int(r.Attempt.Try),
-		RunSeconds: r.Elapsed.Seconds(), CPUSeconds: r.CPU.Seconds(), Reason: r.Reason, Outvoted: r.Outvoted,
-	}
-	row.Site, row.Cluster = r.Cluster.Names()
-	// A worker's clock may say anything, and JSON has no year past 9999.
-	if started := time.UnixMicro(r.Started); r.Started > 0 && started.Year() < 9000 {
-		row.Started, row.Finished = started, started.Add(r.Elapsed)
-	}
-	switch r.Outcome {
-	case job.Succeeded:
-		row.State, row.Exit = api.StateSucceeded, new(0)
-	case job.Exited:
-		row.Exit = new(r.Code)
-	case job.Signalled:
-		row.Signal = r.Code
-	case job.TimedOut:
-		row.Reason = cmp.Or(r.Reason, "it ran past the time limit")
-	}
-	return row
 }

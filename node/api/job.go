@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/grovegrid/grove/node/job"
@@ -118,6 +119,30 @@ type Task struct {
 	Reason     string    `json:"reason,omitempty"` // why it failed, if neither of those says
 	// Outvoted names the nodes whose answers were not accepted: all of them, if none was.
 	Outvoted []string `json:"outvoted,omitempty"`
+}
+
+// TaskOf returns the row of a task that has a result.
+func TaskOf(r *job.Result) Task {
+	row := Task{
+		Index: r.Index, State: StateFailed, Node: r.Node, Attempts: int(r.Attempt.Try),
+		RunSeconds: r.Elapsed.Seconds(), CPUSeconds: r.CPU.Seconds(), Reason: r.Reason, Outvoted: r.Outvoted,
+	}
+	row.Site, row.Cluster = r.Cluster.Names()
+	// A worker's clock may say anything, and JSON has no year past 9999.
+	if started := time.UnixMicro(r.Started); r.Started > 0 && started.Year() < 9000 {
+		row.Started, row.Finished = started, started.Add(r.Elapsed)
+	}
+	switch r.Outcome {
+	case job.Succeeded:
+		row.State, row.Exit = StateSucceeded, new(0)
+	case job.Exited:
+		row.Exit = new(r.Code)
+	case job.Signalled:
+		row.Signal = r.Code
+	case job.TimedOut:
+		row.Reason = cmp.Or(r.Reason, "it ran past the time limit")
+	}
+	return row
 }
 
 // Submitted answers RouteSubmit, once the job is on disk.

@@ -29,6 +29,9 @@ const (
 	RouteOpenAPI Route = "GET /openapi.yaml" // OpenAPI
 	RouteUsage   Route = "GET /usage"        // Usage; takes ParamHere
 
+	RouteDelays     Route = "GET /delays"     // []Delay, the most recently used link first
+	RouteMigrations Route = "GET /migrations" // []Migration, newest first
+
 	RouteWelcome Route = "GET /welcome" // Welcome
 	RouteWish    Route = "PUT /welcome" // a config.Wish in, Welcome out
 
@@ -49,6 +52,7 @@ const (
 	RouteSafety    Route = "GET /job/safety"     // Safety, once that is decided or after 2 s
 	RouteStatus    Route = "GET /job"            // Status
 	RouteWhy       Route = "GET /job/why"        // Why
+	RouteTimeline  Route = "GET /job/timeline"   // Timeline
 	RouteSpec      Route = "GET /job/spec"       // a binary Spec
 	RouteCatalog   Route = "GET /job/catalog"    // the encoded catalog that was submitted
 	RouteTasks     Route = "GET /job/tasks"      // frames with a JSON []Task as their body

@@ -33,6 +33,10 @@ type Effects struct {
 	Lookups   []Lookup
 	Surveys   []Surveyed
 	Notes     []Note
+
+	// These two are only for showing.
+	Migrations []Migration
+	Trips      []Trip
 }
 
 // Send queues a message on the stream to a node, dialling it if need be.
@@ -125,6 +129,20 @@ type Surveyed struct {
 type Note struct {
 	Warning bool
 	Text    string
+}
+
+// Migration says that tasks went from one node to another: from or to this one, or
+// between two that answer to it.
+type Migration struct {
+	Job      job.ID
+	From, To overlay.ID
+	Tasks    int
+}
+
+// Trip is a round trip that real traffic took, beside what had been forecast for it.
+type Trip struct {
+	Peer               overlay.ID
+	Forecast, Measured time.Duration
 }
 
 // Write is one change to the ledger.

@@ -115,6 +115,7 @@ func (n *Node) takeLease(from overlay.ID, role overlay.Role, m *Lease) {
 		j.barred = nil
 	}
 	h.raiseFence()
+	n.migrated(j.id, from, n.cfg.Self.ID, m.Tasks)
 	if j.manifest.Ranks > 0 {
 		h.takeRanks(m)
 		return

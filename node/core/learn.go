@@ -176,6 +176,7 @@ func (n *Node) bandwidth(peer overlay.ID) float64 {
 func (n *Node) measured(peer overlay.ID, rtt time.Duration) {
 	if k := n.links[peer]; k != nil && rtt > 0 && rtt < leaseTime {
 		k.used = n.now
+		n.fx.Trips = append(n.fx.Trips, Trip{peer, k.delay.Predict(), rtt})
 		k.delay.Observe(rtt)
 	}
 }

@@ -211,6 +211,7 @@ func (h *holding) lease(tasks job.Set, to recipient) {
 		j.told = map[overlay.ID]time.Duration{}
 	}
 	j.told[to.ID] = n.now
+	n.migrated(j.id, n.cfg.Self.ID, to.ID, tasks)
 	n.send(to.Contact, m)
 }
 
@@ -297,6 +298,7 @@ func (h *holding) takeAccount(m *Account, volunteer bool) {
 		t.sent.remove(passed)
 		if gone.Add(passed); p.To.ID != n.cfg.Self.ID {
 			next := h.admit(p.To)
+			n.migrated(h.job.id, t.ID, next.ID, passed)
 			h.await(next, passed.Without(next.held), passed.Len())
 		}
 	}

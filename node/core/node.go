@@ -326,6 +326,12 @@ func (n *Node) warn(format string, args ...any) {
 	n.fx.Notes = append(n.fx.Notes, Note{Warning: true, Text: fmt.Sprintf(format, args...)})
 }
 
+func (n *Node) migrated(id job.ID, from, to overlay.ID, tasks job.Set) {
+	if from != to && !tasks.Empty() {
+		n.fx.Migrations = append(n.fx.Migrations, Migration{id, from, to, tasks.Len()})
+	}
+}
+
 // outlet turns what the tree does into effects.
 type outlet struct{ n *Node }
 
@@ -349,6 +355,8 @@ func (fx *Effects) reset() {
 	empty(&fx.Lookups)
 	empty(&fx.Surveys)
 	empty(&fx.Notes)
+	empty(&fx.Migrations)
+	empty(&fx.Trips)
 }
 
 // empty empties a list for reuse, without keeping what it pointed to alive.

@@ -3,8 +3,10 @@ package core
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/overlay"
 )
 
 // Running is a task that is running now, as far as its origin knows.
@@ -78,3 +80,6 @@ func (n *Node) Manifest(id job.ID) *job.Manifest {
 	}
 	return nil
 }
+
+// Delay returns the forecast round trip to a node, or 0 if there has been no link to it.
+func (n *Node) Delay(peer overlay.ID) time.Duration { return n.delay(peer) }
