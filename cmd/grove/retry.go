@@ -55,8 +55,8 @@ func runRetry(ctx context.Context, g *globals, o retryOptions, ref string) error
 	if err != nil {
 		return err
 	}
-	if before.Remote {
-		return exit.Usagef("job %s was submitted on node %s, and can be retried only there, by the account that submitted it", before.ID, show.Harmless(show.Holder(before.Origin)))
+	if err := retriableHere(before); err != nil {
+		return err
 	}
 	options, err := o.output.delivering(s, before, spec)
 	if err != nil {
@@ -86,6 +86,13 @@ func runRetry(ctx context.Context, g *globals, o retryOptions, ref string) error
 		notef("grove: no task of job %s failed or was cancelled, so there is nothing to retry", before.ID)
 	}
 	return follow.Wait(ctx, s.Client, options)
+}
+
+func retriableHere(s api.Status) error {
+	if s.Remote {
+		return exit.Usagef("job %s was submitted on node %s, and can be retried only there, by the account that submitted it", s.ID, show.Harmless(show.Holder(s.Origin)))
+	}
+	return nil
 }
 
 func (o retryOptions) retry(ctx context.Context, g *globals, s session, before api.Status, spec *job.Spec, again func() (job.Set, error)) (none api.Retried, err error) {

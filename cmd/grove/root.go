@@ -43,7 +43,7 @@ Exit codes: 0 success; 1 a task failed or was cancelled; 2 bad usage or input;
 	}{
 		{"Jobs", []*cobra.Command{
 			newRunCommand(g), newSubmitCommand(g), newJobsCommand(g), newStatusCommand(g), newWhyCommand(g), newWaitCommand(g),
-			newLogsCommand(g), newGetCommand(g), newCancelCommand(g), newRetryCommand(g), newRmCommand(g),
+			newLogsCommand(g), newGetCommand(g), newCancelCommand(g), newRetryCommand(g), newRmCommand(g), newUICommand(g),
 		}},
 		{"The grid", []*cobra.Command{
 			newUpCommand(g), newInviteCommand(g), newNodesCommand(g), newRoleCommand(g), newRevokeCommand(g),
