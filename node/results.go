@@ -40,7 +40,7 @@ func (n *node) results(w http.ResponseWriter, r *http.Request) error {
 		for k := range results {
 			r := &results[k]
 			line.Results[k] = api.Result{
-				Task: taskRow(r), Values: append([]string{}, template.Values(r.Index)...),
+				Task: api.TaskOf(r), Values: append([]string{}, template.Values(r.Index)...),
 				Stdout: inline(&r.Stdout), Stderr: inline(&r.Stderr), HasFiles: r.Files.Size > 0,
 			}
 		}
