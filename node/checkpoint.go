@@ -210,7 +210,7 @@ func (n *node) sendCheckpoints(role overlay.Role, stream io.ReadWriter) error {
 		for _, w := range request.Wants {
 			var allowed bool
 			err := n.do(n.life, func() {
-				allowed = n.core.Resumes(request.Job, w.Hash) && (role >= overlay.RoleMember || n.core.Manifest(request.Job).Volunteers)
+				allowed = n.core.Resumes(request.Job, w.Hash) && (role >= overlay.RoleMember || givenToVolunteer(n.core.Manifest(request.Job), request))
 			})
 			if err != nil {
 				return err

@@ -94,14 +94,14 @@ func (n *node) fetchInputs(s *stock, f core.Fetch) (int64, error) {
 type gathering struct {
 	n      *node
 	ctx    context.Context
-	job    job.ID
+	job    *job.Manifest
 	from   overlay.Contact
 	hold   *content.Hold
 	copied int64
 }
 
 func (n *node) gather(ctx context.Context, m *job.Manifest, from overlay.Contact) *gathering {
-	return &gathering{n: n, ctx: ctx, job: m.ID, from: from, hold: n.content.Hold()}
+	return &gathering{n: n, ctx: ctx, job: m, from: from, hold: n.content.Hold()}
 }
 
 func (g *gathering) part(s *stock, p *job.Part) error {
@@ -181,7 +181,7 @@ func (g *gathering) obtain(contents []catalog.Content) error {
 		}
 		if g.from.ID == g.n.self.ID {
 			return fmt.Errorf("%d of the job's inputs are missing or damaged in %s: send them again with `grove retry --refresh %s`",
-				len(contents), g.n.Home.Dir, g.job)
+				len(contents), g.n.Home.Dir, g.job.ID)
 		}
 		in := g.hold.Intake()
 		var again bool
@@ -211,7 +211,7 @@ func (g *gathering) download(in *content.Intake, contents []catalog.Content) (ag
 		return false, err
 	}
 	defer release()
-	request := transfer.Request{Job: g.job, Wants: make([]transfer.Want, len(contents))}
+	request := transfer.Request{Job: g.job.ID, Pass: g.job.Pass, Wants: make([]transfer.Want, len(contents))}
 	for k, c := range contents {
 		request.Wants[k] = transfer.Want{Hash: c.Hash, From: in.Offset(c.Hash)}
 	}
@@ -268,6 +268,7 @@ func (n *node) fetchOutputs(ctx context.Context, f core.Fetch) (copied int64, er
 	}
 	for some := range slices.Chunk(missing, transfer.MaxWants) {
 		resumed, err := pullOutputs(n.blobs, f.Job.ID, some, func(request transfer.Request, take taker) error {
+			request.Pass = f.Job.Pass
 			return n.download(ctx, f.From, purpose, request, take)
 		})
 		if copied -= resumed; err != nil {

@@ -69,7 +69,7 @@ func (n *node) submit(r *http.Request) (api.Submitted, error) {
 
 // submitSpec takes a valid Spec, whose inputs have been uploaded.
 func (n *node) submitSpec(r *http.Request, spec *job.Spec) (none api.Submitted, err error) {
-	m := &job.Manifest{Spec: *spec, Caller: accountOf(r.Context()), Submitted: time.Now().UnixMilli()}
+	m := &job.Manifest{Spec: *spec, Caller: accountOf(r.Context()), Submitted: time.Now().UnixMilli(), Pass: rand.Text()}
 	if m.Caller != job.Owner && m.Priority > 0 {
 		return none, api.Errorf(api.Invalid, "on the system node, a --priority above 0 would pass other people's jobs: give your less urgent jobs one below 0 instead")
 	}

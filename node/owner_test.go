@@ -262,10 +262,10 @@ func TestACheckpointIsPrivateAndStaysIfAResultIsTheSameBlob(t *testing.T) {
 	a := w.up(t, options)
 	spec := shell(1, fmt.Sprintf(`[ -e state/noise ] && exec cat %[1]s/pack
 		mkdir -p state; head -c 200000 /dev/urandom >state/noise; : >%[1]s/began; exec sleep 60`, signs))
-	spec.Checkpoint = "state"
+	spec.Checkpoint, spec.Volunteers = "state", true
 	id := a.submitWith(nil, spec)
 	(&visit{t: t, signs: signs}).awaitSign("began")
-	a.stop()
+	pass := a.passes(id)[0]
 
 	packs, err := filepath.Glob(filepath.Join(a.home.Dir, "blobs", "v1", "*", "*"))
 	check(t, err)
@@ -275,9 +275,12 @@ func TestACheckpointIsPrivateAndStaysIfAResultIsTheSameBlob(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(signs, "pack"), pack, 0o644))
 	*options.Settings.Slots = 0
 	a = w.up(t, options)
-	member, volunteer := a.asker(overlay.RoleMember), a.asker(overlay.RoleVolunteer)
+	member, volunteer := a.asker(overlay.RoleMember, ""), a.asker(overlay.RoleVolunteer, pass)
 	equal(t, "a member gets it", member(id, forCheckpoints, sha256.Sum256(pack)), true)
-	equal(t, "a volunteer gets it", volunteer(id, forCheckpoints, sha256.Sum256(pack)), false)
+	equal(t, "a volunteer that was given the job gets it", volunteer(id, forCheckpoints, sha256.Sum256(pack)), true)
+	equal(t, "it gets it as an output", volunteer(id, forOutputs, sha256.Sum256(pack)), false)
+	equal(t, "it gets it under another job", volunteer("none", forCheckpoints, sha256.Sum256(pack)), false)
+	equal(t, "another volunteer gets it", a.asker(overlay.RoleVolunteer, "")(id, forCheckpoints, sha256.Sum256(pack)), false)
 	a.stop()
 
 	*options.Settings.Slots = 1

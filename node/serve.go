@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io"
@@ -157,10 +158,16 @@ func (n *node) reassure(ctx context.Context, gone func(), out *transfer.Sender) 
 	}
 }
 
-// admitVolunteer allows only the inputs of a job that volunteers may run. Members may
+// givenToVolunteer reports whether a volunteer's request shows that it was given some of a job.
+// The lessor alone knows to whom it leased, but any node may be the nearest that has an input.
+func givenToVolunteer(m *job.Manifest, request transfer.Request) bool {
+	return m.Volunteers && subtle.ConstantTimeCompare([]byte(m.Pass), []byte(request.Pass)) == 1
+}
+
+// admitVolunteer allows only the inputs of a job that the volunteer was given. Members may
 // run any job, and so may ask for any input.
 func (n *node) admitVolunteer(ctx context.Context, request transfer.Request) error {
-	const refusal = transfer.Refusal("a volunteer gets only the inputs of a job for volunteers that this node has a part in")
+	const refusal = transfer.Refusal("a volunteer gets only the inputs of a job that it was given, from a node that has a part in it")
 	var revisions []*stock
 	for began := time.Now(); ; time.Sleep(claimGrace / 20) {
 		err := n.do(ctx, func() {
@@ -177,7 +184,7 @@ func (n *node) admitVolunteer(ctx context.Context, request transfer.Request) err
 		}
 	}
 	for _, w := range request.Wants {
-		if !slices.ContainsFunc(revisions, func(s *stock) bool { return s.manifest.Volunteers && n.lists(ctx, s, w.Hash) }) {
+		if !slices.ContainsFunc(revisions, func(s *stock) bool { return givenToVolunteer(s.manifest, request) && n.lists(ctx, s, w.Hash) }) {
 			return refusal
 		}
 	}

@@ -62,6 +62,8 @@ type Manifest struct {
 	Submitter string
 	Caller    Caller
 	Submitted int64 // Unix milliseconds
+	// Pass is random, and travels only in the manifest. A volunteer shows it to get the job's files.
+	Pass string
 
 	// Revision counts the times that the origin has replaced the manifest: with
 	// edited inputs, or with the outputs of the jobs that it came after.

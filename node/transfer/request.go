@@ -19,6 +19,7 @@ const MaxWants = 1 << 15
 // Request asks for some of a job's content.
 type Request struct {
 	Job   job.ID
+	Pass  string // the manifest's
 	Wants []Want
 }
 
@@ -29,7 +30,7 @@ type Want struct {
 }
 
 func (r Request) encode() []byte {
-	b := append([]byte{byte(len(r.Job))}, r.Job...)
+	b := appendText(appendText(nil, string(r.Job)), r.Pass)
 	b = binary.AppendUvarint(b, uint64(len(r.Wants)))
 	for _, w := range r.Wants {
 		b = binary.AppendUvarint(append(b, w.Hash[:]...), uint64(w.From))
@@ -40,15 +41,14 @@ func (r Request) encode() []byte {
 // ReadRequest reads the request that starts a stream.
 func ReadRequest(stream io.Reader) (Request, error) {
 	r := bufio.NewReader(stream)
-	length, err := r.ReadByte()
+	id, err := readText(r)
 	if err != nil {
 		return Request{}, err
 	}
-	id := make([]byte, length)
-	if _, err := io.ReadFull(r, id); err != nil {
+	request := Request{Job: job.ID(id)}
+	if request.Pass, err = readText(r); err != nil {
 		return Request{}, err
 	}
-	request := Request{Job: job.ID(id)}
 	count, err := readNumber(r, MaxWants)
 	for ; err == nil && count > 0; count-- {
 		var w Want
@@ -58,6 +58,23 @@ func ReadRequest(stream io.Reader) (Request, error) {
 		request.Wants = append(request.Wants, w)
 	}
 	return request, err
+}
+
+// maxText bounds a job's ID and its pass.
+const maxText = 1 << 10
+
+func appendText(b []byte, text string) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
+}
+
+func readText(r *bufio.Reader) (string, error) {
+	length, err := readNumber(r, maxText)
+	if err != nil {
+		return "", err
+	}
+	text := make([]byte, length)
+	_, err = io.ReadFull(r, text)
+	return string(text), err
 }
 
 func readNumber(r io.ByteReader, limit int64) (int64, error) {

@@ -35,7 +35,7 @@ func TestContentArrivesAsItWasSent(t *testing.T) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(pool[frameBytes:])
 	sizes := rapid.OneOf(rapid.IntRange(0, 20), rapid.IntRange(frameBytes-15, frameBytes+5), rapid.IntRange(0, len(pool)))
 	rapid.Check(t, func(t *rapid.T) {
-		request := Request{Job: "job"}
+		request := Request{Job: "job", Pass: "pass"}
 		var contents [][]byte
 		for _, size := range rapid.SliceOfN(sizes, 1, 4).Draw(t, "sizes") {
 			request.Wants = append(request.Wants, Want{From: int64(rapid.IntRange(0, size).Draw(t, "from"))})

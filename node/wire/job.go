@@ -162,6 +162,7 @@ func manifestToWire(m *job.Manifest) *pb.Manifest {
 		Revision:  m.Revision,
 		Held:      m.Held,
 		Caller:    uint32(m.Caller),
+		Pass:      m.Pass,
 	}
 }
 
@@ -175,6 +176,7 @@ func (r *reader) manifest(p *pb.Manifest, proof []byte) *job.Manifest {
 		Revision:  p.GetRevision(),
 		Held:      p.GetHeld(),
 		Caller:    job.Caller(p.GetCaller()),
+		Pass:      r.text("a job's pass", p.GetPass()),
 		Proof:     proof,
 	}
 }

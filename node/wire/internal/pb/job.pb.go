@@ -680,6 +680,7 @@ type Manifest struct {
 	Revision      uint32                 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
 	Held          bool                   `protobuf:"varint,7,opt,name=held,proto3" json:"held,omitempty"`
 	Caller        uint32                 `protobuf:"varint,8,opt,name=caller,proto3" json:"caller,omitempty"`
+	Pass          string                 `protobuf:"bytes,9,opt,name=pass,proto3" json:"pass,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -768,6 +769,13 @@ func (x *Manifest) GetCaller() uint32 {
 		return x.Caller
 	}
 	return 0
+}
+
+func (x *Manifest) GetPass() string {
+	if x != nil {
+		return x.Pass
+	}
+	return ""
 }
 
 type Term struct {
@@ -1208,7 +1216,7 @@ const file_job_proto_rawDesc = "" +
 	"\x05first\x18\x02 \x01(\x12R\x05first\x12\x12\n" +
 	"\x04step\x18\x03 \x01(\x12R\x04step\x12\x14\n" +
 	"\x05count\x18\x04 \x01(\rR\x05count\x12-\n" +
-	"\acolumns\x18\x05 \x01(\v2\x13.grove.wire.StringsR\acolumns\"\xf1\x01\n" +
+	"\acolumns\x18\x05 \x01(\v2\x13.grove.wire.StringsR\acolumns\"\x85\x02\n" +
 	"\bManifest\x12$\n" +
 	"\x04spec\x18\x01 \x01(\v2\x10.grove.wire.SpecR\x04spec\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12+\n" +
@@ -1217,7 +1225,8 @@ const file_job_proto_rawDesc = "" +
 	"\tsubmitted\x18\x05 \x01(\x03R\tsubmitted\x12\x1a\n" +
 	"\brevision\x18\x06 \x01(\rR\brevision\x12\x12\n" +
 	"\x04held\x18\a \x01(\bR\x04held\x12\x16\n" +
-	"\x06caller\x18\b \x01(\rR\x06caller\"^\n" +
+	"\x06caller\x18\b \x01(\rR\x06caller\x12\x12\n" +
+	"\x04pass\x18\t \x01(\tR\x04pass\"^\n" +
 	"\x04Term\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\rR\n" +
