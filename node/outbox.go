@@ -55,6 +55,8 @@ type keptBlob struct {
 	reported time.Time
 	size     int64
 	suspect  bool // a superseded checkpoint, which the ledger may name elsewhere
+	// A kept job's blob goes only if it may be a checkpoint, the ledger has cleared it, and no result has named it since.
+	checkpoint, cleared, named bool
 }
 
 type slotWork struct {
@@ -130,6 +132,8 @@ func (o *outbox) apply(fx *core.Effects) {
 			if w.Manifest.Origin.ID != o.self {
 				o.copies[w.Manifest.ID] = true
 			}
+		case core.PutResults:
+			o.name(w)
 		case core.DropJob:
 			delete(o.copies, w.Job)
 		}
@@ -159,7 +163,7 @@ func (o *outbox) put(p core.Parcel) {
 			}
 			key := blobKey{p.Batch.Job, *output.Hash}
 			b := o.keep(key)
-			b.size = int64(output.Size)
+			b.size, b.checkpoint = int64(output.Size), b.checkpoint || p.Batch.Results[k].Outcome == job.Evicted
 			b.parcels[p.Batch.ID], b.awaited = true, max(b.awaited-1, 0)
 			delete(o.spare, key)
 		}
@@ -318,9 +322,9 @@ func (o *outbox) sweep(now time.Time) (waiting bool) {
 
 	for _, key := range due {
 		o.disk.Lock()
-		if !o.forget(key, now) {
+		if expired, needless := o.forget(key, now); !expired {
 			waiting = true
-		} else if !o.keepsCopy(key.job) {
+		} else if needless {
 			if err := o.blobs.Remove(key.job, key.hash); err != nil {
 				o.log.Warn("cannot remove delivered output", "job", key.job, "error", err)
 			}
@@ -330,14 +334,21 @@ func (o *outbox) sweep(now time.Time) (waiting bool) {
 	return waiting
 }
 
-func (o *outbox) forget(key blobKey, now time.Time) bool {
+// forget stops following a blob that has expired, and reports whether its file can go.
+func (o *outbox) forget(key blobKey, now time.Time) (expired, needless bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.expired(key, now) {
-		return false
+		return false, false
+	}
+	b := o.kept[key]
+	doubtful := b.checkpoint && !b.named
+	if o.copies[key.job] && doubtful && !b.cleared {
+		b.suspect = true
+		return false, false
 	}
 	o.leaveAlone(key)
-	return true
+	return true, doubtful || !o.copies[key.job]
 }
 
 func (o *outbox) leaveAlone(key blobKey) {

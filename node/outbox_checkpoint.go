@@ -3,6 +3,7 @@ package node
 import (
 	"iter"
 
+	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
@@ -13,7 +14,7 @@ func (o *outbox) hold(keys []blobKey, origin overlay.ID) {
 	defer o.mu.Unlock()
 	for _, key := range keys {
 		if o.held[key]++; origin != o.self {
-			o.keep(key)
+			o.keep(key).checkpoint = true
 		}
 	}
 }
@@ -31,12 +32,25 @@ func (o *outbox) release(keys []blobKey) {
 	}
 }
 
-// suspect takes in a superseded checkpoint of one of the node's own jobs, for judge to decide on.
+// suspect takes in a superseded checkpoint of a job that the node coordinates, for judge to decide on.
 func (o *outbox) suspect(key blobKey) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	b := *o.keep(key) // a new one, to which no judgement under way applies
+	b.suspect, b.checkpoint = true, true
 	o.leaveAlone(key)
-	o.kept[key] = &keptBlob{suspect: true}
+	o.kept[key] = &b
+}
+
+// name notes the blobs of results that a kept job gains. The caller holds mu.
+func (o *outbox) name(w core.PutResults) {
+	for k := 0; o.copies[w.Job] && k < len(w.Results); k++ {
+		for key := range blobsOf(w.Job, &w.Results[k].Exit) {
+			if b := o.kept[key]; b != nil {
+				b.named = true
+			}
+		}
+	}
 }
 
 // rescue leaves alone blobs that one of the node's own jobs needs.
@@ -74,7 +88,7 @@ func (o *outbox) judge(id job.ID, suspects map[job.Hash]*keptBlob, needed []job.
 	}
 	for hash, b := range suspects {
 		if key := (blobKey{id, hash}); o.kept[key] == b {
-			b.suspect = false
+			b.suspect, b.cleared = false, true
 			o.review(key, b)
 		}
 	}

@@ -86,6 +86,28 @@ func TestACopyAndAParcelEachKeepABlob(t *testing.T) {
 	equal(t, "kept after the parcel", o.survives(0, core.DropParcel{Parcel: parcel}), false)
 }
 
+func TestAKeeperDropsACheckpointUnlessItsCopyNamesTheBlob(t *testing.T) {
+	saved := parcelFor("origin", 1)
+	saved.Batch.Results[0].Exit = job.Exit{Outcome: job.Evicted, Files: printedExit().Stdout}
+	for _, test := range []struct {
+		what      string
+		ledger    []job.Hash
+		meanwhile []core.Write
+		stays     bool
+	}{
+		{what: "named nowhere"},
+		{what: "named in the ledger", ledger: []job.Hash{printed.Hash}, stays: true},
+		{what: "named meanwhile", meanwhile: []core.Write{core.PutResults{Job: "j", Results: []job.Result{{Exit: printedExit()}}}}, stays: true},
+	} {
+		o := stocked(t)
+		kept := o.survives(time.Hour, core.PutJob{Manifest: &job.Manifest{ID: "j"}}, core.PutParcel{Parcel: saved}, core.DropParcel{Parcel: saved})
+		equal(t, "kept until the ledger is read", kept, true)
+		o.judge("j", o.suspects()["j"], test.ledger)
+		equal(t, test.what, o.survives(time.Hour, test.meanwhile...), test.stays)
+		equal(t, "entries left", len(o.kept)+len(o.spare), 0)
+	}
+}
+
 func TestABlobIsKeptWhileAnotherTaskMayNameIt(t *testing.T) {
 	o, parcel := stocked(t), parcelFor("origin", 1)
 	m := &job.Manifest{ID: "j", Origin: parcel.Origin}
