@@ -20,7 +20,7 @@ type Disk struct {
 	peers     []overlay.Contact
 	farewells []core.Farewell
 	place     overlay.Path
-	stay      []byte // the other learners start afresh
+	learned   core.Learned
 
 	// queue is the writes and reads that wait their turn, of which the first due have had their time.
 	queue []func()
@@ -218,7 +218,7 @@ func (d *Disk) Job(id job.ID) *core.Stored {
 }
 
 func (d *Disk) memory() core.Memory {
-	mem := core.Memory{Peers: d.peers, Place: d.place, Farewells: d.farewells, Learned: core.Learned{Stay: d.stay}}
+	mem := core.Memory{Peers: d.peers, Place: d.place, Farewells: d.farewells, Learned: d.learned}
 	for _, p := range d.parcels {
 		mem.Parcels = append(mem.Parcels, p.Parcel)
 	}

@@ -76,7 +76,8 @@ func (h *Host) Kill() {
 	for i := range h.slots {
 		h.abandon(&h.slots[i])
 	}
-	h.Disk.stay = h.Node.Learned(h.lastSave()).Stay
+	learned := h.Node.Learned(h.lastSave())
+	h.Disk.learned = core.Learned{Stay: learned.Stay, Records: learned.Records}
 	h.Disk.crash(h.grid.now)
 	h.Node, h.topics, h.frozen, h.backlog, h.wake = nil, nil, false, nil, overlay.Never
 }

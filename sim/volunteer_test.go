@@ -65,6 +65,22 @@ func TestVerificationAcceptsNoWrongAnswer(t *testing.T) {
 	}
 }
 
+func TestAnOutvotedNodeIsShunnedThroughARestartAndForAWeek(t *testing.T) {
+	s := volunteers(t, 1, 3).up()
+	s.succeeds(0, s.submit(0, 30, answering(func(host int, _ job.Index) byte { return byte(host / 3) }), verified(2)), time.Minute)
+	for _, away := range []time.Duration{6 * 24 * time.Hour, 2 * 24 * time.Hour} {
+		s.Hosts[0].Kill()
+		s.Hosts[0].Skew += away
+		s.Hosts[0].Start()
+		s.Run(time.Minute)
+		id := s.submit(0, 60, takes(time.Second), open)
+		s.succeeds(0, id, time.Minute)
+		if used, forgiven := slices.Contains(s.hostsOf(id), 3), s.Hosts[0].Skew > 7*24*time.Hour; used != forgiven {
+			t.Errorf("after %v, that it gets work is %v", s.Hosts[0].Skew, used)
+		}
+	}
+}
+
 func TestNodesOfOneInvitationHaveOneVote(t *testing.T) {
 	s := volunteers(t, 1, 3)
 	s.Hosts[2].Config.Traits.Invitation = s.Hosts[1].Config.Traits.Invitation

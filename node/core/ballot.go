@@ -18,6 +18,9 @@ const (
 	// agreed with the others trustRatio times as often.
 	minOutvoted = 3
 	trustRatio  = 20
+	// recordLife is how long a record outlives its node's last vote. A shunned node has no more
+	// votes, and may only have been unlucky with a program whose output varies.
+	recordLife = 7 * 24 * time.Hour
 	// tieTime is how long a tie waits for nodes that are down, which may be back to vote.
 	tieTime = 10 * time.Minute
 )
@@ -37,12 +40,32 @@ type vote struct {
 	result     job.Result
 }
 
-// record is how often a node's answers have been with the majority, and against it.
-type record struct{ agreed, outvoted int }
+// Record is how often a node's answers have been with the majority, and against it.
+type Record struct {
+	Node             overlay.ID
+	Agreed, Outvoted int64
+	Voted            int64 // when it last did, in Unix milliseconds
+}
+
+func (n *Node) wallClock() int64 { return n.cfg.Epoch + n.now.Milliseconds() }
+
+func (n *Node) recordOf(node overlay.ID) Record {
+	if r, ok := n.records[node]; ok && n.wallClock()-r.Voted < recordLife.Milliseconds() {
+		return r
+	}
+	return Record{Node: node}
+}
+
+func (n *Node) setRecord(r Record) {
+	if n.records == nil {
+		n.records = map[overlay.ID]Record{}
+	}
+	n.records[r.Node] = r
+}
 
 func (n *Node) shuns(node overlay.ID) bool {
-	r := n.records[node]
-	return r.outvoted >= minOutvoted && r.outvoted*trustRatio > r.agreed
+	r := n.recordOf(node)
+	return r.Outvoted >= minOutvoted && r.Outvoted*trustRatio > r.Agreed
 }
 
 // shunned lists the nodes that get none of this node's jobs, having been outvoted too often.
@@ -103,22 +126,20 @@ func (c *coordinator) cast(invitation string, r job.Result) (_ job.Result, settl
 // judge notes who was with the winner and who was not.
 func (c *coordinator) judge(votes []vote, winner *job.Result) {
 	n := c.h.n
-	if n.records == nil {
-		n.records = map[overlay.ID]record{}
-	}
 	for _, v := range votes {
-		r := n.records[v.result.Worker]
+		r := n.recordOf(v.result.Worker)
+		r.Voted = n.wallClock()
 		if agree(&v.result, winner) {
-			r.agreed++
+			r.Agreed++
 		} else {
 			winner.Outvoted = append(winner.Outvoted, v.result.Node)
 			n.warn("job %s: %s was outvoted on task %d", c.h.job.id, v.result.Node, winner.Index)
 			// Only a different output counts against it: a task that fails now and then would get every node shunned.
 			if v.result.Outcome == job.Succeeded && winner.Outcome == job.Succeeded {
-				r.outvoted++
+				r.Outvoted++
 			}
 		}
-		n.records[v.result.Worker] = r
+		n.setRecord(r)
 	}
 }
 

@@ -45,6 +45,7 @@ type Learned struct {
 	Learners                           Learners // that wrote it
 	Idleness, Runtime, Admission, Stay []byte
 	Links                              []LearnedLink
+	Records                            []Record
 }
 
 // LearnedLink is what is known of the link to one node.
@@ -72,6 +73,11 @@ func (n *Node) Learned(now time.Duration) Learned {
 	l.Stay = save(n.stay.Ended(now))
 	for _, peer := range slices.Sorted(maps.Keys(n.links)) {
 		l.Links = append(l.Links, LearnedLink{peer, save(n.links[peer].delay), save(&n.links[peer].bandwidth)})
+	}
+	for _, node := range slices.Sorted(maps.Keys(n.records)) {
+		if r := n.recordOf(node); r != (Record{Node: node}) {
+			l.Records = append(l.Records, r)
+		}
 	}
 	return l
 }
@@ -107,6 +113,10 @@ func (n *Node) recall(l Learned) {
 		restore(n, "admission", n.worker.admission, l.Admission)
 	}
 	restore(n, "how long the node stays", &n.stay, l.Stay)
+	for _, r := range l.Records {
+		r.Voted = min(r.Voted, n.wallClock()) // the clock may have been set back
+		n.setRecord(r)
+	}
 	for _, saved := range l.Links {
 		if l.Learners.Delay == names.Delay {
 			k := n.link(saved.Peer, time.Millisecond)

@@ -49,7 +49,7 @@ type Node struct {
 	surveys   []*survey
 	counting  []func([]NodeState)   // wait for the census
 	mustering []*coordinator        // of jobs whose gangs wait, highest priority first
-	records   map[overlay.ID]record // of the nodes that have verified its jobs
+	records   map[overlay.ID]Record // of the nodes that have verified its jobs
 	habits    []habit
 	fetches   map[uint64]func(Fetched)
 

@@ -223,6 +223,9 @@ func MarshalLearned(l core.Learned) ([]byte, error) {
 		Links: each(l.Links, func(k core.LearnedLink) *pb.LearnedLink {
 			return &pb.LearnedLink{Peer: string(k.Peer), Delay: k.Delay, Bandwidth: k.Bandwidth}
 		}),
+		Records: each(l.Records, func(v core.Record) *pb.VotingRecord {
+			return &pb.VotingRecord{Node: string(v.Node), Agreed: v.Agreed, Outvoted: v.Outvoted, Voted: v.Voted}
+		}),
 	})
 }
 
@@ -237,6 +240,9 @@ func UnmarshalLearned(data []byte) (core.Learned, error) {
 			Idleness: orNil(p.GetIdleness()), Runtime: orNil(p.GetRuntime()), Admission: orNil(p.GetAdmission()), Stay: orNil(p.GetStay()),
 			Links: each(p.GetLinks(), func(k *pb.LearnedLink) core.LearnedLink {
 				return core.LearnedLink{Peer: r.nodeID(k.GetPeer()), Delay: orNil(k.GetDelay()), Bandwidth: orNil(k.GetBandwidth())}
+			}),
+			Records: each(p.GetRecords(), func(v *pb.VotingRecord) core.Record {
+				return core.Record{Node: r.nodeID(v.GetNode()), Agreed: v.GetAgreed(), Outvoted: v.GetOutvoted(), Voted: v.GetVoted()}
 			}),
 		}
 	})

@@ -54,7 +54,7 @@ func Why(w io.Writer, why api.Why) error {
 		t.row("Disagreed", Disagreements(why.Status))
 	}
 	if len(why.Shunned) > 0 {
-		t.row("Shunned", strings.Join(why.Shunned, ", ")+": outvoted too often to be given this node's jobs")
+		t.row("Shunned", strings.Join(why.Shunned, ", ")+": outvoted too often to be given this node's jobs for a week")
 	}
 	t.row()
 	t.offers(why.Considered)

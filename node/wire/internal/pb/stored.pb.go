@@ -736,6 +736,7 @@ type Learned struct {
 	Admission       []byte                 `protobuf:"bytes,7,opt,name=admission,proto3" json:"admission,omitempty"`
 	Links           []*LearnedLink         `protobuf:"bytes,8,rep,name=links,proto3" json:"links,omitempty"`
 	Stay            []byte                 `protobuf:"bytes,9,opt,name=stay,proto3" json:"stay,omitempty"`
+	Records         []*VotingRecord        `protobuf:"bytes,10,rep,name=records,proto3" json:"records,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -833,6 +834,81 @@ func (x *Learned) GetStay() []byte {
 	return nil
 }
 
+func (x *Learned) GetRecords() []*VotingRecord {
+	if x != nil {
+		return x.Records
+	}
+	return nil
+}
+
+type VotingRecord struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Agreed        int64                  `protobuf:"varint,2,opt,name=agreed,proto3" json:"agreed,omitempty"`
+	Outvoted      int64                  `protobuf:"varint,3,opt,name=outvoted,proto3" json:"outvoted,omitempty"`
+	Voted         int64                  `protobuf:"varint,4,opt,name=voted,proto3" json:"voted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VotingRecord) Reset() {
+	*x = VotingRecord{}
+	mi := &file_stored_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VotingRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VotingRecord) ProtoMessage() {}
+
+func (x *VotingRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_stored_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VotingRecord.ProtoReflect.Descriptor instead.
+func (*VotingRecord) Descriptor() ([]byte, []int) {
+	return file_stored_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *VotingRecord) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *VotingRecord) GetAgreed() int64 {
+	if x != nil {
+		return x.Agreed
+	}
+	return 0
+}
+
+func (x *VotingRecord) GetOutvoted() int64 {
+	if x != nil {
+		return x.Outvoted
+	}
+	return 0
+}
+
+func (x *VotingRecord) GetVoted() int64 {
+	if x != nil {
+		return x.Voted
+	}
+	return 0
+}
+
 type LearnedLink struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Peer          string                 `protobuf:"bytes,1,opt,name=peer,proto3" json:"peer,omitempty"`
@@ -844,7 +920,7 @@ type LearnedLink struct {
 
 func (x *LearnedLink) Reset() {
 	*x = LearnedLink{}
-	mi := &file_stored_proto_msgTypes[10]
+	mi := &file_stored_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -856,7 +932,7 @@ func (x *LearnedLink) String() string {
 func (*LearnedLink) ProtoMessage() {}
 
 func (x *LearnedLink) ProtoReflect() protoreflect.Message {
-	mi := &file_stored_proto_msgTypes[10]
+	mi := &file_stored_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -869,7 +945,7 @@ func (x *LearnedLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LearnedLink.ProtoReflect.Descriptor instead.
 func (*LearnedLink) Descriptor() ([]byte, []int) {
-	return file_stored_proto_rawDescGZIP(), []int{10}
+	return file_stored_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *LearnedLink) GetPeer() string {
@@ -961,7 +1037,7 @@ const file_stored_proto_rawDesc = "" +
 	"\x04here\x18\b \x01(\x03R\x04here\x12\x14\n" +
 	"\x05given\x18\t \x01(\x03R\x05given\x12\x1a\n" +
 	"\bmeasured\x18\n" +
-	" \x01(\bR\bmeasured\"\xbe\x02\n" +
+	" \x01(\bR\bmeasured\"\xf2\x02\n" +
 	"\aLearned\x12!\n" +
 	"\fdelay_method\x18\x01 \x01(\tR\vdelayMethod\x12'\n" +
 	"\x0fidleness_method\x18\x02 \x01(\tR\x0eidlenessMethod\x12%\n" +
@@ -971,7 +1047,14 @@ const file_stored_proto_rawDesc = "" +
 	"\aruntime\x18\x06 \x01(\fR\aruntime\x12\x1c\n" +
 	"\tadmission\x18\a \x01(\fR\tadmission\x12-\n" +
 	"\x05links\x18\b \x03(\v2\x17.grove.wire.LearnedLinkR\x05links\x12\x12\n" +
-	"\x04stay\x18\t \x01(\fR\x04stay\"U\n" +
+	"\x04stay\x18\t \x01(\fR\x04stay\x122\n" +
+	"\arecords\x18\n" +
+	" \x03(\v2\x18.grove.wire.VotingRecordR\arecords\"l\n" +
+	"\fVotingRecord\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x16\n" +
+	"\x06agreed\x18\x02 \x01(\x03R\x06agreed\x12\x1a\n" +
+	"\boutvoted\x18\x03 \x01(\x03R\boutvoted\x12\x14\n" +
+	"\x05voted\x18\x04 \x01(\x03R\x05voted\"U\n" +
 	"\vLearnedLink\x12\x12\n" +
 	"\x04peer\x18\x01 \x01(\tR\x04peer\x12\x14\n" +
 	"\x05delay\x18\x02 \x01(\fR\x05delay\x12\x1c\n" +
@@ -989,7 +1072,7 @@ func file_stored_proto_rawDescGZIP() []byte {
 	return file_stored_proto_rawDescData
 }
 
-var file_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_stored_proto_goTypes = []any{
 	(*StoredManifest)(nil), // 0: grove.wire.StoredManifest
 	(*Results)(nil),        // 1: grove.wire.Results
@@ -1001,32 +1084,34 @@ var file_stored_proto_goTypes = []any{
 	(*Insight)(nil),        // 7: grove.wire.Insight
 	(*Decision)(nil),       // 8: grove.wire.Decision
 	(*Learned)(nil),        // 9: grove.wire.Learned
-	(*LearnedLink)(nil),    // 10: grove.wire.LearnedLink
-	(*Manifest)(nil),       // 11: grove.wire.Manifest
-	(*Result)(nil),         // 12: grove.wire.Result
-	(*Contact)(nil),        // 13: grove.wire.Contact
-	(*Output)(nil),         // 14: grove.wire.Output
-	(*Batch)(nil),          // 15: grove.wire.Batch
+	(*VotingRecord)(nil),   // 10: grove.wire.VotingRecord
+	(*LearnedLink)(nil),    // 11: grove.wire.LearnedLink
+	(*Manifest)(nil),       // 12: grove.wire.Manifest
+	(*Result)(nil),         // 13: grove.wire.Result
+	(*Contact)(nil),        // 14: grove.wire.Contact
+	(*Output)(nil),         // 15: grove.wire.Output
+	(*Batch)(nil),          // 16: grove.wire.Batch
 }
 var file_stored_proto_depIdxs = []int32{
-	11, // 0: grove.wire.StoredManifest.manifest:type_name -> grove.wire.Manifest
-	12, // 1: grove.wire.Results.results:type_name -> grove.wire.Result
-	13, // 2: grove.wire.State.holders:type_name -> grove.wire.Contact
-	13, // 3: grove.wire.State.coordinator:type_name -> grove.wire.Contact
-	13, // 4: grove.wire.State.keepers:type_name -> grove.wire.Contact
-	13, // 5: grove.wire.Farewell.to:type_name -> grove.wire.Contact
-	14, // 6: grove.wire.Tries.checkpoint:type_name -> grove.wire.Output
-	13, // 7: grove.wire.Parcel.origin:type_name -> grove.wire.Contact
-	15, // 8: grove.wire.Parcel.batch:type_name -> grove.wire.Batch
-	13, // 9: grove.wire.Parcel.keepers:type_name -> grove.wire.Contact
-	13, // 10: grove.wire.Contacts.contacts:type_name -> grove.wire.Contact
+	12, // 0: grove.wire.StoredManifest.manifest:type_name -> grove.wire.Manifest
+	13, // 1: grove.wire.Results.results:type_name -> grove.wire.Result
+	14, // 2: grove.wire.State.holders:type_name -> grove.wire.Contact
+	14, // 3: grove.wire.State.coordinator:type_name -> grove.wire.Contact
+	14, // 4: grove.wire.State.keepers:type_name -> grove.wire.Contact
+	14, // 5: grove.wire.Farewell.to:type_name -> grove.wire.Contact
+	15, // 6: grove.wire.Tries.checkpoint:type_name -> grove.wire.Output
+	14, // 7: grove.wire.Parcel.origin:type_name -> grove.wire.Contact
+	16, // 8: grove.wire.Parcel.batch:type_name -> grove.wire.Batch
+	14, // 9: grove.wire.Parcel.keepers:type_name -> grove.wire.Contact
+	14, // 10: grove.wire.Contacts.contacts:type_name -> grove.wire.Contact
 	8,  // 11: grove.wire.Insight.decisions:type_name -> grove.wire.Decision
-	10, // 12: grove.wire.Learned.links:type_name -> grove.wire.LearnedLink
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	11, // 12: grove.wire.Learned.links:type_name -> grove.wire.LearnedLink
+	10, // 13: grove.wire.Learned.records:type_name -> grove.wire.VotingRecord
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_stored_proto_init() }
@@ -1042,7 +1127,7 @@ func file_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_stored_proto_rawDesc), len(file_stored_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
