@@ -92,6 +92,27 @@ func TestOnlyAJobsUserAndAdminsReachIt(t *testing.T) {
 	}
 }
 
+func TestAKeeperIsReplacedAfterItsJobHasEnded(t *testing.T) {
+	t.Parallel()
+	start := func(s config.Node) *peer {
+		return launch(t, Options{Home: newHome(t), Settings: s, tendEvery: 2 * time.Millisecond}).connected()
+	}
+	origin := start(settings("origin", 1))
+	first := start(origin.invited(api.Terms{Role: overlay.RoleMember}, settings("first", 0)))
+	origin.sees(2)
+	id := origin.script(1, `printf %9000s result`)
+	origin.awaitStatus(id, "it has ended, and is safe", func(s api.Status) bool { return s.Safe && s.Succeeded == 1 })
+	eventually(t, "the keeper has the output", func() bool { return first.files() == 1 })
+	late := origin.invited(api.Terms{Role: overlay.RoleAdmin}, settings("second", 0))
+
+	first.stop()
+	second := start(late)
+	eventually(t, "another member has the output", func() bool { return second.files() == 1 })
+	second.awaitSafe(id)
+	origin.stop()
+	equal(t, "the output", second.outputs(id), []string{"result"})
+}
+
 // files counts the blobs and the lists of kept inputs in a home.
 func (p *peer) files() int {
 	blobs, _ := filepath.Glob(filepath.Join(p.home.Dir, "blobs", "v1", "*", "*"))

@@ -264,7 +264,7 @@ func (n *node) collected(r *http.Request) (api.Status, error) {
 	ctx := r.Context()
 	s, err := n.find(r)
 	if err == nil && s.Done && !s.Collected() && n.owns(ctx, s) {
-		if len(s.Keepers) > 0 {
+		if len(s.Keepers) > 0 || !s.Settled {
 			err = n.do(ctx, func() { n.step(core.Dispose{Job: s.ID, Keepers: s.Keepers, Reason: core.Collected}) })
 		}
 		if s.CollectedAt = time.Now(); err == nil {

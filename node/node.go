@@ -386,6 +386,9 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 	if n.network != nil {
 		n.workers.Go(func() { n.obey(role) })
 	}
+	if n.network != nil && role >= overlay.RoleMember {
+		n.workers.Go(n.guardEnded)
+	}
 	if cfg.AutoSlots {
 		n.workers.Go(n.watchLoad)
 	}

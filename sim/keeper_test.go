@@ -130,6 +130,34 @@ func TestJobOutlivesEveryNodeThatFirstHadIt(t *testing.T) {
 	s.endsAtAKeeper(id, 3*time.Minute)
 }
 
+func TestARevivedJobGetsNewKeepersThatHearOfItsRemoval(t *testing.T) {
+	for _, originGone := range []bool{false, true} {
+		s := newStory(t, 1, 1, 1, 6, 1).keep().up()
+		origin, id := s.Hosts[0], s.submit(0, 10, takes(time.Second), withInputs)
+		s.succeeds(0, id, time.Minute)
+		s.checkQuiet()
+		ran, keepers, guard := len(s.starts), s.copies(id), origin
+		if keepers[0].Kill(); originGone {
+			origin.Kill()
+			guard = keepers[1]
+		}
+		s.Run(time.Minute)
+		guard.Do(core.Revive{Job: id})
+		s.Run(time.Minute)
+		whole := slices.DeleteFunc(s.copies(id), func(h *sim.Host) bool { return h.Disk.Job(id).Succeeded.Len() != 10 })
+		if len(whole) < core.Keepers || len(s.starts) > ran {
+			t.Errorf("%d keepers have the results, and %d tasks ran again", len(whole), len(s.starts)-ran)
+		}
+		origin.Start()
+		keepers[0].Start()
+		s.Run(time.Minute)
+		origin.Do(core.Dispose{Job: id, Keepers: origin.Disk.Job(id).State.Keepers, Reason: core.Removed})
+		if s.Run(time.Hour); len(s.copies(id)) > 0 {
+			t.Errorf("%d copies are left after its removal", len(s.copies(id)))
+		}
+	}
+}
+
 func TestLedgersMergeWhenAPartitionHeals(t *testing.T) {
 	for _, cut := range []time.Duration{20 * time.Second, time.Hour} {
 		s := newStory(t, 1, 2, 1, 4, 1).keep().up()

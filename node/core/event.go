@@ -120,6 +120,10 @@ type Dispose struct {
 	Reason  Reason
 }
 
+// Revive has the node look after a job that has ended, until it has live keepers again.
+// A keeper does so only if the copy that leads stays silent.
+type Revive struct{ Job job.ID }
+
 // Revise replaces the manifest of an active job whose origin is this node with
 // its next revision. Tasks that have started go on with the one that they have.
 type Revise struct{ Manifest *job.Manifest }
@@ -166,6 +170,7 @@ func (Revise) event()    {}
 func (Disk) event()      {}
 func (Found) event()     {}
 func (Dispose) event()   {}
+func (Revive) event()    {}
 func (Cancel) event()    {}
 func (Retry) event()     {}
 func (Survey) event()    {}

@@ -124,6 +124,8 @@ func (n *Node) dispose(e Dispose) {
 	if r := n.replicas[e.Job]; r != nil {
 		if e.Keepers = r.state.Keepers; e.Reason == Removed {
 			r.discard()
+		} else {
+			r.collected = r.state.Generation
 		}
 	}
 	if e.Reason == Removed && len(e.Keepers) > 0 {
@@ -168,7 +170,9 @@ func (n *Node) takeRelease(from overlay.ID, role overlay.Role, m *Release) {
 		case s == nil || s.Manifest.Origin.ID == n.cfg.Self.ID:
 		case from != s.Manifest.Origin.ID && (from != s.State.Coordinator.ID || m.Reason == Behind):
 		case m.Reason == Collected:
-			n.write(PutCollected{m.Job})
+			if n.write(PutCollected{m.Job}); s.State.Coordinator.ID == n.cfg.Self.ID && from == s.Manifest.Origin.ID {
+				n.dispose(Dispose{Job: m.Job, Keepers: s.State.Keepers, Reason: Collected}) // the origin may not know them
+			}
 		case m.Reason == Behind,
 			// One that carried on by itself has results to hand over first.
 			m.Reason == Replaced && (!s.State.Foreign.Empty() || (r != nil && r.leads)) && from == s.Manifest.Origin.ID:

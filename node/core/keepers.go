@@ -96,6 +96,14 @@ func (r *replica) staff() (due time.Duration, seeking bool) {
 	return all.counted + min(max(all.counted-r.ledAt, fewLife), lastRedial), false
 }
 
+func (n *Node) revive(id job.ID) {
+	n.load(id, func(s *Stored) {
+		if s != nil && s.State.Settled && n.replicas[id] == nil {
+			n.newReplica(s)
+		}
+	})
+}
+
 // recruit adds a keeper, and reports whether there was one. The first is as near as
 // can be, to make the job safe soon, and the next as far, to outlive the loss of a site.
 func (r *replica) recruit() bool {

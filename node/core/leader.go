@@ -27,6 +27,8 @@ type leading struct {
 	others   []*keeper
 	ledAt    time.Duration
 	keepFrom time.Duration
+	// collected is the generation whose results were collected while this copy led, or 0.
+	collected uint32
 }
 
 // keeper is another copy: a keeper's or, to one that has taken over, the origin's.
@@ -243,6 +245,13 @@ func (r *replica) settleLeader() (due time.Duration, settled bool) {
 	r.setSafe(holding > 0 && (holding == live || s.Safe) && !r.manifest.Held)
 	if s.Done && merged && r.own() {
 		r.leaveWord()
+	}
+	if s.Done && merged && r.collected == s.Generation {
+		for _, k := range r.others {
+			if !k.lost && k.ID != r.manifest.Origin.ID { // it may have got its copy only since
+				n.release(Farewell{k.Contact, r.manifest.ID, Collected})
+			}
+		}
 	}
 	return due, s.Done && merged
 }

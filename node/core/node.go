@@ -189,6 +189,8 @@ func (n *Node) handle(e Event) {
 		n.found(e)
 	case Dispose:
 		n.dispose(e)
+	case Revive:
+		n.revive(e.Job)
 	case Revise:
 		n.revise(e.Manifest)
 	case Disk:

@@ -151,6 +151,13 @@ func (n *Network) Invitation(peer overlay.ID) string {
 	return holder.Invitation
 }
 
+// Linked reports whether there is a link to a peer.
+func (n *Network) Linked(peer overlay.ID) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.peers[peer] != nil && n.peers[peer].link != nil
+}
+
 // Tell gives orders to every peer that there is a link to, and returns how many took them.
 func (n *Network) Tell(ctx context.Context, orders []byte) int {
 	var told atomic.Int32

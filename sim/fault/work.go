@@ -94,6 +94,10 @@ func (t *trial) meddle(w *work) {
 		t.logf("== %s cancels %s", h.Config.Name, w.ID)
 		w.cancelled = true
 		h.Do(core.Cancel{Job: w.ID})
+		if stored.State.Settled && listens(h) { // too late, so try what a lost keeper would bring about
+			t.logf("== %s revives %s", h.Config.Name, w.ID)
+			h.Do(core.Revive{Job: w.ID})
+		}
 	case 2:
 		t.logf("== %s removes %s", h.Config.Name, w.ID)
 		w.removed = true
