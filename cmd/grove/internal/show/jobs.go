@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/job"
 )
@@ -37,9 +39,9 @@ func Jobs(w io.Writer, jobs []api.Status, users bool) error {
 // submitter adds the user ID of a system node's caller.
 func submitter(s api.Status) string {
 	if s.Caller == job.Owner {
-		return s.User
+		return Clip(s.User, 24)
 	}
-	return fmt.Sprintf("%s:%d", s.User, s.Caller)
+	return fmt.Sprintf("%s:%d", Clip(s.User, 24), s.Caller)
 }
 
 // jobState tells a job that waits for earlier ones from one that waits for slots.
@@ -82,8 +84,8 @@ func Status(w io.Writer, s api.Status) error {
 	return t.flush()
 }
 
-// Holder names a node, by its ID if need be.
-func Holder(h api.Holder) string { return cmp.Or(h.Name, string(h.ID)) }
+// Holder names a node, by the start of its ID if need be.
+func Holder(h api.Holder) string { return cmp.Or(h.Name, fmt.Sprintf("%.8s", h.ID)) }
 
 func safety(s api.Status) string {
 	names := make([]string, len(s.Keepers))
@@ -92,9 +94,9 @@ func safety(s api.Status) string {
 	}
 	switch {
 	case s.Safe:
-		return "yes, kept by " + strings.Join(names, " and ")
+		return "yes, kept by " + english.WordSeries(names, "and")
 	case len(names) > 0:
-		return "no, waiting for " + strings.Join(names, " and ")
+		return "no, waiting for " + english.WordSeries(names, "and")
 	}
 	return "no, it has no keeper"
 }
