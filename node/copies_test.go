@@ -113,6 +113,32 @@ func TestAKeeperIsReplacedAfterItsJobHasEnded(t *testing.T) {
 	equal(t, "the output", second.outputs(id), []string{"result"})
 }
 
+func TestANodeThatLeavesKeepsOnlyItsOwnJobs(t *testing.T) {
+	t.Parallel()
+	origin := up(t, newHome(t), settings("origin", 1))
+	keeper := up(t, newHome(t), origin.invited(api.Terms{Role: overlay.RoleMember}, settings("keeper", 1)))
+	origin.sees(2)
+	theirs := origin.submitWith(folder{"data": noise(1, 1<<20)}, shell(1, `printf %9000s theirs`))
+	origin.outputs(theirs)
+	origin.awaitSafe(theirs)
+	eventually(t, "the keeper has the input and the output", func() bool { return keeper.files() == 2 })
+	origin.stop()
+	own := keeper.script(1, `printf %9000s own`)
+	keeper.outputs(own)
+
+	_, err := keeper.Leave(keeper.ctx, false)
+	refused(t, err, api.Refused, "keeps job "+theirs)
+	_, err = keeper.Leave(keeper.ctx, true)
+	check(t, err)
+	check(t, keeper.result())
+	_, cached := keeper.stored()
+	equal(t, "files and cached bytes", []int{keeper.files(), int(cached)}, []int{1, 0})
+
+	keeper = up(t, keeper.home, settings("keeper", 1))
+	equal(t, "the jobs in its next grid", keeper.lists(func(c *client.Client) ([]api.Status, error) { return c.AllJobs(t.Context()) }), []string{own})
+	equal(t, "its own output", keeper.outputs(own), []string{"own"})
+}
+
 // files counts the blobs and the lists of kept inputs in a home.
 func (p *peer) files() int {
 	blobs, _ := filepath.Glob(filepath.Join(p.home.Dir, "blobs", "v1", "*", "*"))

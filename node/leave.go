@@ -10,6 +10,7 @@ import (
 
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
 
@@ -63,6 +64,10 @@ func (n *node) windDown(ctx context.Context, force bool) (company bool, err erro
 		others = slices.DeleteFunc(states, func(s core.NodeState) bool { return s.Member.ID == n.self.ID })
 		return !company || len(others) > 0, err
 	})
+	var last job.ID
+	if err == nil {
+		last, err = n.lastCopy(others)
+	}
 	admin := func(s core.NodeState) bool { return s.Member.Role == overlay.RoleAdmin }
 	switch company = company || len(others) > 0; {
 	case err != nil:
@@ -73,8 +78,66 @@ func (n *node) windDown(ctx context.Context, force bool) (company bool, err erro
 			"make one with `grove role NODE admin`, or add --force")
 	case n.unfinished(mem) != "":
 		return company, api.Errorf(api.Refused, "job %s has not ended: wait for it or cancel it, or add --force to finish it on this machine alone", n.unfinished(mem))
+	case last != "":
+		return company, api.Errorf(api.Refused, "this node keeps job %s for another, and no other copy of it is up: "+
+			"try again when its node is back or its results have been collected, or add --force to delete this copy", last)
 	}
 	return company, n.drainGuests(ctx, force)
+}
+
+// lastCopy returns an uncollected job that this node keeps, and none of the others that are up.
+func (n *node) lastCopy(others []core.NodeState) (job.ID, error) {
+	jobs, err := n.ledger.Summaries()
+	up := func(id overlay.ID) bool {
+		return slices.ContainsFunc(others, func(s core.NodeState) bool { return s.Member.ID == id && !s.Down })
+	}
+	for _, s := range jobs {
+		if s.Copy && !s.Collected() && !slices.ContainsFunc(otherCopies(s, n.self.ID), up) {
+			return s.ID, nil
+		}
+	}
+	return "", err
+}
+
+// shed removes what a node that has left, and has stopped, holds of its grid: copies of jobs, cached
+// inputs, and whom to dial. Nobody would ever remove them, and they would go along into the next grid.
+func (n *node) shed() error {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*drainTime)
+	defer cancel()
+	mem, err := n.stored(ctx)
+	if err != nil {
+		return err
+	}
+	jobs, err := n.ledger.Summaries()
+	if err != nil {
+		return err
+	}
+	writes, own := []core.Write{core.PutPeers{}}, map[job.ID]bool{}
+	for _, f := range mem.Farewells {
+		writes = append(writes, core.DropFarewell{Farewell: f})
+	}
+	for _, s := range jobs {
+		if own[s.ID] = !s.Copy; s.Copy {
+			writes = append(writes, core.DropJob{Job: s.ID})
+		}
+	}
+	n.ledger.Apply(writes, 0)
+	if err := n.ledger.Sync(ctx); err != nil {
+		return err
+	}
+	for _, s := range jobs {
+		if s.Copy {
+			n.content.Keep(keepName(s.ID)).Release()
+		}
+	}
+	n.content.EmptyCache()
+	stored, err := n.blobs.Jobs()
+	for _, id := range stored {
+		if !own[id] {
+			err = errors.Join(err, n.blobs.RemoveJob(id))
+		}
+	}
+	return err
 }
 
 func (n *node) drainGuests(ctx context.Context, force bool) (err error) {

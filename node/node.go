@@ -409,6 +409,11 @@ func (n *node) close() (err error) {
 	}
 	n.workers.Wait()
 	n.closeContent()
+	if fate := n.fate.Load(); fate != nil && errors.Is(*fate, errLeaving) {
+		if err := n.shed(); err != nil {
+			n.Log.Warn("cannot remove other nodes' jobs and files from this home", "error", err)
+		}
+	}
 	if n.core != nil {
 		n.saveLearned(n.core.Learned(time.Since(n.epoch)))
 		n.saveUsage(n.meter.Totals(time.Since(n.epoch)))

@@ -14,15 +14,17 @@ func newLeaveCommand(g *globals) *cobra.Command {
 		Short: "Take this machine out of its grid for good",
 		Long: `Take this machine out of its grid for good. Other people's tasks get a few seconds
 to finish, and then run elsewhere. The node tells the grid, forgets its key and
-its membership, and stops. Your jobs and their results are kept.
+its membership, and stops. The jobs submitted here and their results are kept;
+copies of other nodes' jobs, and cached inputs, are deleted.
 
-It refuses if this is the grid's only admin, if one of your jobs has not ended, or
-if results for another node cannot be delivered. To stop for a while, use down.`,
+It refuses if this is the grid's only admin, if one of your jobs has not ended, if
+results for another node cannot be delivered, or if it has the last copy of a job
+that was not collected. To stop for a while, use down.`,
 		Example: "  grove leave",
 		Args:    noArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return runLeave(cmd.Context(), g, force) },
 	}
-	cmd.Flags().BoolVar(&force, "force", false, "leave even if that loses the only admin or undelivered results")
+	cmd.Flags().BoolVar(&force, "force", false, "leave even if that loses the only admin, undelivered results or the last copy of a job")
 	return cmd
 }
 
@@ -36,7 +38,7 @@ func runLeave(ctx context.Context, g *globals, force bool) error {
 	if err != nil {
 		return err
 	}
-	notef("Left the grid. Your jobs and their results are kept. To join again, you need a new invitation.")
+	notef("Left the grid. The jobs submitted here and their results are kept. To join again, you need a new invitation.")
 	if !left.Told {
 		notef("No other node could be told, so the grid may list this one as down until an admin revokes it.")
 	}

@@ -181,6 +181,12 @@ func (s *Store) trim() {
 	}
 }
 
+// EmptyCache evicts all that nothing holds.
+func (s *Store) EmptyCache() {
+	for s.evictAbove(0) {
+	}
+}
+
 // MakeRoom evicts from the cache until the disk can take that many bytes, or says why it cannot.
 func (s *Store) MakeRoom(bytes int64) error {
 	for {
