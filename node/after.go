@@ -28,10 +28,10 @@ func (c *chain) add(id job.ID, after []job.ID) {
 	}
 }
 
-// waiter returns a held job that comes after the given one.
+// waiter returns a held job that comes after the given one, however far down the chain.
 func (n *node) waiter(id job.ID) (job.ID, bool) {
 	for _, later := range slices.Sorted(maps.Keys(n.chain.held)) {
-		if !slices.Contains(n.chain.held[later], id) {
+		if earlier, err := n.ancestors(n.chain.held[later]); err == nil && !slices.Contains(earlier, id) {
 			continue
 		}
 		if s, err := n.ledger.Summary(later); err == nil && !s.Done { // it may just have been cancelled

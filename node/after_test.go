@@ -53,6 +53,16 @@ func TestALaterJobGetsTheFilesThatItNamesOrElseAll(t *testing.T) {
 	equal(t, "submitted files", len(files.Entries()), 0)
 }
 
+func TestFilesThatAJobNamesComeFromAllTheWayUpItsChain(t *testing.T) {
+	t.Parallel()
+	a := up(t, newHome(t), settings("a", 1))
+	first := a.submitWith(nil, shell(2, `echo first | tee clean both unnamed; echo $1 >scratch`))
+	second := a.submitWith(nil, after(shell(1, `echo second | tee fit $(echo both)`), first))
+	third := a.submitWith(folder{"clean": "stale"}, after(listing("scratch"), second))
+	a.outputs(second)
+	equal(t, "files", a.outputs(third), []string{"./both:second ./clean:first ./fit:second"})
+}
+
 func TestAChainWaitsThroughAFailureAndARestart(t *testing.T) {
 	t.Parallel()
 	a := up(t, newHome(t), settings("a", 0))

@@ -27,6 +27,7 @@ type legacy struct {
 	named, wanted bool
 	task          job.Index // the first that was seen to make it
 	disputed      bool      // another task made it differently
+	distant       bool      // its job is further up the chain than those in --after
 }
 
 // inherit adds to a held job's inputs the files that the jobs before it created.
@@ -35,15 +36,26 @@ func (n *node) inherit(ctx context.Context, m *job.Manifest) error {
 	if err != nil {
 		return err
 	}
-	found, err := n.listCreated(ctx, m.After)
+	earlier, err := n.ancestors(m.After)
 	if err != nil {
 		return err
+	}
+	found, err := n.listCreated(ctx, earlier)
+	if err != nil {
+		return err
+	}
+	for _, l := range found {
+		l.distant = !slices.Contains(m.After, l.job)
 	}
 	if err := assign(&m.Spec, own, found); err != nil {
 		return err
 	}
 	in := n.content.Keep(keepName(m.ID)).Intake()
-	for _, id := range m.After {
+	sources := map[job.ID]bool{}
+	for _, l := range found {
+		sources[l.job] = sources[l.job] || l.wanted
+	}
+	for _, id := range slices.DeleteFunc(earlier, func(id job.ID) bool { return !sources[id] }) {
 		err = n.eachPack(ctx, id, func(task job.Index, p io.ReadSeeker) error { return takeOver(in, found, id, task, p) })
 		if err != nil {
 			break
@@ -70,6 +82,40 @@ func (n *node) inherit(ctx context.Context, m *job.Manifest) error {
 	return n.adopt(m, files)
 }
 
+// maxAncestors bounds how many jobs beyond those in --after hand down their files.
+const maxAncestors = 64
+
+// ancestors returns some jobs and those up the chain from them, each after those that
+// it came after. It passes over the ones that have been removed.
+func (n *node) ancestors(after []job.ID) ([]job.ID, error) {
+	parents := map[job.ID][]job.ID{}
+	for queue := slices.Clone(after); len(queue) > 0 && len(parents) < len(after)+maxAncestors; queue = queue[1:] {
+		if _, seen := parents[queue[0]]; seen {
+			continue
+		}
+		s, err := n.ledger.Summary(queue[0])
+		if _, removed := errors.AsType[*ledger.UnknownJobError](err); removed {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		parents[s.ID], queue = s.After, append(queue, s.After...)
+	}
+	var order []job.ID
+	var visit func([]job.ID)
+	visit = func(jobs []job.ID) {
+		for _, id := range jobs {
+			if above, unvisited := parents[id]; unvisited {
+				delete(parents, id)
+				visit(above)
+				order = append(order, id)
+			}
+		}
+	}
+	visit(after)
+	return order, nil
+}
+
 // listCreated gives each path to the last of the jobs that created it.
 func (n *node) listCreated(ctx context.Context, jobs []job.ID) (map[string]*legacy, error) {
 	found := map[string]*legacy{}
@@ -94,18 +140,22 @@ func (n *node) listCreated(ctx context.Context, jobs []job.ID) (map[string]*lega
 
 func inheritable(e pack.Entry) bool { return !e.Mode.IsDir() && !e.Escapes() }
 
-// assign says which tasks get each file: those that name it or, if the job names none, all.
-// Volunteers see only what is named.
+// assign says which tasks get each file: those that name it or, if the job names none of
+// the nearest jobs' files, all. Volunteers see only what is named.
 func assign(spec *job.Spec, own *catalog.Catalog, found map[string]*legacy) error {
 	paths := slices.Sorted(maps.Keys(found))
 	sets, err := naming.Assign(spec, paths)
 	if err != nil {
 		return err
 	}
-	all := !spec.Volunteers && !slices.ContainsFunc(sets, func(s job.Set) bool { return !s.Empty() })
+	all := !spec.Volunteers
 	for k, path := range paths {
-		l := found[path]
-		l.Tasks, l.named, l.wanted = sets[k], !sets[k].Empty(), all || !sets[k].Empty()
+		all = all && (sets[k].Empty() || found[path].distant)
+	}
+	for k, path := range paths {
+		l, named := found[path], !sets[k].Empty()
+		// A distant job's scratch files may happen to be named like this one's outputs.
+		l.Tasks, l.named, l.wanted = sets[k], named && !l.distant, named || (all && !l.distant)
 	}
 	for _, e := range own.Entries() {
 		if l := found[e.Path]; l != nil {

@@ -202,6 +202,7 @@ func (n *node) taskInputs(m *job.Manifest, task job.Index) ([]runner.Input, erro
 		case catalog.Link:
 			inputs[k].Mode = fs.ModeSymlink | fs.ModePerm
 		case catalog.File:
+			inputs[k].Modified = cmp.Or(e.Modified, time.UnixMilli(m.Submitted).UnixNano())
 		}
 	}
 	return inputs, g.obtain(contents)

@@ -42,6 +42,8 @@ type Entry struct {
 	Size   int64       // of a File
 	Hash   job.Hash    // of a File
 	Target string      // of a Link
+	// Modified is a File's modification time in Unix nanoseconds, or 0 if it has none of its own.
+	Modified int64
 	// Tasks get the entry; empty means every task. Entries may share one Set.
 	Tasks job.Set
 }
@@ -84,8 +86,9 @@ func build(entries []Entry, total int, base job.Hash) (*Catalog, error) {
 			e.Tasks = nil
 		}
 		if e.Mode &= fs.ModePerm; e.Kind != File {
-			e.Mode, e.Size, e.Hash = 0, 0, job.Hash{}
+			e.Mode, e.Size, e.Hash, e.Modified = 0, 0, job.Hash{}, 0
 		}
+		e.Modified = max(e.Modified, 0)
 		merged, k = append(merged, e), end
 	}
 	c := &Catalog{entries: merged, base: base}

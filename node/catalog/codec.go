@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 
 	"github.com/grovegrid/grove/node/job"
 )
@@ -51,7 +52,7 @@ func (c *Catalog) Encode() []byte {
 		b = appendNumber(append(appendText(b, e.Path), byte(e.Kind)), groupOf[k])
 		switch e.Kind {
 		case File:
-			b = append(appendNumber(appendNumber(b, e.Mode), e.Size), e.Hash[:]...)
+			b = append(appendNumber(appendNumber(appendNumber(b, e.Mode), e.Size), e.Modified), e.Hash[:]...)
 		case Link:
 			b = appendText(b, e.Target)
 		case Folder:
@@ -146,7 +147,7 @@ func (d *decoder) entry(sets []job.Set) Entry {
 	e := Entry{Path: d.text(), Kind: Kind(d.number(int64(Link))), Tasks: sets[d.number(int64(len(sets)-1))]}
 	switch e.Kind {
 	case File:
-		e.Mode, e.Size = fs.FileMode(d.number(int64(fs.ModePerm))), d.number(MaxFileBytes)
+		e.Mode, e.Size, e.Modified = fs.FileMode(d.number(int64(fs.ModePerm))), d.number(MaxFileBytes), d.number(math.MaxInt64)
 		copy(e.Hash[:], d.take(len(e.Hash)))
 	case Link:
 		e.Target = d.text()

@@ -103,7 +103,7 @@ func Find(spec *job.Spec, tree Tree) (*Found, error) {
 		}
 	}
 	for _, s := range f.scripts {
-		s.language.sources(tree, s.path, 0, func(source string) {
+		s.language.sources(tree, s.path, func(source string) {
 			if f.ranges += len(s.tasks); f.ranges <= maxRanges {
 				tasks := f.name(source, Named)
 				*tasks = append(*tasks, s.tasks...)

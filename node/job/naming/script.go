@@ -1,7 +1,9 @@
 package naming
 
 import (
+	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -59,20 +61,61 @@ func IsShell(program string) bool { return languageOfProgram(program) == shell }
 const maxPackageDepth = 16
 
 // sources calls visit for a language's files in a folder, and in the packages there.
-func (l *language) sources(t Tree, folder string, depth int, visit func(path string)) {
-	for _, name := range t.List(folder) {
+func (l *language) sources(t Tree, folder string, visit func(path string)) {
+	s := sourceSearch{l, t, visit, map[string]bool{}, nil}
+	s.walk(folder, 0, false)
+	// A folder without a marker is a package only if it is imported: it may as well be data, or another project.
+	for k := 0; k < len(s.unmarked); k++ {
+		if p := s.unmarked[k]; s.imported[path.Base(p)] {
+			s.unmarked, k = slices.Delete(s.unmarked, k, k+1), -1
+			s.walk(p, 1, true)
+		}
+	}
+}
+
+type sourceSearch struct {
+	*language
+	tree     Tree
+	visit    func(path string)
+	imported map[string]bool // the names in the import statements so far
+	unmarked []string
+}
+
+// importPattern matches the modules in Python's import statements.
+var importPattern = regexp.MustCompile(`(?m)^[ \t]*(?:from[ \t]+([\pL\d_.]+)[ \t]+)?import[ \t]+([\pL\d_., \t]*)`)
+
+func (s *sourceSearch) walk(folder string, depth int, inPackage bool) {
+	for _, name := range s.tree.List(folder) {
 		if Hidden(name) {
 			continue
 		}
-		switch p := join(folder, name); t.Kind(p) {
+		switch p := join(folder, name); s.tree.Kind(p) {
 		case File:
-			if languageOfFile(name) == l {
-				visit(p)
+			if languageOfFile(name) == s.language {
+				s.visit(p)
+				s.read(p)
 			}
 		case Folder:
-			if l.marker != "" && depth < maxPackageDepth && t.Kind(join(p, l.marker)) == File {
-				l.sources(t, p, depth+1, visit)
+			switch {
+			case s.marker == "" || depth >= maxPackageDepth:
+			case inPackage || s.tree.Kind(join(p, s.marker)) == File:
+				s.walk(p, depth+1, true)
+			default:
+				s.unmarked = append(s.unmarked, p)
 			}
+		}
+	}
+}
+
+func (s *sourceSearch) read(file string) {
+	if s.marker == "" {
+		return
+	}
+	for _, m := range importPattern.FindAllStringSubmatch(s.tree.Head(file), -1) {
+		for module := range strings.SplitSeq(cmp.Or(strings.Trim(m[1], "."), m[2]), ",") {
+			top, _, _ := strings.Cut(strings.TrimSpace(module), " ")
+			top, _, _ = strings.Cut(top, ".")
+			s.imported[top] = true
 		}
 	}
 }

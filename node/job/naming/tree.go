@@ -28,6 +28,8 @@ type Tree interface {
 	List(folder string) []string
 	// Interpreter returns the name of the program in a file's "#!" line, if any.
 	Interpreter(file string) string
+	// Head returns the start of a file, or nothing if it cannot be read.
+	Head(file string) string
 }
 
 // Assign returns the tasks that take each of some files, were they the job's folder.
@@ -78,6 +80,7 @@ func newListed(files []string) listed {
 
 func (t listed) Kind(p string) Kind          { return t.kinds[p] }
 func (t listed) List(folder string) []string { return t.names[folder] }
+func (t listed) Head(string) string          { return "" }
 func (t listed) Interpreter(string) string   { return "" }
 
 // join is path.Join for a clean folder and a name.

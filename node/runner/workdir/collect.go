@@ -174,14 +174,17 @@ func (s *survey) descend(ctx context.Context, dir *os.Root, name string, info fs
 	return s.walk(ctx, inside, path+"/", ours)
 }
 
+// stampedNow reports whether a file's modification time is that of a write made when it was copied.
+func stampedNow(info fs.FileInfo) bool { return info.ModTime().UnixNano() == changeTime(info) }
+
 // untouched reads a file only if its times leave a doubt: when it was linked or
-// moved, or its modification time may have been put back.
+// moved, its modification time may have been put back, or a write could give it the times that it has.
 func (s *survey) untouched(dir *os.Root, name string, h *held, now fs.FileInfo) bool {
 	was := h.info
 	if !os.SameFile(was, now) || now.Size() != was.Size() || now.Mode() != was.Mode() || !now.ModTime().Equal(was.ModTime()) {
 		return false
 	}
-	if s.timesTell && changeTime(now) == changeTime(was) {
+	if s.timesTell && changeTime(now) == changeTime(was) && !stampedNow(was) {
 		return true
 	}
 	f, err := dir.Open(name)

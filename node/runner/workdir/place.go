@@ -10,6 +10,7 @@ import (
 	"path"
 	"runtime"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -121,11 +122,12 @@ func (d *Dir) copy(ctx context.Context, in *os.Root, h *held) (err error) {
 	if err != nil {
 		return err
 	}
-	if h.info, err = date(in, name, f, d.dated); err != nil || h.info.Mode() == mode {
+	modified := time.Unix(0, h.Modified)
+	if h.info, err = date(in, name, f, modified); err != nil || h.info.Mode() == mode {
 		return err
 	}
 	if err = f.Chmod(mode); err == nil { // the umask took some of it
-		h.info, err = date(in, name, f, d.dated)
+		h.info, err = date(in, name, f, modified)
 	}
 	return err
 }
@@ -138,7 +140,15 @@ func (d *Dir) fill(ctx context.Context, f *os.File, in Input) error {
 		return err
 	}
 	defer func() { _ = content.Close() }()
-	for left := in.Size; left > 0 && err == nil; left -= copyStep {
+	left := in.Size
+	if memory, ok := content.(interface {
+		io.WriterTo
+		Len() int
+	}); ok && int64(memory.Len()) == left { // CopyN would take it through a new buffer
+		_, err = memory.WriteTo(f)
+		return err
+	}
+	for ; left > 0 && err == nil; left -= copyStep {
 		if _, err = io.CopyN(f, content, min(left, copyStep)); err == nil {
 			err = ctx.Err()
 		}

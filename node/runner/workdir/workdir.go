@@ -10,23 +10,19 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"time"
 
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/pack"
 )
 
-const (
-	folderMode = 0o755
-	// age puts a copy's modification time before any that a write could give it,
-	// even where times are kept in steps of two seconds.
-	age = 4 * time.Second
-)
+const folderMode = 0o755
 
 // Input is a file, folder or link that a task finds in its working directory.
 type Input struct {
 	pack.Entry
 	Hash job.Hash // of a file
+	// Modified is a file's modification time in Unix nanoseconds. Programs such as gzip, tar and make go by it.
+	Modified int64
 }
 
 // Dir is one cell's working directory, for the tasks of one job.
@@ -34,7 +30,6 @@ type Dir struct {
 	path  string
 	owner int
 	open  func(Input) (io.ReadCloser, error)
-	dated time.Time // the modification time of every copy
 
 	held map[string]*held
 	pass int  // counts the marking of held
@@ -50,7 +45,7 @@ type held struct {
 
 // New takes over an empty directory. Unless owner is -1, copies are given to that user and group.
 func New(path string, owner int, open func(Input) (io.ReadCloser, error)) *Dir {
-	return &Dir{path: path, owner: owner, open: open, dated: time.Now().Add(-age).Truncate(2 * time.Second), held: map[string]*held{}}
+	return &Dir{path: path, owner: owner, open: open, held: map[string]*held{}}
 }
 
 // sweep forgets what the latest pass did not mark, and returns its paths.

@@ -106,6 +106,22 @@ func (d *disk) List(folder string) []string {
 	return d.read(folder).names
 }
 
+func (d *disk) Head(file string) string { return Head(d.abs(file)) }
+
+// maxScriptBytes is how much of a script is searched for what it uses.
+const maxScriptBytes = 256 << 10
+
+// Head returns the start of a file, or nothing if it cannot be read.
+func Head(file string) string {
+	f, err := os.Open(file)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = f.Close() }()
+	text, _ := io.ReadAll(io.LimitReader(f, maxScriptBytes))
+	return string(text)
+}
+
 func (d *disk) Interpreter(file string) string { return Interpreter(d.abs(file)) }
 
 // Interpreter returns the program that a regular file's "#!" line runs, past any env.

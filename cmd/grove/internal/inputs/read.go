@@ -53,7 +53,7 @@ func (in *Inputs) readFile(e *catalog.Entry, depth Depth, buffer []byte, native 
 	if err != nil {
 		return unreadable(e.Path, err)
 	}
-	e.Mode, e.Size = info.Mode().Perm(), info.Size()
+	e.Mode, e.Size, e.Modified = info.Mode().Perm(), info.Size(), info.ModTime().UnixNano()
 	if err := e.Check(); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package request
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,7 +16,6 @@ import (
 // The bounds on the search for programs.
 const (
 	maxWords       = 2048
-	maxScriptBytes = 256 << 10
 	maxScriptDepth = 3
 )
 
@@ -121,21 +119,10 @@ func (e *environments) follow(word string, depth int) {
 	interpreter := inputs.Interpreter(file)
 	e.follow(interpreter, depth+1)
 	if naming.IsShell(interpreter) || filepath.Ext(file) == ".sh" {
-		for _, word := range naming.Words(&job.Spec{Shell: true, Args: []string{head(file)}}) {
+		for _, word := range naming.Words(&job.Spec{Shell: true, Args: []string{inputs.Head(file)}}) {
 			e.follow(word, depth+1)
 		}
 	}
-}
-
-// head returns the start of a file, or nothing if it cannot be read.
-func head(file string) string {
-	f, err := os.Open(file)
-	if err != nil {
-		return ""
-	}
-	defer func() { _ = f.Close() }()
-	text, _ := io.ReadAll(io.LimitReader(f, maxScriptBytes))
-	return string(text)
 }
 
 // environmentOf returns the root of the environment that has file among its programs.

@@ -73,6 +73,9 @@ func checkShellLine(line, path string) error {
 	ask := exec.Command(job.ShellPath, "-c", `command -v "$1"`, "sh", m[1])
 	ask.Env = []string{"PATH=" + path}
 	if errors.As(ask.Run(), new(*exec.ExitError)) {
+		if m[1] == "source" {
+			return fmt.Errorf("a shell line runs in %s, which has no `source`: write a dot in its place, or run bash -c 'LINE' without --shell", job.ShellPath)
+		}
 		return notOnPath(m[1])
 	}
 	return nil
