@@ -9,16 +9,27 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/grovegrid/grove/node/job"
 )
 
+// openBundles is how many bundles a Reader keeps open. A task's files are copied in several
+// runs at once, and each run is in a bundle of its own.
+const openBundles = 8
+
 // Reader reads one content after another, and opens a bundle once for a run of them.
 // It is for one goroutine, which must Close it.
 type Reader struct {
-	s    *Store
+	s       *Store
+	bundles []bundle // the one opened last is last
+	large   *os.File // if that is what was read last
+}
+
+type bundle struct {
 	file *file
 	open *os.File
 }
@@ -26,46 +37,79 @@ type Reader struct {
 // Reader returns a new Reader.
 func (s *Store) Reader() *Reader { return &Reader{s: s} }
 
-// Close closes the file that was read last.
+// Close closes the files that were read last.
 func (r *Reader) Close() {
-	if r.open != nil {
-		_ = r.open.Close()
+	for _, b := range r.bundles {
+		_ = b.open.Close()
 	}
-	r.file, r.open = nil, nil
+	r.bundles = nil
+	r.closeLarge()
+}
+
+func (r *Reader) closeLarge() {
+	if r.large != nil {
+		_ = r.large.Close()
+	}
+	r.large = nil
 }
 
 // Open returns a section of an *os.File that is good until the next call, or ErrMissing.
 func (r *Reader) Open(h job.Hash) (*io.SectionReader, error) {
+	r.closeLarge()
 	// A copy that proves to be damaged is forgotten, and may have a spare.
 	for p := r.s.place(h); p.file != nil; p = r.s.place(h) {
-		if p.file == r.file {
-			return io.NewSectionReader(r.open, p.offset, p.size), nil
+		if k := slices.IndexFunc(r.bundles, func(b bundle) bool { return b.file == p.file }); k >= 0 {
+			return io.NewSectionReader(r.bundles[k].open, p.offset, p.size), nil
 		}
-		r.Close()
-		if open, err := r.s.open(p.file); err == nil {
-			r.file, r.open = p.file, open
-		} else if !errors.Is(err, ErrMissing) {
+		open, err := r.s.open(p.file)
+		switch {
+		case errors.Is(err, ErrMissing):
+			continue
+		case err != nil:
 			return nil, err
+		case !strings.HasSuffix(p.file.name, bundleSuffix):
+			r.large = open
+			return io.NewSectionReader(open, p.offset, p.size), nil
+		case len(r.bundles) == openBundles:
+			_ = r.bundles[0].open.Close()
+			r.bundles = slices.Delete(r.bundles, 0, 1)
 		}
+		r.bundles = append(r.bundles, bundle{p.file, open})
 	}
 	return nil, ErrMissing
 }
 
 // Detach is Open for a reader that outlives the next call. Large content is an *os.File,
-// and small content is in memory.
+// and small content is in memory until it is closed.
 func (r *Reader) Detach(h job.Hash) (io.ReadCloser, error) {
 	section, err := r.Open(h)
 	if err != nil {
 		return nil, err
 	}
-	if !strings.HasSuffix(r.file.name, bundleSuffix) {
-		file := r.open
-		r.file, r.open = nil, nil
+	if file := r.large; file != nil {
+		r.large = nil
 		return file, nil
 	}
-	data := make([]byte, section.Size())
-	_, err = io.ReadFull(section, data)
-	return io.NopCloser(bytes.NewReader(data)), err
+	c := copies.Get().(*smallCopy)
+	c.data = slices.Grow(c.data[:0], int(section.Size()))[:section.Size()]
+	c.Reset(c.data)
+	_, err = io.ReadFull(section, c.data)
+	return c, err
+}
+
+// smallCopy is content in a buffer that serves the next, since garbage for each of
+// many small files would cost as much as reading them.
+type smallCopy struct {
+	bytes.Reader
+	data []byte
+}
+
+var copies = sync.Pool{New: func() any { return new(smallCopy) }}
+
+// Close must be called only once.
+func (c *smallCopy) Close() error {
+	copies.Put(c)
+	return nil
 }
 
 // ReadAll returns the whole of some content, unless it is larger than limit.
@@ -122,9 +166,9 @@ func (s *Store) check(f *file, open *os.File) (intact bool) {
 	sum := sha256.New()
 	for _, h := range f.hashes {
 		s.mu.Lock()
-		copies := append([]place{s.places[h]}, s.spares[h]...)
+		places := append([]place{s.places[h]}, s.spares[h]...)
 		s.mu.Unlock()
-		for _, p := range copies {
+		for _, p := range places {
 			if p.file != f {
 				continue
 			}
@@ -182,8 +226,8 @@ func (r *Reader) Follow(ctx context.Context, h job.Hash, from int64, grace time.
 		return 0, nil, err
 	}
 	if t != nil {
-		r.Close()
-		r.open = t.open
+		r.closeLarge()
+		r.large = t.open
 		return size, t, nil
 	}
 	section, err := r.Open(h)
