@@ -76,6 +76,9 @@ func (o *jobOptions) prepare(ctx context.Context, g *globals, depth inputs.Depth
 	if err := in.RequirePlatform(spec); err != nil {
 		return nil, nil, exit.Usage(err)
 	}
+	if word := job.NewTemplate(spec).UnknownColumn(); word != "" {
+		hint(fmt.Sprintf("{%.80s} is not a column of the table, so the program gets it as it is", word))
+	}
 	hint(in.Notes(spec)...)
 	return spec, in, nil
 }

@@ -118,6 +118,17 @@ func (t *Template) checkUnusedTable(patterns []pattern) error {
 	return fmt.Errorf("{%.80s} is not a column of the table, whose columns are %.200q; %s", t.strays[k], strings.Join(names, " "), ownBraces)
 }
 
+// UnknownColumn returns the first word in braces that stays as it is, though the job has a
+// table and the word could be a column's name. It returns "" if there is none.
+func (t *Template) UnknownColumn() string {
+	if k := slices.IndexFunc(t.strays, identifierPattern.MatchString); k >= 0 && t.columns.list != nil {
+		return t.strays[k]
+	}
+	return ""
+}
+
+var identifierPattern = regexp.MustCompile(`^\pL[\pL\pN_-]*$`)
+
 func letters(name string) []rune {
 	return slices.DeleteFunc([]rune(strings.ToLower(name)), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }

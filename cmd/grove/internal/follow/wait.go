@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/grovegrid/grove/cmd/grove/internal/exit"
 	"github.com/grovegrid/grove/cmd/grove/internal/summary"
 	"github.com/grovegrid/grove/node/api"
+	"github.com/grovegrid/grove/node/catalog"
 	"github.com/grovegrid/grove/node/client"
 )
 
@@ -75,7 +77,11 @@ func (f *follower) conclude(ctx context.Context) error {
 	if !f.Since.IsZero() {
 		elapsed = time.Since(f.Since)
 	}
-	f.console.Notef("%s", f.summary.Text(status, elapsed, f.Command, f.Files.Report(status, f.Command)...))
+	lines := f.Files.Report(status, f.Command)
+	if !status.Remote {
+		lines = append(lines, f.summary.Missed(sync.OnceValues(func() (*catalog.Catalog, error) { return f.node.Catalog(ctx, string(f.Job)) }))...)
+	}
+	f.console.Notef("%s", f.summary.Text(status, elapsed, f.Command, lines...))
 	return cmp.Or(outcome(status.Progress), f.Files.Err())
 }
 

@@ -1,5 +1,5 @@
 // Package summary words what a run says besides its tasks' output: how the job
-// ended, and which tasks failed. It may import node/api and node/job.
+// ended, and which tasks failed. It may import node/api, node/catalog and node/job.
 package summary
 
 import (
