@@ -78,7 +78,8 @@ func (s watchedStream) Read(p []byte) (int, error) {
 }
 
 func (s watchedStream) Write(p []byte) (n int, err error) {
-	const step = 64 << 10
+	// This fills one of yamux's frames, less its header. The least more would make two.
+	const step = 64<<10 - 12
 	for n < len(p) && err == nil {
 		s.watchdog.Reset(s.patience)
 		var wrote int

@@ -1,11 +1,12 @@
 package shape
 
 import (
-	"bytes"
 	"math/rand/v2"
 	"net"
 	"sync"
 	"time"
+
+	pool "github.com/libp2p/go-buffer-pool"
 
 	"github.com/grovegrid/grove/overlay"
 )
@@ -77,7 +78,7 @@ type lane struct {
 
 // chunk is the bytes of one read; none at the end of the stream.
 type chunk struct {
-	data    []byte
+	data    []byte // from the pool
 	arrives time.Duration
 }
 
@@ -102,7 +103,7 @@ func (l *lane) accept(source net.Conn) {
 		n, err := source.Read(buffer)
 		now := l.table.now()
 		leaves := max(l.book(n, now), l.opens)
-		l.flight <- chunk{bytes.Clone(buffer[:n]), leaves + l.travel()}
+		l.flight <- chunk{append(pool.Get(n)[:0], buffer[:n]...), leaves + l.travel()}
 		if err != nil {
 			return
 		}
@@ -145,7 +146,8 @@ func (l *lane) deliver(sink net.Conn) {
 		if len(c.data) == 0 {
 			continue
 		}
-		if _, err := sink.Write(c.data); err != nil {
+		_, err := sink.Write(c.data)
+		if pool.Put(c.data); err != nil {
 			// What the other lane carries is still owed, and its end will close sink.
 			l.discard()
 			break
