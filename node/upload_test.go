@@ -17,10 +17,11 @@ func FuzzUpload(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		store, err := content.Open(t.TempDir(), mebibyte, func(int64) error { return nil })
 		check(t, err)
-		u := (&uploads{open: map[job.Hash]*upload{}}).add(store, inputs.catalog(t, 1))
+		n := &node{uploads: uploads{open: map[uploadKey]*upload{}}}
+		u := n.uploads.add(store, job.Owner, inputs.catalog(t, 1))
 		defer u.expiry.Stop()
 		in := u.hold.Intake()
-		_ = receive(in, u, bytes.NewReader(body))
+		_ = n.receive(in, u, bytes.NewReader(body))
 		check(t, in.Close())
 		for _, text := range inputs {
 			if h := sha256.Sum256([]byte(text)); store.Has(h) {
