@@ -91,8 +91,8 @@ func TestEachTaskGetsItsOwnFileAndItsHash(t *testing.T) {
 
 func TestTheDeepestShareIsRequired(t *testing.T) {
 	spec := &job.Spec{Args: strings.Fields("p /data/a/1 --to=/data/a/2 /data/ab /database /dev/null"), Delivery: job.Delivery{Dir: t.TempDir()}}
-	_, err := gather(t, spec).RequireShares(spec, func() ([]api.Node, error) {
-		return []api.Node{{Shares: []string{"/data", "/dev"}}, {Shares: []string{"/data/a", "/unused"}}}, nil
+	_, err := gather(t, spec).RequireShares(spec, func() (Grid, error) {
+		return Grid{Nodes: []api.Node{{Shares: []string{"/data", "/dev"}}, {Shares: []string{"/data/a", "/unused"}}}}, nil
 	})
 	if err != nil || !slices.Equal(spec.Needs.Paths, []string{"/data/a", "/data"}) || !spec.Needs.Away {
 		t.Errorf("got %+v, %v", spec.Needs, err)
