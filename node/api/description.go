@@ -2,7 +2,7 @@ package api
 
 import _ "embed"
 
-// OpenAPI describes every Route. Tests here and in package node hold it to the types and to a running node.
+// OpenAPI describes every Route. Tests in package node hold it to the types and to a running node.
 //
 //go:embed openapi.yaml
 var OpenAPI string

@@ -71,7 +71,7 @@ const (
 	ParamForce    = "force"    // "true" or "false"
 	ParamAll      = "all"      // "true" adds other users' jobs, for an admin
 	ParamAttached = "attached" // "true" if the submitter will read the results as they come
-	ParamHere     = "here"     // "true" asks no other node
+	ParamHere     = "here"     // "true" counts no other node
 	ParamTask     = "task"     // an index
 	ParamStream   = "stream"   // a Stream
 	ParamPath     = "path"

@@ -44,7 +44,7 @@ type Watch struct {
 // with Last or Error was cut off.
 type Frame struct {
 	Job      job.ID   `json:"job"`
-	Progress Progress `json:"progress"`
+	Progress Progress `json:"progress,omitzero"`
 	Cursor   Cursor   `json:"cursor"` // just after Body
 	Last     bool     `json:"last"`
 	Error    *Error   `json:"error,omitempty"`
