@@ -28,6 +28,7 @@ type handler func(http.ResponseWriter, *http.Request) error
 
 func (n *node) newServer() *http.Server {
 	mux := http.NewServeMux()
+	mux.Handle("/", n.guarded(noRoute))
 	mux.HandleFunc(string(api.RouteDown), n.down)
 	mux.Handle(string(api.RouteInfo), n.guarded(answer(n.describe)))
 	routes := map[api.Route]handler{
@@ -179,6 +180,10 @@ func (n *node) describe(r *http.Request) (api.Info, error) {
 	info.Guest = accountOf(r.Context()) != job.Owner
 	info.Site, info.Cluster, info.Goroutines = place.Site(), place.Cluster(), runtime.NumGoroutine()
 	return info, nil
+}
+
+func noRoute(_ http.ResponseWriter, r *http.Request) error {
+	return api.Errorf(api.Invalid, "there is no route %.20s %.80q: %s describes those that there are", r.Method, r.URL.Path, api.RouteOpenAPI)
 }
 
 func sendOpenAPI(w http.ResponseWriter, _ *http.Request) error {

@@ -3,10 +3,9 @@ package node
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/json"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 
@@ -36,15 +35,11 @@ func (n *node) submitJSON(r *http.Request) (api.Submitted, error) {
 }
 
 // parseJob refuses unknown fields, since a mistyped need would otherwise be dropped in silence.
+// So are repeated fields, and text that is not UTF-8, which would run as some other command.
 func parseJob(body []byte) (*job.Spec, *catalog.Catalog, map[job.Hash][]byte, error) {
 	var j api.Job
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&j); err != nil {
-		return nil, nil, nil, fmt.Errorf("cannot read the job: %.200s; GET /openapi.yaml describes its fields", err)
-	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return nil, nil, nil, errors.New("something follows the job: send one in each request")
+	if err := json.Unmarshal(body, &j, json.RejectUnknownMembers(true)); err != nil {
+		return nil, nil, nil, fmt.Errorf("cannot read the job: %.200s; %s describes its fields", err, api.RouteOpenAPI)
 	}
 	spec, err := j.Spec()
 	if err != nil {
