@@ -96,7 +96,8 @@ type node struct {
 	info     api.Info
 	place    atomic.Pointer[overlay.Path] // changes when the node moves
 
-	usageFile usage.File
+	usageFile   usage.File
+	metricsAddr string
 
 	clients  clients
 	arrivals arrivals
@@ -239,7 +240,7 @@ func (n *node) start(token *trust.Token) (err error) {
 		return err
 	}
 	mem.Parcels = n.dropStrays(mem.Parcels)
-	if err := n.loadUsage(); err != nil {
+	if err := cmp.Or(n.loadUsage(), n.serveMetrics()); err != nil {
 		return err
 	}
 	if err := n.openContent(); err != nil {
@@ -357,7 +358,7 @@ func (n *node) startCore(kept ledger.Profile, role overlay.Role, mem core.Memory
 		Site: path.Site(), Cluster: path.Cluster(), Slots: cfg.Slots, AutoSlots: cfg.AutoSlots,
 		Dedicated: cfg.Dedicated, Confined: cfg.Confined,
 		Background: n.Background, InGrid: n.identity.InGrid(), Created: n.info.Created, Joined: n.info.Joined,
-		Addrs: n.self.Addrs,
+		Addrs: n.self.Addrs, Metrics: n.metricsAddr,
 	}
 	expired, err := n.takeStock()
 	if err != nil {

@@ -43,10 +43,10 @@ Exit codes: 0 success; 1 a task failed or was cancelled; 2 bad usage or input;
 	}{
 		{"Jobs", []*cobra.Command{
 			newRunCommand(g), newSubmitCommand(g), newJobsCommand(g), newStatusCommand(g), newWhyCommand(g), newWaitCommand(g),
-			newLogsCommand(g), newGetCommand(g), newCancelCommand(g), newRetryCommand(g), newRmCommand(g), newUICommand(g),
+			newLogsCommand(g), newGetCommand(g), newCancelCommand(g), newRetryCommand(g), newRmCommand(g), newHistoryCommand(g), newUICommand(g),
 		}},
 		{"The grid", []*cobra.Command{
-			newUpCommand(g), newInviteCommand(g), newNodesCommand(g), newRoleCommand(g), newRevokeCommand(g),
+			newUpCommand(g), newInviteCommand(g), newNodesCommand(g), newUsageCommand(g), newRoleCommand(g), newRevokeCommand(g),
 			newPauseCommand(g), newResumeCommand(g), newDrainCommand(g), newDownCommand(g), newLeaveCommand(g), newServiceCommand(g),
 		}},
 		{"Experiments", []*cobra.Command{newDemoCommand(), newTestbedCommand(), newSimCommand(), newFaultsCommand()}},

@@ -54,6 +54,8 @@ func (o *settingFlags) addFlags(cmd *cobra.Command) {
 	setting("create", "bool", "let a service create a grid, unless the node is in one")
 	flags.Lookup("create").NoOptDefVal = "true"
 	setting("log-level", "LEVEL", strings.Join(config.LogLevels, ", ")+" (default info)")
+	setting("log-format", "text|json", "json writes one object on each line (default text)")
+	setting("metrics", "HOST:PORT", "serve Prometheus metrics at /metrics there, to anyone who reaches it, such as 127.0.0.1:9464")
 	flags.Var(textFlag(&o.file, "FILE"), "config", "read settings from a TOML file (default $"+config.FileVariable+")")
 }
 

@@ -7,7 +7,6 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
 	"github.com/grovegrid/grove/balancer"
@@ -18,7 +17,6 @@ import (
 	"github.com/grovegrid/grove/node"
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/config"
-	"github.com/grovegrid/grove/node/logqueue"
 	"github.com/grovegrid/grove/sim/testbed"
 	"github.com/grovegrid/grove/sim/testbed/shape"
 )
@@ -46,6 +44,7 @@ and slots. What it shares and allows lasts only for this run.`,
 		Example: `  grove up --site campus --cluster lab
   grove up --join TOKEN --site campus --cluster servers --dedicated
   grove up --label disk=ssd --share /data --allow-net
+  grove up --metrics 127.0.0.1:9464 --log-format json
   grove up --config node.toml`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runUp(cmd.Context(), g, o) },
@@ -96,11 +95,13 @@ func (o upOptions) asSystem(g *globals, settings config.Node) (*config.System, e
 	return &system, o.checkSecrecy()
 }
 
-func runUp(ctx context.Context, g *globals, o upOptions) error {
+func runUp(ctx context.Context, g *globals, o upOptions) (err error) {
 	settings, err := o.load(g)
 	if err != nil {
 		return err
 	}
+	log := openLog(settings)
+	defer func() { err = log.close(err) }()
 	system, err := o.asSystem(g, settings)
 	if err != nil {
 		return err
@@ -116,12 +117,10 @@ func runUp(ctx context.Context, g *globals, o upOptions) error {
 	if err != nil {
 		return exit.Usage(err)
 	}
-	log := logqueue.New(os.Stderr)
-	defer log.Close()
 	options := node.Options{
 		Home: home, Settings: settings, Background: o.background, Service: o.service || o.system, System: system,
 		Speed: balancer.Speed(o.speed),
-		Log:   hclog.New(&hclog.LoggerOptions{Output: log, Level: hclog.LevelFromString(cmp.Or(settings.LogLevel, "info"))}),
+		Log:   log.Logger,
 		Ready: func(api.Info) {},
 	}
 	if o.links != "" {
@@ -142,18 +141,18 @@ func runUp(ctx context.Context, g *globals, o upOptions) error {
 				options.Log.Warn("the background node will not have these settings", "error", err)
 			}
 			release()
-			announce(info, offer)
+			announce(log, info, offer)
 		}
 	}
 	return node.Run(ctx, options)
 }
 
-func announce(info api.Info, offer config.Offer) {
+func announce(log nodeLog, info api.Info, offer config.Offer) {
 	switch {
 	case info.Created:
-		notef("Created a grid. To add a machine, run `grove invite` here and `grove up --join TOKEN` there.")
+		log.notef("Created a grid. To add a machine, run `grove invite` here and `grove up --join TOKEN` there.")
 	case info.Joined:
-		notef("Joined the grid. From now on `grove up` needs no token.")
+		log.notef("Joined the grid. From now on `grove up` needs no token.")
 	}
 	slots := show.Count(info.Slots, "slot")
 	if info.AutoSlots {
@@ -163,14 +162,14 @@ func announce(info api.Info, offer config.Offer) {
 		slots = show.Count(len(offer.GPUs), "GPU") + " and " + slots
 	}
 	for _, share := range offer.Shares {
-		notef("Anyone who can submit to this grid can read everything in %s, hidden files too, except Grove's home.", show.Harmless(share))
+		log.notef("Anyone who can submit to this grid can read everything in %s, hidden files too, except Grove's home.", show.Harmless(share))
 	}
 	for _, share := range offer.SharesRW {
-		notef("Anyone who can submit to this grid can read, change and delete everything in %s, except Grove's home.", show.Harmless(share))
+		log.notef("Anyone who can submit to this grid can read, change and delete everything in %s, except Grove's home.", show.Harmless(share))
 	}
 	if offer.Net {
-		notef("Anyone who can submit to this grid can use this machine's network: the Internet, the local network, and services that listen only here.")
+		log.notef("Anyone who can submit to this grid can use this machine's network: the Internet, the local network, and services that listen only here.")
 	}
-	notef("Node %s is up: %s in %s, with %s", show.Harmless(info.Name), info.Role,
+	log.notef("Node %s is up: %s in %s, with %s", show.Harmless(info.Name), info.Role,
 		show.Harmless(info.Site+"/"+info.Cluster), slots)
 }

@@ -4,6 +4,7 @@ info:
   version: "1"
   description: >-
     HTTP/1.1 on the Unix socket node.sock in a node's home. Whoever can open that socket acts as the node's user.
+    A system node has a second socket, whose callers reach only their own jobs.
     A request with a body must state its Content-Length. Answers may gain fields without a new version.
     A node that is stopping hangs up without an answer. docs/api.md has examples.
 servers:
@@ -415,7 +416,8 @@ components:
         id: {type: string}
         safe: {type: boolean, description: It would outlive its origin.}
         user: {type: string}
-        remote: {type: boolean, description: It was submitted on another node.}
+        caller: {type: integer, description: "The user ID of the account that gave it to a system node, unless that was the node's owner."}
+        remote: {type: boolean, description: "It was submitted on another node, or by another account."}
         origin: {$ref: "#/components/schemas/Holder"}
         keepers: {type: array, items: {$ref: "#/components/schemas/Holder"}}
         name: {type: string}
@@ -594,8 +596,8 @@ components:
 
     Info:
       type: object
-      required: [api_version, pid, id, name, role, site, cluster, slots, auto_slots, dedicated, confined, background, starting, in_grid,
-        created, joined, addrs, goroutines]
+      required: [api_version, pid, id, name, role, site, cluster, slots, auto_slots, dedicated, confined, background, guest, starting,
+        in_grid, created, joined, addrs, goroutines]
       properties:
         api_version: {type: integer, description: It rises with every change that an older client would misread.}
         pid: {type: integer}
@@ -609,6 +611,7 @@ components:
         dedicated: {type: boolean}
         confined: {type: boolean}
         background: {type: boolean}
+        guest: {type: boolean, description: "It is a system node, and the asker is not its owner."}
         starting: {type: boolean, description: "If so, only api_version, pid and background are known."}
         in_grid: {type: boolean}
         created: {type: boolean, description: This start created the grid.}

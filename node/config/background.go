@@ -66,7 +66,7 @@ func LoadBackground(home Home, getenv func(string) string) (Node, error) {
 		return slices.ContainsFunc(g.Devices, func(file string) bool { return home.checkOutside(file) != nil })
 	})
 	keys := slices.DeleteFunc(slices.Clone(Keys), func(key Key) bool {
-		return slices.Contains([]Key{"join", "mdns", "port-map", "share", "share-rw", "allow-net", "gpu"}, key)
+		return slices.Contains([]Key{"join", "mdns", "port-map", "share", "share-rw", "allow-net", "gpu", "metrics", "log-format"}, key)
 	})
 	err = n.apply(keys, nil, getenv)
 	return n, err

@@ -5,6 +5,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"net"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -28,9 +29,11 @@ type Node struct {
 	MDNS, PortMap       bool
 	Slots               *Slots
 	Dedicated           bool
-	Join                string        // an invitation's token
-	Create              bool          // a service may create a grid
-	LogLevel            string        // one of LogLevels
+	Join                string // an invitation's token
+	Create              bool   // a service may create a grid
+	LogLevel            string // one of LogLevels
+	LogJSON             bool
+	Metrics             string        // the HOST:PORT that serves them
 	Learners            core.Learners // only a file sets these
 
 	Hours     Hours
@@ -77,7 +80,7 @@ func (k Key) Variable() string {
 
 // Keys lists the settings.
 var Keys = []Key{"name", "site", "cluster", "listen", "announce", "mdns", "port-map", "slots", "dedicated", "join", "create", "log-level",
-	"label", "share", "share-rw", "allow-net", "memory", "gpu", "cache", "disk", "hours", "on-battery"}
+	"log-format", "metrics", "label", "share", "share-rw", "allow-net", "memory", "gpu", "cache", "disk", "hours", "on-battery"}
 
 func (k Key) paths() bool { return k == "share" || k == "share-rw" }
 
@@ -220,6 +223,12 @@ func (n *Node) set(key Key, text, dir string) (err error) {
 		if n.LogLevel = strings.ToLower(text); !slices.Contains(LogLevels, n.LogLevel) {
 			err = fmt.Errorf("%q is not a log level: use one of %s", text, strings.Join(LogLevels, ", "))
 		}
+	case "log-format":
+		if n.LogJSON = strings.EqualFold(text, "json"); !n.LogJSON && !strings.EqualFold(text, "text") {
+			err = fmt.Errorf("%q is not a format for the log: use text or json", text)
+		}
+	case "metrics":
+		n.Metrics, err = parseMetrics(text)
 	case "learners.delay":
 		n.Learners.Delay = text
 	case "learners.idleness":
@@ -250,6 +259,18 @@ func CheckName(name string) error {
 		return fmt.Errorf("the name %q is not printable UTF-8 text", name)
 	}
 	return nil
+}
+
+// parseMetrics never guesses the host, as it decides who can read the metrics.
+func parseMetrics(text string) (string, error) {
+	if strings.EqualFold(text, "none") {
+		return "", nil
+	}
+	host, port, err := net.SplitHostPort(text)
+	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || host == "" {
+		return "", fmt.Errorf("%q is not HOST:PORT: use 127.0.0.1:9464 for this machine alone, 0.0.0.0:9464 for anyone who reaches it, or none", text)
+	}
+	return text, nil
 }
 
 func parseBool(text string) (bool, error) {

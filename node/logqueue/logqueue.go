@@ -24,6 +24,9 @@ const (
 
 // Queue is an hclog.LevelWriter that never blocks. It drops lines past its limits, and says how many.
 type Queue struct {
+	// JSON has it say so in hclog's JSON. Set it before the first write.
+	JSON bool
+
 	wake, done chan struct{}
 
 	mu      sync.Mutex
@@ -76,7 +79,12 @@ func (q *Queue) LevelWrite(level hclog.Level, line []byte) (int, error) {
 // add needs q.mu.
 func (q *Queue) add(line []byte) {
 	if q.dropped > 0 {
-		q.waiting = fmt.Appendf(q.waiting, "(%d lines were dropped: they came too fast, or the log was too slow)\n", q.dropped)
+		notice := fmt.Sprintf("%d lines were dropped: they came too fast, or the log was too slow", q.dropped)
+		if q.JSON {
+			q.waiting = fmt.Appendf(q.waiting, `{"@level":"warn","@message":%q,"@timestamp":%q}`+"\n", notice, time.Now().Format(hclog.TimeFormatJSON))
+		} else {
+			q.waiting = fmt.Appendf(q.waiting, "(%s)\n", notice)
+		}
 	}
 	q.waiting, q.dropped = append(q.waiting, line...), 0
 	select {

@@ -1,6 +1,7 @@
 package logqueue
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -58,4 +59,19 @@ func TestAFloodOfWarningsIsThinnedAndHidesNoError(t *testing.T) {
 			t.Errorf("got %d warnings, and at the end %q", got, text.String()[text.Len()-200:])
 		}
 	})
+}
+
+func TestALogInJSONHasNoOtherLines(t *testing.T) {
+	var text strings.Builder
+	q := New(&text)
+	q.JSON = true
+	hclog.New(&hclog.LoggerOptions{Output: q, JSONFormat: true}).Warn(strings.Repeat("x", burst))
+	q.Close()
+	var notice struct {
+		Message string    `json:"@message"`
+		Time    time.Time `json:"@timestamp"`
+	}
+	if err := json.Unmarshal([]byte(text.String()), &notice); err != nil || !strings.Contains(notice.Message, "dropped") || notice.Time.IsZero() {
+		t.Errorf("%v: %.200s", err, text.String())
+	}
 }
