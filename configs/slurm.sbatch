@@ -14,15 +14,16 @@ set -eu
 : "${GROVE_JOIN:?set it to a token from grove invite}"
 
 # Each machine has its home on its own disk, and forgets it afterwards.
-export GROVE_HOME="/tmp/grove-$USER-$SLURM_JOB_ID"
+export HOMES="/tmp/grove-$USER-$SLURM_JOB_ID"
 
-# shellcheck disable=SC2016 # each machine expands these itself
 srun --cpus-per-task="$SLURM_CPUS_PER_TASK" sh -c '
-	mkdir -m 700 "$GROVE_HOME" || exit
-	trap "rm -rf \"$GROVE_HOME\"" EXIT
-	grove up --name "$SLURMD_NODENAME-$SLURM_JOB_ID" --slots "$SLURM_CPUS_PER_TASK" --dedicated "$@"' sh "$@" &
+	home=$HOMES-$SLURMD_NODENAME
+	mkdir -m 700 "$home" || exit
+	trap "rm -rf \"\$home\"" EXIT
+	grove up --home "$home" --name "$SLURMD_NODENAME-$SLURM_JOB_ID" --slots "$SLURM_CPUS_PER_TASK" --dedicated "$@"' sh "$@" &
 nodes=$!
 
 # Slurm's own SIGTERM would reach the tasks too, and fail them. So the nodes leave before it comes.
-trap 'srun --overlap grove leave --force' USR1
-wait "$nodes" || wait "$nodes"
+leave() { srun --overlap sh -c 'grove leave --force --home "$HOMES-$SLURMD_NODENAME"' || true; }
+trap leave USR1
+wait "$nodes" || wait "$nodes" # the signal ends the first

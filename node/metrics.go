@@ -36,9 +36,7 @@ func (n *node) snapshot(ctx context.Context) (s metrics.Snapshot, err error) {
 		state := n.core.State()
 		s.Node, s.DiskShort = nodeRows([]core.NodeState{state}, n.self.ID)[0], state.DiskShort
 		s.Jobs, s.Queued, s.Running = n.core.Backlog()
-		for _, amount := range n.meter.Totals(time.Since(n.epoch)).Submitters {
-			s.Given.Add(amount)
-		}
+		s.Given = n.meter.Totals(time.Since(n.epoch)).Sum()
 	})
 	if err != nil {
 		return s, err

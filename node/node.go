@@ -410,14 +410,20 @@ func (n *node) close() (err error) {
 	}
 	n.workers.Wait()
 	n.closeContent()
-	if fate := n.fate.Load(); fate != nil && errors.Is(*fate, errLeaving) {
+	fate := n.fate.Load()
+	leaving := fate != nil && errors.Is(*fate, errLeaving)
+	if leaving {
 		if err := n.shed(); err != nil {
 			n.Log.Warn("cannot remove other nodes' jobs and files from this home", "error", err)
 		}
 	}
 	if n.core != nil {
 		n.saveLearned(n.core.Learned(time.Since(n.epoch)))
-		n.saveUsage(n.meter.Totals(time.Since(n.epoch)))
+		totals := n.meter.Totals(time.Since(n.epoch))
+		if leaving { // the home's next grid must not learn who this one's users were
+			totals.Submitters = map[string]api.Amount{usage.Others: totals.Sum()}
+		}
+		n.saveUsage(totals)
 	}
 	if n.ledger != nil {
 		err = errors.Join(err, n.ledger.Close())

@@ -66,11 +66,11 @@ func watchParams(query url.Values) (api.Watch, error) {
 	after, afterErr := numberParam(query, api.ParamAfter, 32)
 	through, throughErr := numberParam(query, api.ParamThrough, 32)
 	arrival, arrivalErr := numberParam(query, api.ParamArrival, 64)
-	follow, followErr := flagParam(query, api.ParamFollow)
+	follow := query.Get(api.ParamFollow) == "true"
 	return api.Watch{
 		Order: cmp.Or(api.Order(query.Get(api.ParamOrder)), api.ByIndex), Follow: follow, Through: job.Index(through),
 		From: api.Cursor{Arrival: arrival, Copy: overlay.ID(query.Get(api.ParamCopy)), Index: job.Index(after)},
-	}, cmp.Or(afterErr, throughErr, arrivalErr, followErr)
+	}, cmp.Or(afterErr, throughErr, arrivalErr)
 }
 
 // numberParam returns 0 for a parameter that is absent.
@@ -80,15 +80,6 @@ func numberParam(query url.Values, name string, bits int) (uint64, error) {
 		return 0, api.Errorf(api.Invalid, "%s is %.40q: use a whole number below 2^%d", name, query.Get(name), bits)
 	}
 	return number, nil
-}
-
-// flagParam returns false for a parameter that is absent.
-func flagParam(query url.Values, name string) (bool, error) {
-	flag, err := strconv.ParseBool(cmp.Or(query.Get(name), "false"))
-	if err != nil {
-		return false, api.Errorf(api.Invalid, "%s is %.40q: use true or false", name, query.Get(name))
-	}
-	return flag, nil
 }
 
 // openPart opens one of the outputs of the task that a request names.

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"runtime"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -60,6 +61,9 @@ func (n *node) newServer() *http.Server {
 	for route, h := range routes {
 		mux.Handle(string(route), n.guarded(func(w http.ResponseWriter, r *http.Request) error {
 			if err := n.awaitReady(r.Context(), startupWait); err != nil {
+				return err
+			}
+			if err := spellFlags(r); err != nil {
 				return err
 			}
 			w.Header().Set("Content-Type", route.MediaType())
@@ -180,6 +184,23 @@ func (n *node) describe(r *http.Request) (api.Info, error) {
 	info.Guest = accountOf(r.Context()) != job.Owner
 	info.Site, info.Cluster, info.Goroutines = place.Site(), place.Cluster(), runtime.NumGoroutine()
 	return info, nil
+}
+
+// spellFlags leaves each flag among the parameters as "true" or "false", which Python writes with capitals.
+func spellFlags(r *http.Request) error {
+	query := r.URL.Query()
+	for _, name := range []string{api.ParamForce, api.ParamAll, api.ParamAttached, api.ParamHere, api.ParamFollow} {
+		if !query.Has(name) {
+			continue
+		}
+		flag, err := strconv.ParseBool(query.Get(name))
+		if err != nil {
+			return api.Errorf(api.Invalid, "%s is %.40q: use true or false", name, query.Get(name))
+		}
+		query.Set(name, strconv.FormatBool(flag))
+		r.URL.RawQuery = query.Encode()
+	}
+	return nil
 }
 
 func noRoute(_ http.ResponseWriter, r *http.Request) error {

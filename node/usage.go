@@ -96,10 +96,6 @@ func (n *node) askGiven(ctx context.Context, to overlay.Contact) (totals usage.T
 // usage asks every node that is up for its count. A volunteer has nothing on the others, so it asks none.
 func (n *node) usage(r *http.Request) (api.Usage, error) {
 	ctx, report := r.Context(), api.Usage{Missing: []string{}}
-	here, err := flagParam(r.URL.Query(), api.ParamHere)
-	if err != nil {
-		return report, err
-	}
 	states, err := n.survey(ctx)
 	if err != nil {
 		return report, err
@@ -112,7 +108,7 @@ func (n *node) usage(r *http.Request) (api.Usage, error) {
 	for _, s := range states {
 		names[string(s.Member.ID)] = s.Member.Name
 	}
-	if here || n.identity.Role() < overlay.RoleMember {
+	if r.URL.Query().Get(api.ParamHere) == "true" || n.identity.Role() < overlay.RoleMember {
 		states = nil
 	}
 	answers := make([]*usage.Totals, len(states))

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"io"
 	"maps"
 	"net/http"
@@ -62,6 +63,10 @@ func TestUsageIsShownToWhomItConcernsAndOutlastsRestartsAndRemovals(t *testing.T
 	volunteer = up(t, volunteer.home, settings("gift", 1))
 	volunteer.sees(3)
 	equal(t, "after a restart", volunteer.counts(false), given)
+
+	_, err = volunteer.Leave(volunteer.ctx, true)
+	check(t, cmp.Or(err, volunteer.result()))
+	equal(t, "in another grid", up(t, volunteer.home, settings("gift", 1)).counts(false), map[string]int64{"gift for (others)": 5})
 }
 
 func TestMetricsFollowTheNodeAndAreAllDocumented(t *testing.T) {

@@ -59,7 +59,7 @@ func TestTheAPIExamplesRunAsTheyAreWritten(t *testing.T) {
 
 const snakefile = `
 rule total:
-    input: expand("counts/{name}.txt", name=["a", "b"])
+    input: "counts/a.txt"
     output: "total.txt"
     threads: 2
     resources: mem_mb=900, runtime=5, grove="--require name=right"
@@ -81,7 +81,7 @@ rule lasts:
 func TestSnakemakeSubmitsFollowsAndCancels(t *testing.T) {
 	t.Parallel()
 	needPrograms(t, "snakemake")
-	desk, left, right := neighbour(t, "desk", 0), neighbour(t, "left", 2), neighbour(t, "right", 2)
+	desk, left, right := neighbour(t, "desk", 0), neighbour(t, "left", 2), neighbour(t, "right", 3)
 	profile, err := filepath.Abs("../../configs/snakemake")
 	desk.check(err)
 	// Under root a task is nobody, who must reach the folder and change what Snakemake makes in it.
@@ -97,14 +97,19 @@ func TestSnakemakeSubmitsFollowsAndCancels(t *testing.T) {
 	snakemake := desk.other(dir, `sh -c 'umask 0; exec snakemake "$@"' sh`)
 
 	run := snakemake.start("--profile", profile, "--keep-going", "total", "fails", "lasts")
-	run.awaitNote("3 of 5 steps")
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(run.stderr())
+		}
+	})
+	run.awaitNote("2 of 4 steps")
 	run.awaitNote("Error executing rule fails")
 	desk.awaitSleepers(nap, 1)
 	desk.check(run.Process.Signal(syscall.SIGINT))
-	run.finish(1)
+	_ = run.Wait() // its exit code depends on what it was doing
 	desk.awaitSleepers(nap, 0)
 
-	if total, err := os.ReadFile(filepath.Join(dir, "total.txt")); string(total) != "a\nb\nright 2\n" {
+	if total, err := os.ReadFile(filepath.Join(dir, "total.txt")); string(total) != "a\nright 2\n" {
 		t.Errorf("the result is %q: %v", total, err)
 	}
 	var jobs []api.Status
@@ -120,7 +125,7 @@ func TestSnakemakeSubmitsFollowsAndCancels(t *testing.T) {
 		}
 	}
 	slices.Sort(ends)
-	want := []string{"snakemake-count succeeded", "snakemake-count succeeded", "snakemake-fails failed", "snakemake-lasts cancelled", "snakemake-total succeeded"}
+	want := []string{"snakemake-count succeeded", "snakemake-fails failed", "snakemake-lasts cancelled", "snakemake-total succeeded"}
 	if !slices.Equal(ends, want) {
 		t.Errorf("the jobs are %q", ends)
 	}

@@ -102,6 +102,15 @@ paths:
       responses:
         "200": {description: The explanation., content: {application/json: {schema: {$ref: "#/components/schemas/Why"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /job/timeline:
+    get:
+      operationId: timeline
+      tags: [jobs]
+      summary: Say when and where a job's finished tasks ran, in a size that does not grow with the job's.
+      parameters: [$ref: "#/components/parameters/job"]
+      responses:
+        "200": {description: The timeline., content: {application/json: {schema: {$ref: "#/components/schemas/Timeline"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /job/safety:
     get:
       operationId: safety
@@ -179,6 +188,22 @@ paths:
       summary: Say how other nodes reach this one.
       responses:
         "200": {description: Its addresses and links., content: {application/json: {schema: {$ref: "#/components/schemas/Reach"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /delays:
+    get:
+      operationId: delays
+      tags: [grid]
+      summary: Give the round trips that the node forecasts and has measured.
+      responses:
+        "200": {description: The most recently used link first., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Delay"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /migrations:
+    get:
+      operationId: migrations
+      tags: [grid]
+      summary: List the tasks that lately went from one node to another.
+      responses:
+        "200": {description: Newest first., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Migration"}}}}}
         default: {$ref: "#/components/responses/Error"}
   /welcome:
     get:
@@ -508,6 +533,37 @@ components:
         nodes: {type: integer}
         free_slots: {type: integer}
         examples: {$ref: "#/components/schemas/Strings"}
+    Timeline:
+      type: object
+      required: [start, step_s, lanes, spans, failed, running, unread]
+      properties:
+        start: {$ref: "#/components/schemas/Time"}
+        step_s: {type: number, description: The length of each of a lane's steps.}
+        lanes: {type: array, items: {$ref: "#/components/schemas/Lane"}}
+        spans: {type: array, items: {$ref: "#/components/schemas/Span"}, description: "Every result of a small job, and none of a large one."}
+        failed: {type: array, items: {type: integer}, description: The first few such tasks.}
+        running: {type: array, items: {$ref: "#/components/schemas/RunningTask"}, description: The first few.}
+        unread: {type: integer, description: Results that are left out so far. Each request reads more of them.}
+    Lane:
+      type: object
+      description: A node or, if those are too many, a cluster, a site or the grid. The names below that level are empty.
+      required: [site, cluster, node, tasks, busy, failures]
+      properties:
+        site: {type: string}
+        cluster: {type: string}
+        node: {type: string}
+        tasks: {type: integer}
+        busy: {type: array, items: {type: number}, description: The mean number of tasks that ran in each step.}
+        failures: {type: array, items: {type: integer}}
+    Span:
+      type: object
+      description: When one task ran, from the timeline's start.
+      required: [index, lane, start_s, end_s, failed]
+      properties: {index: {type: integer}, lane: {type: integer}, start_s: {type: number}, end_s: {type: number}, failed: {type: boolean}}
+    RunningTask:
+      type: object
+      required: [index, node]
+      properties: {index: {type: integer}, node: {type: string}}
     Safety:
       type: object
       required: [safe]
@@ -690,6 +746,29 @@ components:
         kind: {enum: [direct, relayed, punched]}
         addr: {type: string}
         rtt: {type: integer, description: "Of the handshake, in nanoseconds."}
+    Delay:
+      type: object
+      required: [peer, forecast_s, handshake_s, trips]
+      properties:
+        peer: {type: string}
+        forecast_s: {type: number, description: Of the next round trip.}
+        handshake_s: {type: number}
+        trips: {type: array, items: {$ref: "#/components/schemas/Trip"}, description: "The latest, oldest first."}
+    Trip:
+      type: object
+      required: [at, forecast_s, measured_s]
+      properties: {at: {$ref: "#/components/schemas/Time"}, forecast_s: {type: number}, measured_s: {type: number}}
+    Migration:
+      type: object
+      description: The tasks of a job that went from one node to another within a second.
+      required: [serial, at, job, from, to, tasks]
+      properties:
+        serial: {type: integer, description: It counts from 1 since the node started.}
+        at: {$ref: "#/components/schemas/Time"}
+        job: {type: string}
+        from: {type: string}
+        to: {type: string}
+        tasks: {type: integer}
     Welcome:
       type: object
       required: [state, guests]

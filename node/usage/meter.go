@@ -21,6 +21,14 @@ type Totals struct {
 	Submitters map[string]api.Amount `json:"submitters"`
 }
 
+// Sum returns what all submitters have had.
+func (t Totals) Sum() (sum api.Amount) {
+	for _, amount := range t.Submitters {
+		sum.Add(amount)
+	}
+	return sum
+}
+
 // Meter follows the core's steps. It takes no lock and reads no clock, and does not
 // allocate once it has seen a slot and a submitter. It is not safe for concurrent use.
 type Meter struct {
