@@ -173,7 +173,7 @@ func (n *Node) set(key Key, text, dir string) (err error) {
 	items := strings.Split(text, nextItem)
 	for k := range items {
 		if items[k] = strings.TrimSpace(items[k]); items[k] == "" {
-			return errors.New("the value is empty")
+			return errors.New("the value is empty: give one, or leave the setting out")
 		}
 	}
 	switch key {

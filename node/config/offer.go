@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -167,7 +168,9 @@ func (h Home) checkOutside(path string) error {
 		return err
 	}
 	home, err := os.Stat(h.Dir)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) { // systemd has yet to make a service's
+		return nil
+	} else if err != nil {
 		return err
 	}
 	for ; ; path = filepath.Dir(path) {

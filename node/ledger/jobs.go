@@ -25,7 +25,7 @@ func (e *UnknownJobError) Error() string {
 	case len(e.Matches) > 1:
 		return fmt.Sprintf("%q starts the IDs of %d jobs, such as %s and %s: give more of it", e.Ref, len(e.Matches), e.Matches[0], e.Matches[1])
 	case e.Ref == job.Last:
-		return "there is no last job: you have no jobs"
+		return "there is no last job: you have no jobs; start one with `grove run` or `grove submit`"
 	}
 	return fmt.Sprintf("no job %q: `grove jobs` lists them", e.Ref)
 }

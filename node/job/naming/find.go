@@ -182,6 +182,7 @@ func (f *finder) asked(t *job.Template, text string) error {
 			if p.Varies() {
 				f.Unmet = fmt.Errorf("%w, which task %d needs", f.Unmet, i)
 			}
+			f.Unmet = fmt.Errorf("%w; check the name, or run the job from the folder that has it", f.Unmet)
 		}
 	}
 	return nil

@@ -138,4 +138,4 @@ func patterns(t *job.Template, text string) ([]job.Pattern, error) {
 }
 
 // ErrNotHere is the fault of an -i or -o that leads out of the job's folder.
-var ErrNotHere = errors.New("is not a relative path under the current directory")
+var ErrNotHere = errors.New("is not a relative path under the current directory: run the job from a folder that holds it, and name it from there")
