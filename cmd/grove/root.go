@@ -79,7 +79,7 @@ func (g *globals) openHome() (config.Home, error) {
 
 // chooseHome is openHome, but leads to the system node where that is the one to use.
 func (g *globals) chooseHome() (config.Home, error) {
-	home, passedOver, err := local.Choose(g.home)
+	home, passedOver, err := config.ChooseHome(g.home)
 	if err != nil {
 		return home, exit.Usage(err)
 	}
@@ -110,7 +110,13 @@ func (g *globals) open(ctx context.Context, reach func(context.Context, config.H
 	if s.command = "grove"; g.home != "" {
 		s.command += " --home " + show.Words([]string{s.home.Dir})
 	}
-	s.Client, err = reach(ctx, s.home)
+	if s.Client, err = reach(ctx, s.home); err == nil && !s.home.UsesSystem() && config.SystemWouldServe(g.home) {
+		if info, err := s.Info(ctx); err == nil && info.Background {
+			g.explain.Do(func() {
+				hint("using your own background node, as it is still running: to use the system node, run `grove down`")
+			})
+		}
+	}
 	return s, err
 }
 

@@ -60,7 +60,21 @@ func (l lab) account(uid, group int) *machine {
 	u.check(os.Chown(u.dir, uid, uid))
 	u.env = []string{"PATH=" + l.dir + ":/usr/bin:/bin", "HOME=" + u.dir, "GROVE_SYSTEM_DIR=" + l.door(), "GROVE_LISTEN=/ip4/127.0.0.1/tcp/0"}
 	u.via = []string{"setpriv", fmt.Sprint("--reuid=", uid), fmt.Sprint("--regid=", uid), fmt.Sprint("--groups=", group), "--pdeathsig=keep"}
+	l.Cleanup(func() {
+		homes, _ := filepath.Glob(filepath.Join(u.dir, ".local/state/grove/*"))
+		for _, home := range homes {
+			_ = exec.Command("grove", "down", "--home", home).Run()
+		}
+	})
 	return &machine{user: u}
+}
+
+// notes runs a command that has no result but a note.
+func (m *machine) notes(note string, args ...string) {
+	m.Helper()
+	if c := m.start(args...); c.finish(0) != "" || !strings.Contains(c.stderr(), note) {
+		m.Errorf("grove %s said %q, want only %q", args[0], c.stderr(), note)
+	}
 }
 
 // ask makes a request of the system node as a program of that account would.
@@ -169,6 +183,11 @@ func TestTheSystemNodeKeepsItsCallersApart(t *testing.T) {
 		t.Error("Alice must send her file again")
 	}
 
+	const asJSON = `{"command": ["/bin/cat", "a"], "files": [{"path": "a", "text": "from Bob"}]}`
+	if code, answer := l.ask(bobUID, api.RouteSubmitJSON, "", []byte(asJSON)); code != http.StatusOK || bob.run("wait", "last") != "from Bob" {
+		t.Errorf("Bob's job in JSON got %d %s", code, answer)
+	}
+
 	t.Log("a caller's task has none of the node's rights")
 	private := filepath.Join(system.dir, "private")
 	system.check(os.WriteFile(private, []byte("hush-file"), 0o600))
@@ -182,20 +201,14 @@ func TestTheSystemNodeKeepsItsCallersApart(t *testing.T) {
 	}
 
 	t.Log("an outsider gets a node of their own")
-	t.Cleanup(func() {
-		homes, _ := filepath.Glob(filepath.Join(outsider.dir, ".local/state/grove/*"))
-		for _, home := range homes {
-			_ = exec.Command("grove", "down", "--home", home).Run()
-		}
-	})
-	if own := outsider.start("jobs"); strings.Contains(own.finish(0), "hush") || !strings.Contains(own.stderr(), "does not admit you") {
-		t.Errorf("an outsider was told %q", own.stderr())
-	}
+	outsider.notes("does not admit you", "jobs")
 
 	t.Log("jobs stay their caller's across a restart, and root oversees them")
 	root.run("down")
 	system.node.finish(0)
+	bob.notes("is not running", "jobs")
 	system.up(flags[1:]...)
+	bob.notes("your own background node", "down")
 	if s := alice.status(); string(s.ID) != running || s.State.Ended() || strings.Contains(bob.run("jobs"), running) {
 		t.Errorf("Alice's last job is %+v, and Bob sees %s", s, bob.run("jobs"))
 	}

@@ -42,9 +42,9 @@ type Client struct {
 }
 
 // Open connects to the node whose home is dir or, if that is empty, $GROVE_HOME or
-// this host's usual directory. It starts no node, and returns ErrNoNode if none runs.
+// this host's usual directory, or else the machine's system node. It starts no node, and returns ErrNoNode if none runs.
 func Open(dir string) (*Client, error) {
-	home, err := config.OpenHome(dir)
+	home, _, err := config.ChooseHome(dir)
 	if err != nil {
 		return nil, err
 	}

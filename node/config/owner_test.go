@@ -73,3 +73,13 @@ func TestAWishThatCannotBeReadIsAPauseUntilResume(t *testing.T) {
 		t.Errorf("after resume: got %+v, %v", w, err)
 	}
 }
+
+func TestAServiceCanShareBeforeItsHomeIsMade(t *testing.T) {
+	n, err := Load(Flags{"share": t.TempDir()}, environment(nil), "")
+	if err == nil {
+		_, err = n.Offer(Home{Dir: t.TempDir() + "/later"})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -39,7 +39,7 @@ func problem(topic, text, remedy string) show.Finding {
 // Examine looks at the machine and at a home, which is the usual one if dir is empty. It starts no node.
 func Examine(ctx context.Context, dir string) Report {
 	var found []show.Finding
-	home, passedOver, err := local.Choose(dir)
+	home, passedOver, err := config.ChooseHome(dir)
 	if passedOver != "" {
 		found = append(found, note("system node", passedOver, "to use your own node without this note, name its home with $"+config.HomeVariable))
 	}
