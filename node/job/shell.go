@@ -92,6 +92,15 @@ func (f *finder) parseShellLine(line string) (pattern, []Pattern) {
 	return s.found, s.words.done
 }
 
+var endsCommand = regexp.MustCompile(`(^|[^\\])[;&|(]\s*$|\n[ \t]+$`)
+
+// takesArguments is false if a word after the line would run as a command, or be lost in a comment.
+func (f *finder) takesArguments(line string) bool {
+	line = strings.TrimRight(line, "\n")
+	longer, _ := f.parseShellLine(line + " {}")
+	return len(longer.holes) > 0 && !endsCommand.MatchString(line)
+}
+
 // step consumes at least one byte.
 func (s *shellScanner) step() {
 	inner, rest := s.nesting[len(s.nesting)-1], s.line[s.at:]

@@ -75,3 +75,15 @@ func TestShellLineWithSeveralValues(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAnAddedValueMustBeAnArgument(t *testing.T) {
+	for line, fine := range map[string]bool{
+		"echo a;": false, "echo a && ": false, "echo a |\n": false, "echo a\n ": false, "echo # note": false,
+		`echo \;`: true, "echo ';'": true, "echo {};": true, "cat <": true,
+	} {
+		err := (&Spec{Shell: true, Args: []string{line}, Axes: []Axis{list("rm")}}).Validate()
+		if (err == nil) != fine || err != nil && !strings.Contains(err.Error(), "write {}") {
+			t.Errorf("%q: %v", line, err)
+		}
+	}
+}

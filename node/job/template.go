@@ -17,6 +17,7 @@ type Template struct {
 	shell      bool
 	args       []pattern // with shell, just one: the line
 	shellWords []Pattern
+	appended   bool // the command has no placeholder, so values were added to its end
 }
 
 // A cell is the source of one of each task's values: an axis, or a column of one.
@@ -73,6 +74,7 @@ func (t *Template) appendListed() {
 		if c.axis.List == nil || len(c.axis.Columns) > 0 {
 			continue
 		}
+		t.appended = true
 		value := wholeValue(k + 1)
 		if !t.shell {
 			t.args = append(t.args, value)

@@ -185,6 +185,9 @@ func (s *Spec) validateCommand(longest []int) error {
 		return tooLong
 	}
 	t := NewTemplate(s)
+	if t.shell && t.appended && !t.takesArguments(strings.Join(s.Args, " ")) {
+		return errors.New("a value at the end of this shell line would not be an argument: write {} where it belongs")
+	}
 	patterns := t.args
 	for _, text := range slices.Concat(s.Delivery.Inputs, s.Delivery.Outputs) {
 		patterns = append(patterns, t.parseArgument(text))

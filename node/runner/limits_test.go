@@ -45,10 +45,10 @@ func TestAGuestThatPassesALimitIsEnded(t *testing.T) {
 	eachWay(t, func(t *testing.T, n *node) {
 		tr := newTree()
 		attempts := map[string]string{
-			`for i in $(seq 40); do (setsid sleep $2 &); done; sleep $2`:             processes,
-			`"$1" -probe hold 48 1m`:                                                 memory,
-			`"$1" -probe hide memfd`:                                                 memory,
-			`"$1" -probe hide deleted`:                                               disk,
+			`for i in $(seq 40); do (setsid sleep $2 &); done; sleep $2`: processes,
+			`"$1" -probe hold 48 1m`:   memory,
+			`"$1" -probe hide memfd`:   memory,
+			`"$1" -probe hide deleted`: disk,
 			`for d in . ~ $TMPDIR; do head -c 400K /dev/zero > $d/x; done; sleep $2`: disk,
 			`cd; mkdir d; exec > d/x; chmod 0 d .; head -c 2M /dev/zero; sleep $2`:   disk,
 			`cd; touch $(seq 300); sleep $2`:                                         disk,
