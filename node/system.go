@@ -20,6 +20,7 @@ import (
 // it is listed. Each reaches jobs only through ledger.Find, maySee or owns.
 var openRoutes = []api.Route{
 	api.RouteInfo, api.RouteNodes, api.RouteReach, api.RouteWelcome, api.RouteOpenAPI,
+	api.RouteDelays, api.RouteMigrations, api.RouteTimeline,
 	api.RouteOffer, api.RouteUpload, api.RouteSubmit, api.RouteSubmitJSON, api.RouteJobs,
 	api.RouteResults, api.RouteOutput, api.RouteFiles, api.RouteFile,
 	api.RouteSafety, api.RouteStatus, api.RouteWhy, api.RouteSpec, api.RouteCatalog, api.RouteTasks, api.RouteWatch, api.RouteBlob,

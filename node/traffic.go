@@ -9,6 +9,7 @@ import (
 
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
 
@@ -76,7 +77,18 @@ func (n *node) migrations(r *http.Request) ([]api.Migration, error) {
 	list := []api.Migration{}
 	err := n.do(r.Context(), func() { list = append(list, n.traffic.migrations...) })
 	slices.Reverse(list)
-	return list, err
+	if accountOf(r.Context()) == job.Owner {
+		return list, err
+	}
+	// A system node's callers see only their own jobs move.
+	seen := map[job.ID]bool{}
+	return slices.DeleteFunc(list, func(m api.Migration) bool {
+		if _, known := seen[m.Job]; !known {
+			s, err := n.ledger.Summary(m.Job)
+			seen[m.Job] = err == nil && n.maySee(r.Context(), s)
+		}
+		return !seen[m.Job]
+	}), err
 }
 
 func (n *node) delays(r *http.Request) ([]api.Delay, error) {

@@ -28,25 +28,31 @@ export function treeView(grid, picked, sought) {
   const dense = grid.nodes > maxCards;
   const nodeView = (node) => h("button.node", {
     key: node.id, "data-node": node.id, "aria-label": describe(node), tabindex: node === picked ? 0 : -1,
-    class: `${node.state}${node.self ? " self" : ""}${matches(node, sought) ? "" : " faded"}`,
-    "--used": Math.min(node.running / (node.slots || 1), 1), "--slots": node.slots > 0 && node.slots <= 16 ? node.slots : 1,
-    "--owned": node.running > 0 || node.slots === 0 ? 0 : 1 - node.idleness / 100,
+    class: `${node.state} ${shade(node)}${node.self ? " self" : ""}${matches(node, sought) ? "" : " faded"}`,
   }, !dense && card(node));
 
   return h("div.sites", { class: dense && "dense" }, grid.sites.map((site) =>
     h("div.site", { key: site.name, role: "group", "aria-label": `Site ${site.name}` },
-      h("h3", null, h("span.name", null, site.name), usage(site)),
+      h("h3", null, h("span.name", null, site.name), h("span.quiet", null, usage(site))),
       site.clusters.map((cluster) =>
         h("div.cluster", { key: cluster.name, role: "group", "aria-label": `Cluster ${cluster.name}` },
-          h("h4", null, h("span.name", null, cluster.name), dense && usage(cluster)),
+          h("h4.name", { title: `${cluster.name}: ${usage(cluster)}` }, cluster.name),
           h("div.members", null, cluster.members.map(nodeView)))))));
 }
 
-const usage = (group) => h("span.quiet", null, group.down > 0 && `${number(group.down)} down · `, `${number(group.running)}/${number(group.slots)} slots`);
+const usage = (group) => `${group.down > 0 ? `${number(group.down)} down · ` : ""}${number(group.running)}/${number(group.slots)} slots`;
+
+const used = (node) => Math.min(node.running / (node.slots || 1), 1);
+
+// A few classes style a thousand squares several times faster than a property on each.
+function shade(node) {
+  if (node.running === 0) return node.idleness < 50 ? "slow" : "free";
+  return used(node) === 1 ? "full" : used(node) > 0.5 ? "most" : "some";
+}
 
 const card = (node) => [
   h("span.line", null, h("span.name", null, node.name), node.manages && h("span.manager", { title: `manages its ${node.manages.join(", ")}` })),
-  h("span.slots"),
+  h("span.slots", { "--used": used(node), "--slots": node.slots > 0 && node.slots <= 16 ? node.slots : 1 }),
   h("span.line.quiet", null,
     h("span", null, node.state !== "down" && `${node.running}/${node.slots}`),
     h("span.state", null, node.state === "up" ? `idleness ${node.idleness}` : node.state === "busy" ? "owner" : node.state)),

@@ -12,7 +12,7 @@ const chosen = { job: "", tab: "timeline", task: 1, node: "" };
 let nodes = new Map();
 
 const jobList = () => jobs.value?.jobs ?? [];
-const selected = () => jobList().find((job) => job.id === chosen.job) ?? jobList().find((job) => !ended(job)) ?? jobList()[0];
+const selected = () => jobList().find((job) => job.id === chosen.job) ?? jobList().find((job) => job.state === "running") ?? jobList()[0];
 const self = () => nodes.values().find((node) => node.self);
 const picked = () => nodes.get(chosen.node) ?? self();
 

@@ -24,7 +24,7 @@ function lanesView({ lanes, spans, step_s }) {
   const byLane = Map.groupBy(spans, (span) => span.lane);
   const step = steps.find((seconds) => length / seconds <= 8) ?? Math.ceil(length / 8 / 86400) * 86400;
   const marks = Array.from({ length: Math.ceil((length * 0.96) / step) }, (_, k) => k * step);
-  return h("div.lanes", { key: "lanes", class: lanes.length > 6 && "many" },
+  return h("div.lanes", { key: "lanes", class: lanes.length > 12 && "many" },
     lanes.map((lane, place) => [
       h("span.name", { title: [lane.site, lane.cluster, lane.node].filter(Boolean).join("/") }, lane.node || [lane.site, lane.cluster].filter(Boolean).join("/") || "all nodes"),
       h("svg.lane", { viewBox: `0 0 ${width} 1`, preserveAspectRatio: "none", role: "img", "aria-label": count(lane.tasks, "task") },

@@ -40,7 +40,7 @@ export function linksView(links, nodes) {
   const rows = links.map((link) => ({ ...link, name: nameOf(nodes, link.peer) }))
     .sort((a, b) => !a.trips - !b.trips || (a.name < b.name ? -1 : 1));
   return h("table.links", null,
-    h("thead", null, h("tr", null, h("th", null, "To"), h("th", null, "Lately"), h("th", null, "Next"), h("th", null, "Last, ms"))),
+    h("thead", null, h("tr", null, h("th", null, "To"), h("th", null, "Lately"), h("th", null, "Next"), h("th", null, "Last"))),
     h("tbody", null, rows.map((link) =>
       h("tr", { key: link.peer, title: link.error === null ? "Measured only at the handshake" : `Forecasts were off by ${Math.round(link.error * 100)}%` },
         h("td.name", null, link.name),
