@@ -10,6 +10,7 @@ import { fly, linksView, migrationsView } from "./traffic.js";
 
 const chosen = { job: "", tab: "timeline", task: 1, node: "" };
 let nodes = new Map();
+const names = new Map(); // also of nodes that the last survey missed
 
 const jobList = () => jobs.value?.jobs ?? [];
 const selected = () => jobList().find((job) => job.id === chosen.job) ?? jobList().find((job) => job.state === "running") ?? jobList()[0];
@@ -24,7 +25,7 @@ const grid = new Feed("grid", (value) => Math.max(1000, 4 * value.nodes), drawGr
 const traffic = new Feed("traffic", () => 1000, drawTraffic);
 const jobs = new Feed("jobs", () => 1000, drawJobs);
 const timeline = new Feed("timeline", (value) => (value.unread > 0 ? 100 : whileActive(1000)), drawJobs);
-const why = new Feed("why", () => whileActive(Math.max(3000, 8 * nodes.size)), drawJobs);
+const why = new Feed("why", () => Math.max(3000, 8 * nodes.size), drawJobs);
 const task = new Feed("task", (value) => (value.result ? 30000 : whileActive(1000)), drawJobs);
 
 function drawHeader() {
@@ -38,6 +39,7 @@ function drawGrid() {
   const first = nodes.size === 0;
   if (grid.value) {
     nodes = nodesOf(grid.value);
+    for (const [id, node] of nodes) names.set(id, node.name);
     draw($("tree"), treeView(grid.value, picked(), $("find").value));
     draw($("picked"), nodes.has(chosen.node) && describe(picked()));
   }
@@ -50,8 +52,8 @@ function drawTraffic() {
     for (const id of ["migrations", "links"]) draw($(id), !jobs.error && traffic.error && h("p.empty", null, traffic.error.message));
     return;
   }
-  draw($("migrations"), migrationsView(traffic.value.migrations, nodes, jobList()));
-  draw($("links"), linksView(traffic.value.links, nodes));
+  draw($("migrations"), migrationsView(traffic.value.migrations, names, jobList()));
+  draw($("links"), linksView(traffic.value.links, names));
   fly(traffic.value.migrations);
 }
 

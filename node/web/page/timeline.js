@@ -11,10 +11,10 @@ export function timelineView(line) {
   const chips = (label, tasks) => tasks.length > 0 && h("p.chips", { key: label }, h("span.quiet", null, label), tasks.map(({ index, node }) =>
     h("button", { key: index, class: label.toLowerCase(), title: node && `on ${node}`, "data-do": "task", "data-with": index }, number(index))));
   return [
-    line.lanes.length > 0 ? lanesView(line) : h("p.empty", null, "No task has ended yet."),
+    line.lanes.length > 0 ? lanesView(line) : h("p.empty", null, "No task has a result."),
     line.unread > 0 && h("p.quiet", { key: "unread" }, `Reading ${count(line.unread, "more result")}…`),
     chips("Failed", line.failed.map((index) => ({ index }))),
-    chips("Running", line.running.slice(0, 16)),
+    chips("Running", line.running.slice(0, 10)),
   ];
 }
 

@@ -3,15 +3,15 @@ import { count, milliseconds, when } from "./format.js";
 
 const maxFlights = 12;
 
-// A node that the survey has not met yet goes by the end of its ID.
-const nameOf = (nodes, id) => nodes.get(id)?.name ?? `…${id.slice(-6)}`;
+// A node that no survey has met yet goes by the end of its ID.
+const nameOf = (names, id) => names.get(id) ?? `…${id.slice(-6)}`;
 
-export function migrationsView(migrations, nodes, jobs) {
+export function migrationsView(migrations, names, jobs) {
   if (migrations.length === 0) return h("p.empty", null, "No task has moved to or from this node yet.");
   return h("ol.moves", null, migrations.map((move) =>
     h("li", { key: move.serial, title: `Job ${jobs.find((job) => job.id === move.job)?.name || move.job}` },
       h("time.quiet", null, when(move.at)),
-      h("span.name", null, h("bdi", null, nameOf(nodes, move.from)), h("span.quiet", null, " → "), h("bdi", null, nameOf(nodes, move.to))),
+      h("span.name", null, h("bdi", null, nameOf(names, move.from)), h("span.quiet", null, " → "), h("bdi", null, nameOf(names, move.to))),
       h("span.quiet", null, count(move.tasks, "task")))));
 }
 
@@ -35,9 +35,9 @@ export function fly(migrations) {
   }
 }
 
-export function linksView(links, nodes) {
+export function linksView(links, names) {
   if (links.length === 0) return h("p.empty", null, "This node has no links. grove invite adds a machine.");
-  const rows = links.map((link) => ({ ...link, name: nameOf(nodes, link.peer) }))
+  const rows = links.map((link) => ({ ...link, name: nameOf(names, link.peer) }))
     .sort((a, b) => !a.trips - !b.trips || (a.name < b.name ? -1 : 1));
   return h("table.links", null,
     h("thead", null, h("tr", null, h("th", null, "To"), h("th", null, "Lately"), h("th", null, "Next"), h("th", null, "Last"))),
