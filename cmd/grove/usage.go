@@ -36,7 +36,7 @@ sees everything. The counts outlast restarts and grove rm.`,
 }
 
 func runUsage(ctx context.Context, g *globals, o usageOptions) error {
-	s, err := g.connect(ctx)
+	s, err := g.dial(ctx) // a look at the count must not lend the machine again
 	if err != nil {
 		return err
 	}
