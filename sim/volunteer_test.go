@@ -99,7 +99,7 @@ func TestAnswersThatNeverAgreeFail(t *testing.T) {
 		s := volunteers(t, 1, count).up()
 		id := s.submit(0, 3, answering(func(host int, _ job.Index) byte { return byte(host) }), verified(2))
 		s.ends(0, id, 20*time.Second)
-		if r := s.results[id][1]; r.Outcome != job.Disputed || len(r.Outvoted) != min(count, 6) {
+		if r := s.results[id][1]; r.Outcome != job.Disputed || r.Stdout.Size > 0 || len(r.Outvoted) != min(count, 6) {
 			t.Errorf("with %d nodes: outcome %d after %v", count, r.Outcome, r.Outvoted)
 		}
 	}

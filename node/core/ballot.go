@@ -143,11 +143,13 @@ func (c *coordinator) judge(votes []vote, winner *job.Result) {
 	}
 }
 
+// disputed returns a failure without stdout or files, which could be any liar's.
 func disputed(votes []vote) job.Result {
 	r := votes[len(votes)-1].result
 	for _, v := range votes {
 		r.Outvoted = append(r.Outvoted, v.result.Node)
 	}
+	r.Stdout, r.Files = job.Output{}, job.Output{}
 	r.Outcome, r.Code, r.Reason = job.Disputed, 0, fmt.Sprintf("%d nodes ran it, and too few gave the same output and files", len(votes))
 	return r
 }
