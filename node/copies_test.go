@@ -1,6 +1,8 @@
 package node
 
 import (
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -137,6 +139,32 @@ func TestANodeThatLeavesKeepsOnlyItsOwnJobs(t *testing.T) {
 	keeper = up(t, keeper.home, settings("keeper", 1))
 	equal(t, "the jobs in its next grid", keeper.lists(func(c *client.Client) ([]api.Status, error) { return c.AllJobs(t.Context()) }), []string{own})
 	equal(t, "its own output", keeper.outputs(own), []string{"own"})
+}
+
+func TestADamagedOutputIsMendedFromAKeeperOrElseRefused(t *testing.T) {
+	t.Parallel()
+	origin := up(t, newHome(t), settings("origin", 1))
+	keeper := up(t, newHome(t), origin.invited(api.Terms{Role: overlay.RoleMember}, settings("keeper", 0)))
+	origin.sees(2)
+	id := origin.script(1, `printf %9000s right`)
+	results, _ := origin.follow(id, api.ByIndex, api.Cursor{})
+	origin.awaitSafe(id)
+	eventually(t, "the keeper has the output", func() bool { return keeper.files() == 1 })
+	blobs, err := filepath.Glob(filepath.Join(origin.home.Dir, "blobs", "v1", "*", "*"))
+	check(t, err)
+	damage := func() {
+		check(t, os.WriteFile(blobs[0], fmt.Appendf(nil, "%9000s", "wrong"), 0o600))
+		check(t, os.Chtimes(blobs[0], time.Time{}, time.Unix(1, 0))) // a file's clock is coarse
+	}
+
+	damage()
+	equal(t, "after damage", origin.outputs(id), []string{"right"})
+	check(t, os.Remove(blobs[0]))
+	equal(t, "after removal", origin.outputs(id), []string{"right"})
+	keeper.stop()
+	damage()
+	_, err = origin.Blob(origin.ctx, job.ID(id), *results[0].Stdout.Hash)
+	refused(t, err, api.Missing, "damaged")
 }
 
 // files counts the blobs and the lists of kept inputs in a home.

@@ -103,7 +103,7 @@ func (n *node) openPart(r *http.Request, pick func(*job.Result) *job.Output) (io
 	if o.Hash == nil {
 		return inlineOutput{bytes.NewReader(o.Inline)}, nil
 	}
-	return n.openBlob(s.ID, *o.Hash)
+	return n.openBlob(s, *o.Hash)
 }
 
 type inlineOutput struct{ *bytes.Reader }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"io"
-	"io/fs"
 	"net/http"
 	"time"
 
@@ -132,14 +130,6 @@ func hashParam(r *http.Request) (job.Hash, error) {
 	return job.Hash(hash), nil
 }
 
-func (n *node) openBlob(id job.ID, hash job.Hash) (io.ReadSeekCloser, error) {
-	file, err := n.blobs.Open(id, hash)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, api.Errorf(api.Missing, "the output %x of job %s is missing from %s on node %s", hash[:6], id, n.Home.Dir, n.info.Name)
-	}
-	return file, err
-}
-
 func (n *node) blob(w http.ResponseWriter, r *http.Request) error {
 	s, err := n.find(r)
 	if err != nil {
@@ -149,7 +139,7 @@ func (n *node) blob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	file, err := n.openBlob(s.ID, hash)
+	file, err := n.openBlob(s, hash)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,10 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/grovegrid/grove/node/job"
 )
@@ -29,6 +33,10 @@ type Store struct {
 	// folders keeps a job's folder from being removed while a blob moves in.
 	folders sync.RWMutex
 
+	// intact has the time of change of blobs that were lately written or hashed.
+	intact  *lru.Cache[string, time.Time]
+	hashing singleflight.Group
+
 	mu        sync.Mutex
 	suspended []suspended
 }
@@ -37,6 +45,9 @@ type Store struct {
 func Open(dir string) (*Store, error) {
 	s := &Store{jobs: filepath.Join(dir, "v1"), partial: filepath.Join(dir, "partial")}
 	err := errors.Join(os.RemoveAll(s.partial), os.MkdirAll(s.partial, 0o700), os.MkdirAll(s.jobs, 0o700))
+	if err == nil {
+		s.intact, err = lru.New[string, time.Time](maxIntact)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("open the store of large outputs: %w", err)
 	}

@@ -88,8 +88,13 @@ func (s *Store) adopt(path string, j job.ID, h job.Hash) error {
 	if err := os.MkdirAll(s.folder(j), 0o700); err != nil {
 		return err
 	}
-	err := os.Rename(path, s.file(j, h))
-	if err != nil && s.Has(j, h) { // Windows does not replace a file that is being read
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if err = os.Rename(path, s.file(j, h)); err == nil {
+		s.intact.Add(s.file(j, h), info.ModTime())
+	} else if s.Has(j, h) { // Windows does not replace a file that is being read
 		err = os.Remove(path)
 	}
 	if err != nil {
