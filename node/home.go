@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -13,6 +14,8 @@ import (
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/client"
 	"github.com/grovegrid/grove/node/config"
+	"github.com/grovegrid/grove/node/ledger"
+	"github.com/grovegrid/grove/overlay/trust"
 )
 
 // ErrRunning means that the home already has a node.
@@ -103,4 +106,16 @@ func ignoreClosed(err error) error {
 		return nil
 	}
 	return err
+}
+
+// CheckHome says why a node could not start from what is stored in a home where none runs. It changes nothing.
+func CheckHome(home config.Home) error {
+	if err := ledger.Check(filepath.Join(home.Dir, "ledger.db")); err != nil || !trust.Joined(home.Dir) {
+		return err
+	}
+	identity, err := trust.Open(home.Dir)
+	if err != nil {
+		return err
+	}
+	return shutOut(identity)
 }

@@ -102,3 +102,17 @@ func TestKeepPorts(t *testing.T) {
 		[]string{lo + "7", lo + "41", lo + "42", "/ip4/127.0.0.2/tcp/43"})
 	equal(t, "addresses", got, []string{lo + "41", lo + "42", lo + "7", "/ip6/::1/tcp/0", lo + "0"})
 }
+
+func TestCheckHomeNamesADamagedFile(t *testing.T) {
+	t.Parallel()
+	home := newHome(t)
+	check(t, CheckHome(home))
+	up(t, home, settings("a", 0)).stop()
+	check(t, CheckHome(home))
+	for _, name := range []string{"node.key", "ledger.db"} {
+		check(t, os.Truncate(filepath.Join(home.Dir, name), 10))
+		if err := CheckHome(home); err == nil || !strings.Contains(err.Error(), name+" is damaged") {
+			t.Errorf("with %s cut short: %v", name, err)
+		}
+	}
+}

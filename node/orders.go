@@ -118,8 +118,10 @@ func (n *node) asOrdered(states []core.NodeState) (current []core.NodeState) {
 }
 
 // shutOut says so if the node is no longer in its grid.
-func (n *node) shutOut() error {
-	if err := n.identity.ShutOut(); err != nil {
+func (n *node) shutOut() error { return shutOut(n.identity) }
+
+func shutOut(identity *trust.Identity) error {
+	if err := identity.ShutOut(); err != nil {
 		return api.Errorf(api.Refused, "this node is out of its grid: %v. Its jobs' results can still be read. "+
 			"Run `grove leave` to forget the grid; to join again, it needs a new invitation", err)
 	}

@@ -80,6 +80,18 @@ func Open(path string, log hclog.Logger) (*Ledger, error) {
 	return l, nil
 }
 
+// Check looks for the damage that shows without writing, in a ledger that no node has open. It need not exist.
+func Check(path string) error {
+	info, err := os.Stat(path)
+	if err == nil {
+		err = guard(func() error { return inspect(path, info.Size()) })
+	}
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return (&Ledger{path: path}).explain(err)
+}
+
 func options(readOnly bool) *bolt.Options {
 	return &bolt.Options{ReadOnly: readOnly, Timeout: time.Second, FreelistType: bolt.FreelistMapType}
 }

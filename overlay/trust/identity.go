@@ -101,6 +101,12 @@ func Open(home string) (*Identity, error) {
 	return i, nil
 }
 
+// Joined reports whether a home has a membership file, in which case Open writes nothing.
+func Joined(home string) bool {
+	_, err := os.Stat(filepath.Join(home, membershipFile))
+	return err == nil
+}
+
 // ID returns the node's name.
 func (i *Identity) ID() overlay.ID { return i.id }
 

@@ -84,7 +84,7 @@ func gpus(all []config.GPU) show.Finding {
 func running(ctx context.Context, home config.Home) []show.Finding {
 	c, err := local.Dial(ctx, home)
 	if errors.Is(err, client.ErrNoNode) {
-		return []show.Finding{note("node", "none is running, so its reach is not known", "`grove run` starts one for your own jobs, and `grove up` one for a grid")}
+		return append(state(home), note("node", "none is running, so its reach is not known", "`grove run` starts one for your own jobs, and `grove up` one for a grid"))
 	}
 	var found []show.Finding
 	if err == nil {
