@@ -106,6 +106,7 @@ func TestAKeeperIsReplacedAfterItsJobHasEnded(t *testing.T) {
 	origin.awaitStatus(id, "it has ended, and is safe", func(s api.Status) bool { return s.Safe && s.Succeeded == 1 })
 	eventually(t, "the keeper has the output", func() bool { return first.files() == 1 })
 	late := origin.invited(api.Terms{Role: overlay.RoleAdmin}, settings("second", 0))
+	time.Sleep(500 * time.Millisecond) // for the copies to agree, and the core to forget the job
 
 	first.stop()
 	second := start(late)

@@ -155,7 +155,7 @@ func (n *Network) Invitation(peer overlay.ID) string {
 func (n *Network) Linked(peer overlay.ID) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.peers[peer] != nil && n.peers[peer].link != nil
+	return n.peers[peer] != nil && n.peers[peer].link.isUp()
 }
 
 // Tell gives orders to every peer that there is a link to, and returns how many took them.
