@@ -161,6 +161,9 @@ func TestTheSystemNodeKeepsItsCallersApart(t *testing.T) {
 			}
 		}
 	}
+	if code, answer := l.ask(65534, api.RouteJobs, "", nil); code != http.StatusForbidden {
+		t.Errorf("the ID of all unmapped accounts got %d %s", code, answer)
+	}
 	if after := bob.start("submit", "--after", done, "--", "true"); after.finish(2) != "" {
 		t.Error("Bob's job may come after Alice's")
 	}
