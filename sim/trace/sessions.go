@@ -31,6 +31,9 @@ func parseSessions(text string) ([]Machine, error) {
 		if session.Down < session.Up {
 			s.fail("the session ends at %v, before it starts at %v", session.Down, session.Up)
 		}
+		if strings.EqualFold(name, "total") {
+			s.fail("%q looks like a total, not a machine: remove the row, or rename the machine", name)
+		}
 		i, known := places[strings.ToLower(name)]
 		if !known {
 			i = len(machines)

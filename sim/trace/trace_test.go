@@ -141,7 +141,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		matrix + "a,0,1\n":         `line 4: "a" has a row already`,
 		matrix + "c,0,1\n":         `line 4: the header does not name "c"`,
 	})
-	refuses(t, ReadSessions, map[string]string{sessions + "z,9,8\n": "line 6: the session ends at 8s, before"})
+	refuses(t, ReadSessions, map[string]string{sessions + "z,9,8\n": "line 6: the session ends at 8s, before", sessions + "Total,9,80\n": "line 6: \"Total\" looks like a total"})
 	refuses(t, ReadJobs, map[string]string{
 		"; a header\n":                          "line 1: the log ends without a job",
 		jobLog + "3 40 1\n":                     "line 4: 3 fields",
