@@ -8,11 +8,11 @@ import (
 )
 
 func child(speed Speed, idle int, delay time.Duration) Child {
-	return Child{Supply: Supply{Free: []Offer{{Class: speed.Class(), Slots: idle}}, Slots: idle, Nodes: 1}, Delay: delay}
+	return Child{Free: []Offer{{Class: speed.Class(), Slots: idle}}, Slots: idle, Nodes: 1, Delay: delay}
 }
 
 func wanting(tasks, share int, work time.Duration) Want {
-	return Want{Need: Need{Tasks: tasks, Share: share, Work: Work(work)}, From: -1, Ceiling: Forever}
+	return Want{Tasks: tasks, Share: share, Work: Work(work), From: -1, Ceiling: Forever}
 }
 
 func TestMatch(t *testing.T) {

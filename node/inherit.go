@@ -123,7 +123,7 @@ func (n *node) listCreated(ctx context.Context, jobs []job.ID) (map[string]*lega
 		err := n.eachPack(ctx, id, func(_ job.Index, p io.ReadSeeker) error {
 			return pack.Walk(p, func(e pack.Entry, _ io.Reader) error {
 				if inheritable(e) {
-					found[e.Path] = &legacy{Entry: catalog.Entry{Path: e.Path}, job: id}
+					found[e.Path] = &legacy{Path: e.Path, job: id}
 				}
 				if len(found) > catalog.MaxEntries {
 					return fmt.Errorf("they are more than the limit of %d", catalog.MaxEntries)

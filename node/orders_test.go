@@ -15,7 +15,7 @@ import (
 
 func TestANodeIsFoundOnlyIfNoOtherFits(t *testing.T) {
 	named := func(id overlay.ID, name string) core.NodeState {
-		return core.NodeState{Member: &overlay.Member{Contact: overlay.Contact{ID: id}, Name: name}}
+		return core.NodeState{Member: &overlay.Member{ID: id, Name: name}}
 	}
 	states := []core.NodeState{named("aaaaaaaa", "twin"), named("bbbbbbbb", "twin"), named("cccccccc", "Lab")}
 	for ref, want := range map[string]overlay.ID{"lab": "cccccccc", "BBBBBB": "bbbbbbbb", "dddddd": "dddddddd"} {

@@ -13,7 +13,7 @@ import (
 func TestOnlyNewsOfItsOwnTopicIsHeard(t *testing.T) {
 	identity, err := trust.Open(t.TempDir())
 	check(t, err)
-	n := &node{Options: Options{Log: hclog.NewNullLogger()}, life: t.Context(), codec: wire.NewCodec(identity), loop: newLoop()}
+	n := &node{Log: hclog.NewNullLogger(), life: t.Context(), codec: wire.NewCodec(identity), loop: newLoop()}
 	news, err := n.codec.Encode(&overlay.News{Group: "/s/c"})
 	check(t, err)
 

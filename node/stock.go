@@ -16,7 +16,6 @@ import (
 	"github.com/grovegrid/grove/node/catalog"
 	"github.com/grovegrid/grove/node/content"
 	"github.com/grovegrid/grove/node/job"
-	"github.com/grovegrid/grove/node/pack"
 	"github.com/grovegrid/grove/node/runner"
 	"github.com/grovegrid/grove/overlay"
 )
@@ -195,7 +194,7 @@ func (n *node) taskInputs(m *job.Manifest, task job.Index) ([]runner.Input, erro
 	}
 	inputs := make([]runner.Input, len(entries))
 	for k, e := range entries {
-		inputs[k] = runner.Input{Entry: pack.Entry{Path: e.Path, Mode: e.Mode, Size: e.Size, Link: e.Target}, Hash: e.Hash}
+		inputs[k] = runner.Input{Path: e.Path, Mode: e.Mode, Size: e.Size, Link: e.Target, Hash: e.Hash}
 		switch e.Kind {
 		case catalog.Folder:
 			inputs[k].Mode = fs.ModeDir | 0o755

@@ -16,13 +16,12 @@ import (
 
 func TestEachNodeHasItsCause(t *testing.T) {
 	path := overlay.NamedPath("site", "lab")
-	w := waiter{job: &job.Manifest{Origin: overlay.Contact{ID: "origin"}, Spec: job.Spec{Needs: job.Needs{Require: []string{"a=b"}}}}, Insight: core.Insight{
+	w := waiter{job: &job.Manifest{Origin: overlay.Contact{ID: "origin"}, Needs: job.Needs{Require: []string{"a=b"}}},
 		Barred: []overlay.ID{"barred"},
 		Decisions: []core.Decision{
 			{Node: "far", Cluster: path[0], Delay: 3 * time.Second, There: 4 * time.Second, Here: 2 * time.Second, Measured: true},
 			{Node: "slow", Cluster: path[0], Delay: time.Millisecond, There: 4 * time.Second, Here: 2 * time.Second, Measured: true},
-		},
-	}}
+		}}
 	var all []core.NodeState
 	for _, c := range []struct {
 		name   string
@@ -44,7 +43,7 @@ func TestEachNodeHasItsCause(t *testing.T) {
 		{"new", api.CauseUndecided, func(*core.NodeState) {}},
 	} {
 		s := core.NodeState{Slots: 2, Usable: 2, Traits: &job.Traits{CPUs: 2, Labels: []string{"a=b"}}, Member: &overlay.Member{
-			Contact: overlay.Contact{ID: overlay.ID(c.name)}, Name: c.name, Role: overlay.RoleMember, Path: path, Confined: true,
+			ID: overlay.ID(c.name), Name: c.name, Role: overlay.RoleMember, Path: path, Confined: true,
 		}}
 		c.change(&s)
 		cause, _ := w.cause(s)

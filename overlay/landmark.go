@@ -91,7 +91,7 @@ func (t *Tree) sample() (sample []Contact, wide bool) {
 			children, wide = append(children, nodes), l > 0
 		}
 		sample = nil
-		for k := 0; k < MaxLandmarks; k++ {
+		for k := range MaxLandmarks {
 			for _, nodes := range children {
 				if k < len(nodes) && len(sample) < MaxLandmarks {
 					sample = append(sample, nodes[k])

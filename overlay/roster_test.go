@@ -9,13 +9,13 @@ func TestRanking(t *testing.T) {
 	path, addrs := NamedPath("s", "c"), []string{"somewhere"}
 	// Each beats the next in one thing, and is no better in any that counts for less.
 	best := []Member{
-		{Contact: Contact{ID: "z"}, Role: RoleMember, Claims: []int64{5}, Since: 9},
-		{Contact: Contact{ID: "y"}, Role: RoleAdmin, Claims: []int64{6}, Since: 9},
-		{Contact: Contact{ID: "x"}, Role: RoleMember, Dedicated: true, Since: 9},
+		{ID: "z", Role: RoleMember, Claims: []int64{5}, Since: 9},
+		{ID: "y", Role: RoleAdmin, Claims: []int64{6}, Since: 9},
+		{ID: "x", Role: RoleMember, Dedicated: true, Since: 9},
 		{Contact: Contact{"w", addrs}, Role: RoleMember, Since: 9},
-		{Contact: Contact{ID: "v"}, Role: RoleMember, Since: 1},
-		{Contact: Contact{ID: "b"}, Role: RoleMember, Since: 2},
-		{Contact: Contact{ID: "c"}, Role: RoleMember, Since: 2},
+		{ID: "v", Role: RoleMember, Since: 1},
+		{ID: "b", Role: RoleMember, Since: 2},
+		{ID: "c", Role: RoleMember, Since: 2},
 		{Contact: Contact{"a", addrs}, Role: RoleVolunteer, Claims: []int64{1}, Dedicated: true},
 	}
 	for i, a := range best {
@@ -37,9 +37,9 @@ func TestRosterForgetsNodesThatLeaveOrStepDown(t *testing.T) {
 		},
 	} {
 		r := &roster{group: path[1]}
-		r.learn(&Member{Contact: Contact{ID: "steady"}, Path: path, Claims: []int64{0}}, true)
+		r.learn(&Member{ID: "steady", Path: path, Claims: []int64{0}}, true)
 		for i := range int64(3 * maxDeparted) {
-			m := Member{Contact: Contact{ID: ID(fmt.Sprint(i))}, Path: path, Claims: []int64{i}, Since: i}
+			m := Member{ID: ID(fmt.Sprint(i)), Path: path, Claims: []int64{i}, Since: i}
 			r.learn(&m, true)
 			leave(r, m)
 		}

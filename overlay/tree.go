@@ -61,8 +61,8 @@ type Tree struct {
 func NewTree(self Member, peers []Contact, epoch int64, random *rand.Rand, out Outlet) *Tree {
 	return &Tree{
 		out: out, rand: random, epoch: epoch, self: &self, peers: slices.Clone(peers), noticeDue: Never, rivalsDue: Never, reviewDue: Never,
-		placer:  placer{unplaced: self.Choice > ChooseNothing, pings: self.Version, lookDue: Never, splitDue: Never},
-		sampler: sampler{gatherDue: Never, sweepDue: Never},
+		unplaced: self.Choice > ChooseNothing, pings: self.Version, lookDue: Never, splitDue: Never,
+		gatherDue: Never, sweepDue: Never,
 	}
 }
 

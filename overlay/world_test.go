@@ -52,7 +52,7 @@ func newWorld(t *testing.T, seed uint64, sites, clusters, nodes int) *world {
 	for i := range sites * clusters * nodes {
 		id := fmt.Sprint("n", i)
 		path := NamedPath(fmt.Sprint("s", i/nodes/clusters), fmt.Sprint("c", i/nodes%clusters))
-		h := &host{w: w, Member: Member{Contact: Contact{ID(id), []string{id}}, Role: RoleMember, Path: path}}
+		h := &host{w: w, Contact: Contact{ID(id), []string{id}}, Role: RoleMember, Path: path}
 		if w.hosts = append(w.hosts, h); i > 0 {
 			h.peers = []Contact{w.hosts[0].Contact}
 		}

@@ -155,7 +155,7 @@ func (p *play) schedule() {
 		origin := p.Hosts[j.Origin]
 		m := &job.Manifest{
 			ID: job.ID(strconv.Itoa(i)), Origin: origin.Config.Self, Submitter: origin.Config.Name, Submitted: (WarmUp + j.At).Milliseconds(),
-			Spec: job.Spec{Name: j.Name, Args: command(j), Needs: job.Needs{CPUs: uint32(j.CPUs), Memory: j.Memory}},
+			Name: j.Name, Args: command(j), Needs: job.Needs{CPUs: uint32(j.CPUs), Memory: j.Memory},
 		}
 		if m.Volunteers, m.Verify = open, uint32(j.Verify); j.Checkpoint {
 			m.Checkpoint = "state"

@@ -111,7 +111,7 @@ func (s *story) submit(origin int, count int, b behaviour, change ...func(*job.M
 	h := s.Hosts[origin]
 	m := &job.Manifest{
 		ID: job.ID(fmt.Sprint("j", len(s.tasks))), Origin: h.Config.Self, Submitter: h.Config.Name,
-		Spec: job.Spec{Axes: []job.Axis{{First: 1, Step: 1, Count: uint32(count)}}},
+		Axes: []job.Axis{{First: 1, Step: 1, Count: uint32(count)}},
 	}
 	for _, f := range change {
 		f(m)

@@ -162,7 +162,7 @@ func TestNoFalseReportStallsAJob(t *testing.T) {
 		},
 		"demand": func(l core.Local, seq uint64) overlay.Message {
 			self := l.Tree().Self()
-			d := core.Demand{Supplier: self.Contact, Path: self.Path, Round: seq, Scope: overlay.Grid, Fair: true, Need: balancer.Need{Tasks: 1e6, Open: 1e6}}
+			d := core.Demand{Supplier: self.Contact, Path: self.Path, Round: seq, Scope: overlay.Grid, Fair: true, Tasks: 1e6, Open: 1e6}
 			return &core.Report{Group: self.Path[0], Seq: seq, Demands: []core.Demand{d}}
 		},
 		"asks and hands back": func(l core.Local, seq uint64) overlay.Message {
@@ -175,7 +175,7 @@ func TestNoFalseReportStallsAJob(t *testing.T) {
 		"all failed": func(l core.Local, seq uint64) overlay.Message {
 			b := &job.Batch{ID: job.BatchID(seq), Job: "j0", Author: l.Tree().Self().ID}
 			for i := range all.All() {
-				b.Results = append(b.Results, job.Result{Index: i, Attempt: job.Attempt{Try: 9}, Exit: job.Exit{Outcome: job.Exited}})
+				b.Results = append(b.Results, job.Result{Index: i, Attempt: job.Attempt{Try: 9}, Outcome: job.Exited})
 			}
 			return account(l, seq, core.Account{Batches: []*job.Batch{b}})
 		},

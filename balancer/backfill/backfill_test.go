@@ -132,8 +132,8 @@ func stream(t *testing.T, p *Planner, seed uint64, tick time.Duration) (waited, 
 	var ends []int
 	for now := range 5000 {
 		pool.Now = time.Duration(now) * tick
-		for i := len(ends) - 1; i >= 0; i-- {
-			if ends[i] == now {
+		for i, end := range slices.Backward(ends) {
+			if end == now {
 				ends, pool.Running = slices.Delete(ends, i, i+1), slices.Delete(pool.Running, i, i+1)
 			}
 		}

@@ -3,6 +3,7 @@ package estimate
 import (
 	"hash/fnv"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/grovegrid/grove/balancer"
@@ -72,8 +73,8 @@ const maxLines = 512
 type lines []line
 
 func (ls lines) index(id uint64) int {
-	for i := len(ls) - 1; i >= 0; i-- {
-		if ls[i].id == id {
+	for i, l := range slices.Backward(ls) {
+		if l.id == id {
 			return i
 		}
 	}

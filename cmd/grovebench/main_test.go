@@ -82,7 +82,7 @@ func TestToolsTakeTurnsAndAreSummarized(t *testing.T) {
 	b := benchmark{name: "race", plan: func(context.Context, *rig) (plan, error) {
 		return plan{title: "a and b", baseline: "b", contenders: []contender{giving("a", 900, 1, 20, 10), giving("b", 5, 6, 6, 7)}}, nil
 	}}
-	got, err := b.run(t.Context(), &rig{options: options{runs: 4}, notes: io.Discard})
+	got, err := b.run(t.Context(), &rig{runs: 4, notes: io.Discard})
 	if err != nil || order != "abbaabba" {
 		t.Fatalf("ran %s: %v", order, err)
 	}

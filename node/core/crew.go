@@ -176,7 +176,7 @@ func (c *coordinator) failGang(w *crew) {
 	j := c.h.job
 	abandoned := fmt.Sprintf("rank %d failed", j.manifest.Rank(w.cause.Index))
 	for i := range w.tasks.Without(w.ended).All() {
-		w.results = append(w.results, job.Result{Index: i, Attempt: job.Attempt{Term: j.term, Try: j.try(i)}, Exit: job.Exit{Outcome: job.Succeeded}})
+		w.results = append(w.results, job.Result{Index: i, Attempt: job.Attempt{Term: j.term, Try: j.try(i)}, Outcome: job.Succeeded})
 	}
 	for k := range w.results {
 		if r := &w.results[k]; r.Outcome == job.Succeeded {

@@ -18,7 +18,7 @@ func TestALeasePastTheLimitOnJobsIsHandedBack(t *testing.T) {
 	origin := overlay.Contact{ID: "origin"}
 	var leases []Event
 	for k := range maxQueuedJobs + 1 {
-		m := &job.Manifest{ID: job.ID(fmt.Sprint(k)), Origin: origin, Spec: job.Spec{Args: []string{"true"}}}
+		m := &job.Manifest{ID: job.ID(fmt.Sprint(k)), Origin: origin, Args: []string{"true"}}
 		lease := &Lease{Job: m.ID, Manifest: m, Lessor: origin, Origin: origin, Tasks: job.Span(1, 1)}
 		leases = append(leases, Received{From: origin.ID, Role: overlay.RoleMember, Message: lease})
 	}

@@ -401,7 +401,7 @@ func (h *holding) evict(t *tenant) {
 	for i := range running.And(tasks).All() {
 		lost = append(lost, job.Result{
 			Index: i, Attempt: job.Attempt{Term: h.job.term, Try: h.job.try(i)}, Worker: t.ID, Node: t.name,
-			Exit: job.Exit{Outcome: job.Lost, Reason: "its node was lost"},
+			Outcome: job.Lost, Reason: "its node was lost",
 		})
 	}
 	h.ended(lost)

@@ -159,7 +159,7 @@ func (c *coordinator) place(candidates []candidate) (hosts []*gangHost) {
 	chosen := make([]*gangHost, len(candidates))
 	for rank, k := range plan {
 		if member := candidates[k].Member; chosen[k] == nil {
-			chosen[k] = &gangHost{recipient: recipient{Contact: member.Contact, name: member.Name, speed: member.Speed}, heard: n.now}
+			chosen[k] = &gangHost{Contact: member.Contact, name: member.Name, speed: member.Speed, heard: n.now}
 			hosts = append(hosts, chosen[k])
 		}
 		chosen[k].tasks.Insert(first + job.Index(rank))

@@ -10,7 +10,7 @@ import (
 
 func TestOnlyALargeGroupHoldsBackSmallNews(t *testing.T) {
 	demand := func(tasks int, fair bool) []Demand {
-		return []Demand{{Supplier: overlay.Contact{ID: "b"}, Round: 1, Fair: fair, Need: balancer.Need{Tasks: tasks}}}
+		return []Demand{{Supplier: overlay.Contact{ID: "b"}, Round: 1, Fair: fair, Tasks: tasks}}
 	}
 	for name, c := range map[string]struct {
 		nodes, idle int

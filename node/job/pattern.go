@@ -18,7 +18,7 @@ type hole struct {
 
 // wholeValue returns the pattern that is one of a task's values, from 1.
 func wholeValue(value int) pattern {
-	return pattern{text: []string{"", ""}, holes: []hole{{placeholder: placeholder{value: value}}}}
+	return pattern{text: []string{"", ""}, holes: []hole{{value: value}}}
 }
 
 // bare reports whether p is one hole and nothing else.

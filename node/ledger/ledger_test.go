@@ -83,7 +83,7 @@ func result(i job.Index, outcome job.Outcome, try uint32) job.Result {
 	out := fmt.Appendf(nil, "output of %d", i)
 	return job.Result{
 		Index: i, Attempt: job.Attempt{Try: try}, Node: fmt.Sprint("n", i%3), Cluster: "/s/c",
-		Exit: job.Exit{Outcome: outcome, Elapsed: time.Second, Stdout: job.Output{Size: int64(len(out)), Inline: out}},
+		Outcome: outcome, Elapsed: time.Second, Stdout: job.Output{Size: int64(len(out)), Inline: out},
 	}
 }
 

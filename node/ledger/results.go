@@ -39,7 +39,7 @@ type Page struct {
 
 // Read returns one page of results.
 func (l *Ledger) Read(id job.ID, q Query) (Page, error) {
-	p := pager{Page: Page{Next: q}}
+	p := pager{Next: q}
 	err := l.viewJob(id, func(j *openJob) error {
 		p.Summary = j.summary
 		read := p.byArrival

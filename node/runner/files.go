@@ -82,7 +82,7 @@ func (t *tally) furnish(dir *workdir.Dir, task job.Index) error {
 		return err
 	}
 	if folder := t.Job.Checkpoint; folder != "" {
-		inputs = append(slices.Clip(inputs), Input{Entry: pack.Entry{Path: folder, Mode: fs.ModeDir}})
+		inputs = append(slices.Clip(inputs), Input{Path: folder, Mode: fs.ModeDir})
 	}
 	if err := t.checkInputs(inputs); err != nil {
 		return err

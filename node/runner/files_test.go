@@ -50,7 +50,7 @@ func (n *node) stocked() *store {
 }
 
 func (s *store) add(task job.Index, path string, mode fs.FileMode, content string) {
-	in := Input{Entry: pack.Entry{Path: path, Mode: mode}}
+	in := Input{Path: path, Mode: mode}
 	if mode.IsRegular() {
 		in.Size, in.Hash = int64(len(content)), sha256.Sum256([]byte(content))
 		s.content[in.Hash] = content
@@ -206,7 +206,7 @@ func TestAMissingInputKeepsATaskFromStarting(t *testing.T) {
 	eachWay(t, func(t *testing.T, n *node) {
 		s := n.stocked()
 		s.add(0, "here", 0o644, "x")
-		s.lists[1] = []Input{{Entry: pack.Entry{Path: "d/lost", Size: 1}}}
+		s.lists[1] = []Input{{Path: "d/lost", Size: 1}}
 		s.add(2, "../outside", 0o644, "x")
 		m := withInputs(n.script(guest, "ls"))
 		for task, cause := range map[job.Index]string{1: `"d/lost": it is not in the cache`, 2: "not a path inside"} {

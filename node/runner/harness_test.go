@@ -128,7 +128,7 @@ func (n *node) command(origin overlay.ID, args ...string) *job.Manifest {
 	n.jobs++
 	return &job.Manifest{
 		ID: job.ID(fmt.Sprint("job", n.jobs)), Origin: overlay.Contact{ID: origin},
-		Spec: job.Spec{Program: args[0], Args: args, Path: "/usr/bin:/bin"},
+		Program: args[0], Args: args, Path: "/usr/bin:/bin",
 	}
 }
 

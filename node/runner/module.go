@@ -108,7 +108,7 @@ func (a *attempt) refuse(h *host, why string) error {
 
 func (a *attempt) order() (*cell.Call, error) {
 	call := &cell.Call{
-		Task:   cell.Task{Argv: a.task.Argv, Env: slices.Concat(a.run.Env, a.task.Env)},
+		Argv: a.task.Argv, Env: slices.Concat(a.run.Env, a.task.Env),
 		Memory: a.run.Memory, Disk: math.MaxInt64 / 2,
 	}
 	if a.run.Disk == 0 {

@@ -21,7 +21,6 @@ import (
 
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
-	"github.com/grovegrid/grove/node/pack"
 	"github.com/grovegrid/grove/node/runner/cell"
 	"github.com/grovegrid/grove/overlay"
 )
@@ -110,12 +109,12 @@ func (l *lab) withGo() *lab {
 
 func (l *lab) give(path, content string) {
 	l.inputs = slices.DeleteFunc(l.inputs, func(in Input) bool { return in.Path == path })
-	l.inputs = append(l.inputs, Input{Entry: pack.Entry{Path: path, Mode: 0o644, Size: int64(len(content))}, Hash: sha256.Sum256([]byte(content))})
+	l.inputs = append(l.inputs, Input{Path: path, Mode: 0o644, Size: int64(len(content)), Hash: sha256.Sum256([]byte(content))})
 	l.content[path] = content
 }
 
 func (l *lab) link(path, target string) {
-	l.inputs = append(l.inputs, Input{Entry: pack.Entry{Path: path, Mode: fs.ModeSymlink | 0o777, Link: target}})
+	l.inputs = append(l.inputs, Input{Path: path, Mode: fs.ModeSymlink | 0o777, Link: target})
 }
 
 func (l *lab) module(origin overlay.ID, steps ...string) *job.Manifest {

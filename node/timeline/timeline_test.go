@@ -18,7 +18,7 @@ import (
 var start = time.Unix(1_800_000_000, 0)
 
 func result(i int, cluster overlay.Group, node string, from, length time.Duration, outcome job.Outcome) *job.Result {
-	return &job.Result{Index: job.Index(i), Cluster: cluster, Node: node, Exit: job.Exit{Outcome: outcome, Started: start.Add(from).UnixMicro(), Elapsed: length}}
+	return &job.Result{Index: job.Index(i), Cluster: cluster, Node: node, Outcome: outcome, Started: start.Add(from).UnixMicro(), Elapsed: length}
 }
 
 func TestTwoTasksWorkedByHand(t *testing.T) {

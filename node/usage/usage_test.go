@@ -16,11 +16,11 @@ import (
 )
 
 func start(user string, needs job.Needs, tasks int) *core.Effects {
-	return &core.Effects{Starts: []core.Start{{Job: &job.Manifest{Submitter: user, Spec: job.Spec{Needs: needs}}, Tasks: make([]core.Task, tasks)}}}
+	return &core.Effects{Starts: []core.Start{{Job: &job.Manifest{Submitter: user, Needs: needs}, Tasks: make([]core.Task, tasks)}}}
 }
 
 func ran(outcome job.Outcome, cpu time.Duration) []core.Event {
-	return []core.Event{core.Ran{Ended: []core.Ended{{Exit: job.Exit{Outcome: outcome, CPU: cpu}}}}}
+	return []core.Event{core.Ran{Ended: []core.Ended{{Outcome: outcome, CPU: cpu}}}}
 }
 
 func suspend(on bool) *core.Effects { return &core.Effects{Suspends: []core.Suspend{{Suspended: on}}} }

@@ -40,9 +40,10 @@ func largeGrid() *fakeNode {
 			ID: overlay.ID(fmt.Sprintf("%052d", k)), Name: fmt.Sprintf("node-%03d", k), Site: fmt.Sprint("site-", k/125), Cluster: fmt.Sprint("rack-", k/25%5),
 			Role: "member", State: api.NodeUp, Slots: 8, Idleness: float64(k % 100), Self: k == 0,
 		}
-		if k%100 == 99 {
+		switch k % 100 {
+		case 99:
 			n.State = api.NodeDown
-		} else if k%100 == 42 {
+		case 42:
 			n.State = api.NodePaused
 		}
 		f.nodes = append(f.nodes, n)
@@ -50,7 +51,7 @@ func largeGrid() *fakeNode {
 	for k := range 300 {
 		f.jobs = append(f.jobs, api.Status{
 			ID: job.ID(fmt.Sprint("job", k)), Command: []string{"./simulate", "{}"}, Submitted: start, Finished: start.Add(time.Minute),
-			Progress: api.Progress{State: api.StateSucceeded, Total: 10, Succeeded: 10},
+			State: api.StateSucceeded, Total: 10, Succeeded: 10,
 		})
 	}
 	f.jobs[299].Progress = api.Progress{State: api.StateRunning, Total: 1e6, Succeeded: 900_000, Failed: 100, Running: 4000, Queued: 95_900, RemainingSeconds: 400}

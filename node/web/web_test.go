@@ -99,7 +99,7 @@ func TestALongOutputShowsItsEnds(t *testing.T) {
 		}
 	}
 	const size = 1 << 40
-	got, err := (&server{Options: Options{Node: node}}).excerpt(t.Context(), "j", &job.Output{Size: size, Inline: []byte(head + tail)})
+	got, err := (&server{Node: node}).excerpt(t.Context(), "j", &job.Output{Size: size, Inline: []byte(head + tail)})
 	if err != nil || got != (excerpt{Head: head, Skipped: size - endBytes}) {
 		t.Errorf("of a terabyte: skipped %d, %v", got.Skipped, err)
 	}
@@ -119,7 +119,7 @@ func TestACostlyAnswerIsKeptLonger(t *testing.T) {
 			expect("a", 1)
 			time.Sleep(kept - 1)
 			expect("a", 1)
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			expect("a", 2)
 			expect("b", 3)
 			m.forget()

@@ -103,7 +103,7 @@ func TestOptionalFieldsMayBeAbsent(t *testing.T) {
 	c := loner(t)
 	self := overlay.Contact{ID: c.identity.ID()}
 	member := &overlay.Member{Contact: self, Name: "n", Role: overlay.RoleAdmin, Path: overlay.NamedPath("s", "c"), Speed: 1}
-	lost := job.Result{Index: 1, Exit: job.Exit{Outcome: job.Lost}}
+	lost := job.Result{Index: 1, Outcome: job.Lost}
 	for _, sent := range []overlay.Message{
 		&overlay.Sync{Group: overlay.Grid, From: member},
 		&overlay.News{Group: overlay.Grid},

@@ -94,7 +94,7 @@ func TestMalformedWorkIsRefused(t *testing.T) {
 
 func TestALongReasonIsCutByItsSenderOrElseRefused(t *testing.T) {
 	long := strings.Repeat("x", job.MaxReason+1)
-	p := resultToWire(job.Result{Index: 1, Exit: job.Exit{Outcome: job.NotStarted, Reason: long}})
+	p := resultToWire(job.Result{Index: 1, Outcome: job.NotStarted, Reason: long})
 	r := reader{codec: new(Codec)}
 	if got := r.result(p); r.err != nil || got.Reason != long[1:] {
 		t.Errorf("got %d bytes, and %v", len(got.Reason), r.err)

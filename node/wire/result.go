@@ -80,17 +80,15 @@ func (r *reader) result(p *pb.Result) job.Result {
 		Node:     r.text("a worker's name", p.GetNode()),
 		Cluster:  r.groupOrNone(p.GetCluster()),
 		Outvoted: each(p.GetOutvoted(), func(name string) string { return r.text("a worker's name", name) }),
-		Exit: job.Exit{
-			Outcome: r.outcome(p.GetOutcome()),
-			Code:    int(p.GetCode()),
-			Reason:  string(p.GetReason()),
-			Started: p.GetStarted(),
-			Elapsed: r.duration("a task's run time", p.GetElapsed()),
-			CPU:     r.duration("a task's CPU time", p.GetCpu()),
-			Stdout:  r.output(p.GetStdout()),
-			Stderr:  r.output(p.GetStderr()),
-			Files:   r.output(p.GetFiles()),
-		},
+		Outcome:  r.outcome(p.GetOutcome()),
+		Code:     int(p.GetCode()),
+		Reason:   string(p.GetReason()),
+		Started:  p.GetStarted(),
+		Elapsed:  r.duration("a task's run time", p.GetElapsed()),
+		CPU:      r.duration("a task's CPU time", p.GetCpu()),
+		Stdout:   r.output(p.GetStdout()),
+		Stderr:   r.output(p.GetStderr()),
+		Files:    r.output(p.GetFiles()),
 	}
 }
 

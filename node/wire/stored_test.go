@@ -93,7 +93,7 @@ func TestAResultInFormatOne(t *testing.T) {
 		Index:   7,
 		Attempt: job.Attempt{Term: job.Term{Generation: 1, Epoch: 2, Coordinator: "c"}, Try: 3},
 		Worker:  "w",
-		Exit:    job.Exit{Outcome: job.Exited, Code: 4, Stdout: job.Output{Size: 2, Inline: []byte("hi")}},
+		Outcome: job.Exited, Code: 4, Stdout: job.Output{Size: 2, Inline: []byte("hi")},
 	})
 }
 

@@ -61,12 +61,12 @@ func (s *scheduler) schedule(log trace.Log) []time.Duration {
 // without removes the items at some rising indices. It moves those in front of them, so
 // that serving the head of a long queue is cheap.
 func without[T any](list []T, indices []int) []T {
-	for n := len(indices) - 1; n >= 0; n-- {
+	for n, indice := range slices.Backward(indices) {
 		from := 0
 		if n > 0 {
 			from = indices[n-1] + 1
 		}
-		copy(list[from+len(indices)-n:], list[from:indices[n]])
+		copy(list[from+len(indices)-n:], list[from:indice])
 	}
 	return list[len(indices):]
 }

@@ -22,7 +22,7 @@ func madeUp(name string, responses ...float64) Series {
 	s := Series{Runs: make([]sim.Measures, len(responses))}
 	for k, response := range responses {
 		s.add(k, &sim.Outcome{
-			Measures:  sim.Measures{Policy: name, Nodes: 3, Tasks: 10 + k, MeanResponse: response, Reruns: k, Migrations: sim.Migrations{Site: 5 * k}},
+			Policy: name, Nodes: 3, Tasks: 10 + k, MeanResponse: response, Reruns: k, Migrations: sim.Migrations{Site: 5 * k},
 			Responses: []float32{float32(response)},
 			Load:      []sim.ClusterLoad{{Site: name, Cluster: name, Slots: 1, Busy: []float64{1, 1, 0.01, 0.5}}}, LoadStep: time.Second,
 		})
@@ -165,7 +165,7 @@ work = "2s"
 	if err != nil {
 		t.Fatal(err)
 	}
-	e, err := NewExperiment(s, []Variant{{Policy: sim.Grove}, {Policy: sim.Policy{Name: "twin"}}}, 7, 3)
+	e, err := NewExperiment(s, []Variant{{Policy: sim.Grove}, {Name: "twin"}}, 7, 3)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -94,7 +94,7 @@ func readClusters(site *value, usual machines) (plan []cluster, nodes int) {
 	for _, t := range site.tables("cluster") {
 		t.allow("name", "count", "nodes", "speed", "slots", "memory", "capacity")
 		t.require("nodes", "8")
-		c := cluster{extent: extent{count: t.whole("nodes", 1, 1, MaxNodes)}, machines: usual.with(t)}
+		c := cluster{count: t.whole("nodes", 1, 1, MaxNodes), machines: usual.with(t)}
 		for _, c.name = range readNames(t, "cluster", len(plan), MaxClusters) {
 			if slices.ContainsFunc(plan, func(other cluster) bool { return other.name == c.name }) {
 				t.fail("name", "the site has a cluster named %q already", c.name)

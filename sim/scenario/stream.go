@@ -45,7 +45,7 @@ func readStream(t *value, l *layout) *stream {
 		"min_work", "max_work", "shared_input", "task_input", "command", "swf", "from", "window", "time_scale", "origin_by",
 		"cpus", "memory", "ranks", "pattern", "steps", "message", "verify", "checkpoint")
 	s := &stream{
-		name: t.text("name", "job"), command: t.texts("command"), needs: readNeeds(t), span: span{start: t.duration("start", 0)},
+		name: t.text("name", "job"), command: t.texts("command"), needs: readNeeds(t), start: t.duration("start", 0),
 		spread:  t.distribution("spread", constant(1), factors),
 		minWork: t.amount("min_work", works.least, works), maxWork: t.amount("max_work", works.most, works),
 		sharedInput: t.distribution("shared_input", constant(0), sizes), taskInput: t.distribution("task_input", constant(0), sizes),

@@ -20,7 +20,7 @@ func paperBed() *Bed {
 	b := &Bed{World: &scenario.World{Jobs: []scenario.Job{{Tasks: 5}}}}
 	for i, place := range []string{"xa", "xa", "xb", "ya"} {
 		name := strconv.Itoa(i)
-		b.Nodes = append(b.Nodes, &Node{ID: overlay.ID(name), Node: scenario.Node{Name: name, Site: place[:1], Cluster: place[1:]}})
+		b.Nodes = append(b.Nodes, &Node{ID: overlay.ID(name), Name: name, Site: place[:1], Cluster: place[1:]})
 	}
 	return b
 }

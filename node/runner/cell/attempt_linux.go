@@ -40,7 +40,7 @@ func (s *server) attempt(sh *shift) (Record, bool) {
 		}
 		return rec, true
 	}
-	r := running{family: family{head: p.pid}, stopwatch: stopwatch{began: began}}
+	r := running{head: p.pid, began: began}
 	rec.End = s.watch(sh, &r, p.exit)
 	r.end(s.killTasks)
 	if p.exit >= 0 {

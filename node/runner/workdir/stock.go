@@ -59,7 +59,7 @@ func (d *Dir) Stock(ctx context.Context, inputs []Input) error {
 }
 
 func folder(name string) Input {
-	return Input{Entry: pack.Entry{Path: name, Mode: fs.ModeDir | folderMode}}
+	return Input{Path: name, Mode: fs.ModeDir | folderMode}
 }
 
 func parent(name string) string {

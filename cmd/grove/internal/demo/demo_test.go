@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/grovegrid/grove/node/job"
-	"github.com/grovegrid/grove/sim/scenario"
 	"github.com/grovegrid/grove/sim/testbed"
 )
 
@@ -47,7 +46,7 @@ func TestDrawTree(t *testing.T) {
 	var nodes []*testbed.Node
 	tasks := map[*testbed.Node]int{}
 	for i, name := range []string{"xa1", "xa2", "xa3", "xb1", "ya1"} {
-		nodes = append(nodes, &testbed.Node{Node: scenario.Node{Name: name, Site: name[:1], Cluster: name[1:2]}})
+		nodes = append(nodes, &testbed.Node{Name: name, Site: name[:1], Cluster: name[1:2]})
 		tasks[nodes[i]] = i + 1
 	}
 	got := strings.Join(drawTree(nodes, tasks, func(n *testbed.Node) string { return strconv.Itoa(tasks[n]) }), "\n")

@@ -17,19 +17,19 @@ type page struct{ strings.Builder }
 
 // add writes a request, and then a text.
 func (p *page) add(request, text string) {
-	fmt.Fprintf(p, "%s\n\\&%s\n", request, literal.Replace(text))
+	fmt.Fprintf(&p.Builder, "%s\n\\&%s\n", request, literal.Replace(text))
 }
 
 // Write writes the page of root and all the commands below it.
 func Write(w io.Writer, root *cobra.Command) error {
 	var p page
-	fmt.Fprintf(&p, ".TH %s 1 \"\" Grove\n.nh\n.ad l\n", strings.ToUpper(root.Name()))
+	fmt.Fprintf(&p.Builder, ".TH %s 1 \"\" Grove\n.nh\n.ad l\n", strings.ToUpper(root.Name()))
 	p.add(".SH NAME", root.Name()+" - "+root.Short)
 	p.add(".SH SYNOPSIS", root.Name()+" COMMAND [flags]")
 	p.WriteString(".SH DESCRIPTION\n")
 	p.describe(root)
 	for _, group := range root.Groups() {
-		fmt.Fprintf(&p, ".SH %s\n", strings.ToUpper(group.ID))
+		fmt.Fprintf(&p.Builder, ".SH %s\n", strings.ToUpper(group.ID))
 		for _, cmd := range root.Commands() {
 			if cmd.GroupID == group.ID {
 				p.command(cmd)
@@ -42,7 +42,7 @@ func Write(w io.Writer, root *cobra.Command) error {
 }
 
 func (p *page) command(cmd *cobra.Command) {
-	fmt.Fprintf(p, ".SS \"%s\"\n", literal.Replace(cmd.UseLine()))
+	fmt.Fprintf(&p.Builder, ".SS \"%s\"\n", literal.Replace(cmd.UseLine()))
 	p.describe(cmd)
 	for _, sub := range cmd.Commands() {
 		p.command(sub)

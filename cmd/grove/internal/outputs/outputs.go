@@ -49,7 +49,7 @@ type Writer struct {
 // New returns a Writer for a job, which touches nothing until there is a file to write.
 func New(spec *job.Spec, o Options) (*Writer, error) {
 	wanted, err := naming.NewOutputs(spec)
-	return &Writer{Options: o, spec: spec, wanted: wanted, claims: map[string]job.Index{}, tally: tally{used: make([]bool, len(wanted))}}, err
+	return &Writer{Options: o, spec: spec, wanted: wanted, claims: map[string]job.Index{}, used: make([]bool, len(wanted))}, err
 }
 
 // Takes reports whether a result's files are to be given to Add.

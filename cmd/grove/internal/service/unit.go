@@ -66,14 +66,15 @@ func (s Service) Files() ([]File, error) {
 
 // systemFiles leaves a package's unit in force, so that its upgrades apply.
 func (s Service) systemFiles() []File {
-	dropIn := "# Written by `grove service install`. For changes of your own, use `systemctl edit grove`.\n[Service]\n"
+	var dropIn strings.Builder
+	dropIn.WriteString("# Written by `grove service install`. For changes of your own, use `systemctl edit grove`.\n[Service]\n")
 	if s.Program != packagedProgram {
-		dropIn += fmt.Sprintf("ExecStart=\nExecStart=\"%s\" up --system\n", unitText(s.Program))
+		fmt.Fprintf(&dropIn, "ExecStart=\nExecStart=\"%s\" up --system\n", unitText(s.Program))
 	}
 	for _, share := range s.SharesRW {
-		dropIn += fmt.Sprintf("ReadWritePaths=\"%s\"\n", unitText(share))
+		fmt.Fprintf(&dropIn, "ReadWritePaths=\"%s\"\n", unitText(share))
 	}
-	files := []File{s.settings(systemSettings), {Path: systemDropIn, Text: dropIn}}
+	files := []File{s.settings(systemSettings), {Path: systemDropIn, Text: dropIn.String()}}
 	if _, err := os.Stat(packagedUnit); err != nil {
 		files = append(files, File{Path: systemUnit, Text: configs.SystemUnit})
 	}

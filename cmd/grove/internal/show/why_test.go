@@ -10,7 +10,7 @@ import (
 
 func TestWhyIsShortForALargeGrid(t *testing.T) {
 	why := api.Why{
-		Status:     api.Status{ID: "j1", Progress: api.Progress{Total: 9000, Queued: 8000, Running: 1000}},
+		ID: "j1", Total: 9000, Queued: 8000, Running: 1000,
 		Considered: slices.Repeat([]api.Offer{{Node: "n\x1b", DelaySeconds: 0.0004, Given: 2}}, 64),
 		Obstacles:  []api.Obstacle{{Cause: api.CauseBusy, Nodes: 1000, Examples: []string{"a", "b", "c"}}},
 	}
@@ -39,7 +39,7 @@ func TestHint(t *testing.T) {
 		{"", 7, []api.Obstacle{busy, volunteers(0)}},
 		{"", 0, nil},
 	} {
-		got := Hint(api.Why{Status: api.Status{Progress: api.Progress{Total: 9, Queued: c.queued}}, Obstacles: c.obstacles})
+		got := Hint(api.Why{Total: 9, Queued: c.queued, Obstacles: c.obstacles})
 		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("got %q, want %q", got, c.want)
 		}

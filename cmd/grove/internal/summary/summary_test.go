@@ -29,7 +29,7 @@ func TestIdenticalFailuresAreGrouped(t *testing.T) {
 	fail(s, 1, job.Exit{Outcome: job.TimedOut}, "")
 	fail(s, 2, job.Exit{Outcome: job.NotStarted, Reason: "no such\nfile"}, "")
 	status := api.Status{
-		ID: "j1", Progress: api.Progress{State: api.StateFailed, Total: 5000, Succeeded: 4991, Failed: 9},
+		ID: "j1", State: api.StateFailed, Total: 5000, Succeeded: 4991, Failed: 9,
 		Nodes:    []api.Share{{Node: "n1", Tasks: 4000}, {Node: "n2", Tasks: 1000}},
 		Clusters: []api.Share{{Site: "s", Cluster: "a", Tasks: 4000}, {Site: "s", Cluster: "b", Tasks: 1000}},
 	}
