@@ -18,6 +18,7 @@ contents:
   - { src: dist/stage/common/completions/_grove, dst: /usr/share/zsh/site-functions/_grove, packager: rpm }
   - { dst: /usr/share/doc/grove, type: dir }
   - { src: dist/stage/common/README.md, dst: /usr/share/doc/grove/README.md }
+  - { src: dist/stage/common/CHANGELOG.md, dst: /usr/share/doc/grove/CHANGELOG.md }
   - { src: dist/stage/common/docs, dst: /usr/share/doc/grove/docs, type: tree }
   - { src: dist/stage/common/configs, dst: /usr/share/doc/grove/configs, type: tree }
 scripts:
