@@ -32,7 +32,11 @@ func neighbour(t *testing.T, name string, slots int) *machine {
 
 func (m *machine) launch(flags ...string) {
 	m.Helper()
-	node := m.start(append([]string{"up"}, flags...)...)
+	m.adopt(m.start(append([]string{"up"}, flags...)...))
+}
+
+// adopt takes a grove up as the machine's node, whose log a failed test shows.
+func (m *machine) adopt(node *typed) {
 	m.node = node
 	m.Cleanup(func() {
 		if m.Failed() {

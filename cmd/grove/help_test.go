@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -43,20 +42,10 @@ func TestEveryCommandHasAnExampleAndIsDocumented(t *testing.T) {
 }
 
 func TestExamplesUseCommandsAndFlagsThatExist(t *testing.T) {
-	call := regexp.MustCompile(`(?m)(?:^|[ (])grove ([a-z].*?)(?: -- .*| [|#>&].*|\).*)?$`)
-	root := wholeTree()
-	for _, shown := range withAllBelow(root) {
-		for _, match := range call.FindAllStringSubmatch(shown.Example, -1) {
-			cmd, words, err := root.Find(strings.Fields(match[1]))
-			if err != nil {
-				t.Errorf("grove %s: %v", match[1], err)
-				continue
-			}
-			for _, word := range words {
-				word, _, _ = strings.Cut(word, "=")
-				if name, is := strings.CutPrefix(word, "--"); is && cmd.Flag(name) == nil {
-					t.Errorf("grove %s: there is no flag %s", match[1], word)
-				}
+	for _, shown := range withAllBelow(wholeTree()) {
+		for line := range strings.SplitSeq(shown.Example, "\n") {
+			if err := parseLine(line, true); err != nil {
+				t.Errorf("%s: %v", line, err)
 			}
 		}
 	}
