@@ -88,8 +88,8 @@ func TestADamagedStateFileIsNamedAndKeptAndHasAWayForward(t *testing.T) {
 	b := up(t, newHome(t), a.invited(api.Terms{}, settings("b", 0)))
 	_, err := a.Order(a.ctx, api.Change{Node: string(b.info.ID)})
 	check(t, err)
-	a.stop()
 	_ = b.result() // it says that it was revoked
+	a.stop()
 
 	damages := map[string]func([]byte) []byte{
 		"empty":     func([]byte) []byte { return []byte{} },

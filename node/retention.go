@@ -30,6 +30,8 @@ type spare struct {
 	bytes  balancer.Bytes
 }
 
+func (s spare) less(size balancer.Bytes) spare { return spare{s.copies - 1, s.bytes - size} }
+
 // expired returns the jobs to remove, oldest collection first, and what this leaves of the room for copies.
 func (r retention) expired(jobs []*ledger.Summary, room balancer.Bytes, now time.Time) (due []*ledger.Summary, left spare) {
 	all := spare{r.copies, room}
@@ -37,7 +39,7 @@ func (r retention) expired(jobs []*ledger.Summary, room balancer.Bytes, now time
 	var collected []*ledger.Summary
 	for _, s := range jobs {
 		if s.Copy {
-			left.copies, left.bytes = left.copies-1, left.bytes-s.Bytes
+			left = left.less(s.Bytes)
 		}
 		if s.Collected() && s.Settled {
 			if collected = append(collected, s); !s.Copy {
@@ -67,22 +69,42 @@ func (r retention) expired(jobs []*ledger.Summary, room balancer.Bytes, now time
 type admission struct {
 	mu   sync.Mutex
 	left spare
-	met  map[job.ID]bool // those admitted since left was counted
+	met  map[job.ID]admitted // those that the last count did not find in the ledger
 }
 
-func (a *admission) reset(left spare) {
+type admitted struct {
+	size balancer.Bytes
+	at   time.Time
+}
+
+// writeTime is how long room is held for an admitted copy that is not in the ledger.
+const writeTime = time.Minute
+
+// reset takes what the counted jobs leave.
+func (a *admission) reset(left spare, counted []*ledger.Summary) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.left, a.met = left, map[job.ID]bool{}
+	for _, s := range counted {
+		delete(a.met, s.ID)
+	}
+	met := map[job.ID]admitted{}
+	for id, c := range a.met {
+		if time.Since(c.at) < writeTime {
+			met[id], left = c, left.less(c.size)
+		}
+	}
+	a.left, a.met = left, met
 }
 
 func (a *admission) admit(m *job.Manifest) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if !a.met[m.ID] && a.left.copies > 0 && a.left.bytes >= m.InputSize() {
-		a.met[m.ID], a.left = true, spare{a.left.copies - 1, a.left.bytes - m.InputSize()}
+	_, met := a.met[m.ID]
+	if size := m.InputSize(); !met && a.left.copies > 0 && a.left.bytes >= size {
+		a.met[m.ID], a.left = admitted{size, time.Now()}, a.left.less(size)
+		return true
 	}
-	return a.met[m.ID]
+	return met
 }
 
 // screen takes the manifest out of a Copy that would make the node keep too much.
@@ -115,7 +137,7 @@ func (n *node) takeStock() ([]*ledger.Summary, error) {
 		room = min(room, n.offer.Backlog)
 	}
 	due, left := n.retention.expired(jobs, room, time.Now())
-	n.admission.reset(left)
+	n.admission.reset(left, jobs)
 	return due, nil
 }
 
