@@ -82,7 +82,7 @@ func (s *server) watch(sh *shift, r *running, exit int) End {
 		{Fd: int32(exit), Events: unix.POLLIN},
 	}
 	var limits *overseer
-	end := Exited
+	end, firstLook := Exited, sh.firstLook()
 	for killed := false; !killed && !s.streams[0].overflowed && !s.streams[1].overflowed; {
 		if sh.stopped || !s.giveWay(sh, r) {
 			sh.stopped, r.abandoned = true, true
@@ -101,10 +101,10 @@ func (s *server) watch(sh *shift, r *running, exit int) End {
 			end = TimedOut
 			break
 		}
-		if limits == nil && (age >= overseeAfter || r.frozen()) {
+		if limits == nil && (age >= firstLook || r.frozen()) {
 			limits = s.oversee(sh.Limits)
 		} else if limits == nil {
-			wait = min(wait, overseeAfter-age)
+			wait = min(wait, firstLook-age)
 		}
 		if fds[3].Fd < 0 {
 			wait = min(wait, lookEvery)

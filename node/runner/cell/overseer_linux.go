@@ -2,6 +2,7 @@ package cell
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"runtime"
 	"strconv"
@@ -14,11 +15,10 @@ import (
 // A task's limits are watched, because a cgroup needs root or delegation, and a
 // limit on address space breaks every runtime that reserves more than it uses.
 const (
-	// overseeAfter is the age from which a task is watched. Shorter ones cost nothing.
-	overseeAfter = 10 * time.Millisecond
-	minLookGap   = 5 * time.Millisecond
+	minLookGap = 5 * time.Millisecond
 	// lookShare keeps each kind of looking to about this part of one core.
 	lookShare = 20
+	unlimited = 1 << 62
 )
 
 // pace is how often one limit is looked at.
@@ -37,6 +37,11 @@ var (
 func (p pace) gap(room int64, looked time.Duration) time.Duration {
 	toFill := time.Duration(min(float64(room)/p.fillRate, p.maxGap.Seconds()) * float64(time.Second))
 	return max(toFill, minLookGap, min(lookShare*looked, p.maxRest))
+}
+
+// firstLook is the age from which a task is watched: the least in which it could pass a limit. Shorter ones cost nothing.
+func (l Limits) firstLook() time.Duration {
+	return min(memoryPace.gap(cmp.Or(l.Memory, unlimited), 0), diskPace.gap(cmp.Or(l.Disk, unlimited), 0))
 }
 
 // overseer kills a task that passes a limit. Its threads are neither confined nor
@@ -102,7 +107,7 @@ func (s *server) lookAtProcesses(l Limits) (room int64, passed End) {
 		return 0, OutOfProcesses
 	}
 	if l.Memory == 0 {
-		return 1 << 62, Exited
+		return unlimited, Exited
 	}
 	// Counting each page once walks the page tables, so it waits until it matters.
 	held := s.memoryOf(processes, false)
