@@ -17,6 +17,9 @@ const (
 	redial = 200 * time.Millisecond
 	// accountLinger gathers into one account changes that are in no hurry.
 	accountLinger = 25 * time.Millisecond
+	// A batch costs a signature and a write at each end. So while one is unacknowledged and
+	// more tasks are to come, the successes of brief tasks wait this long for company.
+	resultLinger, briefTask = 200 * time.Millisecond, time.Second
 	// maxAccountResults keeps an account well under the limit on a message.
 	maxAccountResults = 1024
 	// maxQueuedJobs bounds the jobs of other nodes that have tasks waiting here. A node never asks for so many.
@@ -206,7 +209,9 @@ func (h *holding) settleDebt() time.Duration {
 		h.handBack(h.queued.Clone())
 	}
 	fenceDue := h.checkFence()
-	h.wrapResults()
+	if h.tasks.Empty() {
+		h.wrapResults()
+	}
 	if h.lessor.ID != h.job.origin.ID && len(h.parcels) > 0 && h.parcels[0].first > 0 && n.now-h.parcels[0].first > leaseTime {
 		// The lessor is frozen, or cannot reach the origin.
 		if h.rehome(); h.dropped {
@@ -214,6 +219,7 @@ func (h *holding) settleDebt() time.Duration {
 		}
 	}
 	if n.now >= h.accountDue {
+		h.wrapResults()
 		h.account()
 	}
 	if h.tasks.Empty() && len(h.parcels)+len(h.passed) == 0 && h.returned.Empty() {

@@ -177,7 +177,12 @@ func (h *holding) ended(results []job.Result) {
 	}
 	h.results = append(h.results, results...)
 	h.discharge(indices(results))
-	h.accountBy(h.n.now)
+	brief := !slices.ContainsFunc(results, func(r job.Result) bool { return r.Outcome != job.Succeeded || r.Elapsed > briefTask })
+	if brief && len(h.parcels) > 0 && !h.tasks.Empty() {
+		h.accountBy(h.n.now + resultLinger)
+	} else {
+		h.accountBy(h.n.now)
+	}
 }
 
 func indices(results []job.Result) job.Set {
