@@ -7,18 +7,18 @@ import (
 	"time"
 )
 
-var keepersBenchmark = benchmark{"keepers", "a huge job of tiny tasks on 16 nodes, two of which keep a copy", planKeepers}
+var keepersBenchmark = benchmark{"keepers", "a huge job of tiny tasks on 4 workers, two of which keep a copy", planKeepers}
 
 func planKeepers(_ context.Context, r *rig) (plan, error) {
 	tasks, span := r.hugeJob()
 	return plan{
-		title:      fmt.Sprintf("submit --array 1-%d -- /bin/true, which waits for its keepers, on 2 sites with 1 slot a node, run %s", tasks, span),
+		title:      fmt.Sprintf("submit --array 1-%d -- /bin/true, which waits for its keepers, through 4 workers with 1 slot each, run %s", tasks, span),
 		contenders: []contender{{"grove", func(ctx context.Context) ([]figure, error) { return runKeptJob(ctx, r, tasks) }}},
 	}, nil
 }
 
 func runKeptJob(ctx context.Context, r *rig, tasks int) (_ []figure, err error) {
-	bed, node, err := r.startGrid(ctx, r.twoSites(1, r.siteRTT))
+	bed, node, err := r.startGrid(ctx, fmt.Sprintf(originAndWorkers, 4))
 	if err != nil {
 		return nil, err
 	}

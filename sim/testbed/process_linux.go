@@ -9,9 +9,10 @@ var errUnsupported error
 
 const freezeSignal, thawSignal = syscall.SIGSTOP, syscall.SIGCONT
 
-// tether uses SIGKILL, which alone ends a frozen process.
+// tether uses SIGKILL, which alone ends a frozen process. A process apart has its own session:
+// where the kernel shares the processor by session, all nodes together would weigh as much as one cell.
 func tether(cmd *exec.Cmd, apart bool) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: apart}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setsid: apart}
 }
 
 func detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
