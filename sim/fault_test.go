@@ -211,3 +211,34 @@ func TestLostSubletterCostsOnlyItsOwnTasks(t *testing.T) {
 		t.Errorf("%d subletters died, and tasks %v ran again", killed, again)
 	}
 }
+
+// Failure 7.
+func TestANodeThatFailsWhatOthersFinishStopsDrawingTheJob(t *testing.T) {
+	failing := func(length time.Duration, where func(host int, i job.Index) bool) behaviour {
+		return func(host int, task core.Task) (time.Duration, job.Exit) {
+			if where(host, task.Index) {
+				return ms, job.Exit{Outcome: job.Exited, Code: 1}
+			}
+			return length, job.Exit{Outcome: job.Succeeded}
+		}
+	}
+	for _, length := range []time.Duration{100 * ms, time.Minute} {
+		for broken := range 4 {
+			s := newStory(t, 1, 2, 1, 2, 2).up()
+			id := s.submit(0, 600, failing(length, func(host int, _ job.Index) bool { return host == broken }))
+			s.Run(5 * time.Second)
+			if in, _ := s.Hosts[0].Node.Insight(id); !slices.Contains(in.Barred, s.Hosts[broken].Config.Self.ID) {
+				t.Errorf("tasks of %v: node %d is not named", length, broken)
+			}
+			s.ends(0, id, 150*length)
+			if failed := len(s.Hosts[0].Disk.Job(id).Failed); failed > 30 {
+				t.Errorf("tasks of %v: node %d failed %d", length, broken, failed)
+			}
+		}
+	}
+
+	// Where the tasks are at fault, every node goes on.
+	s := newStory(t, 1, 2, 1, 2, 2).up()
+	s.ends(0, s.submit(0, 10000, failing(0, func(int, job.Index) bool { return true })), 10*time.Second)
+	s.ends(0, s.submit(0, 800, failing(time.Second, func(_ int, i job.Index) bool { return i <= 100 || i%2 == 0 })), 55*time.Second)
+}

@@ -88,11 +88,11 @@ const (
 	CauseGPUs       Cause = "gpus"
 	CauseNet        Cause = "net"
 	CauseShare      Cause = "share"
-	CauseDisk       Cause = "disk"         // it is down to its reserve
-	CauseGang       Cause = "gang"         // it has room, but not all ranks have
-	CauseBarred     Cause = "cannot_start" // it tried, and the program did not start
-	CauseShunned    Cause = "shunned"      // its answers were outvoted too often
-	CauseVoted      Cause = "voted"        // its invitation has answered for every queued task
+	CauseDisk       Cause = "disk"       // it is down to its reserve
+	CauseGang       Cause = "gang"       // it has room, but not all ranks have
+	CauseBarred     Cause = "cannot_run" // it tried, and the program did not start, or fails only there
+	CauseShunned    Cause = "shunned"    // its answers were outvoted too often
+	CauseVoted      Cause = "voted"      // its invitation has answered for every queued task
 	CauseOwner      Cause = "owner"
 	CausePaused     Cause = "paused" // by its owner, its hours or its battery
 	CauseDraining   Cause = "draining"

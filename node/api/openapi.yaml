@@ -343,7 +343,7 @@ components:
     Order: {enum: [index, arrival], default: index}
     Cause:
       description: docs/commands.md explains each.
-      enum: [down, no_slots, volunteer, unconfined, label, cpus, memory, gpus, net, share, disk, gang, cannot_start, shunned, voted,
+      enum: [down, no_slots, volunteer, unconfined, label, cpus, memory, gpus, net, share, disk, gang, cannot_run, shunned, voted,
         owner, paused, draining, busy, slow_link, slow_node, undecided]
 
     Error:

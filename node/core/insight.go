@@ -24,7 +24,7 @@ type Insight struct {
 	// Remaining is the predicted time to the last result. It is 0 if unknown, or if the job has ended.
 	Remaining time.Duration
 	Decisions []Decision   // one for each node that was considered, up to a limit
-	Barred    []overlay.ID // nodes that could not start its tasks
+	Barred    []overlay.ID // nodes that could not start its tasks, or fail what others finish
 	Shunned   []overlay.ID // nodes that have been outvoted too often
 	Profile   []byte       // a profile.Profile; nil until a task has been sampled
 }
@@ -85,7 +85,7 @@ func (n *Node) Voted(id job.ID) []string {
 
 func (c *coordinator) insight() Insight {
 	h, j := c.h, c.h.job
-	in := Insight{Work: h.expected(), Decisions: slices.Clone(c.decisions), Barred: slices.Clone(j.barred), Shunned: h.n.shunned()}
+	in := Insight{Work: h.expected(), Decisions: slices.Clone(c.decisions), Barred: slices.Concat(j.barred, j.failing()), Shunned: h.n.shunned()}
 	in.Upper = max(j.estimate.Upper(), in.Work)
 	if j.estimate.Samples() > 0 {
 		in.Basis = BasisTasks

@@ -37,7 +37,8 @@ type jobState struct {
 	tries    map[job.Index]Tries          // of tasks that are past their first
 	told     map[overlay.ID]time.Duration // when each node last got a lease from this one
 	barred   []overlay.ID                 // nodes that could not start its tasks
-	conducts map[overlay.ID]*conduct      // of the volunteers that have had its tasks from here
+	scores   scores
+	conducts map[overlay.ID]*conduct // of the volunteers that have had its tasks from here
 
 	estimate estimate.Running
 	total    balancer.Work // of the tasks behind estimate
@@ -122,6 +123,11 @@ func (j *jobState) observe(r *job.Result, speed balancer.Speed, now time.Duratio
 			j.barred = append(j.barred, r.Worker)
 		}
 	default:
+		j.scores.add(r)
+		// A broken node's quick failures would pass for tiny tasks, and earn it many more.
+		if s := j.scores.byNode[r.Worker]; s.succeeded == 0 && r.Elapsed < briefTask && (s.failed < suspectAfter || j.failsAlone(r.Worker)) {
+			return
+		}
 		j.estimate.Observe(speed.In(r.Elapsed))
 		j.total += speed.In(r.Elapsed)
 		j.progress = now

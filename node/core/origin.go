@@ -220,6 +220,7 @@ func (n *Node) retry(e Retry) {
 	c.state.Generation++
 	c.state.Cancelled, c.state.Done, c.state.Safe, c.changed = false, false, false, true
 	j.term.Generation, j.barred, j.conducts, c.verdict, c.rounds = c.state.Generation, nil, nil, nil, 0
+	j.scores = scores{}
 	tries := make([]Tries, len(c.failed))
 	for i, t := range c.failed {
 		tries[i] = Tries{Index: t.Index, Next: t.Try + 1}

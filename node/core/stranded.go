@@ -78,7 +78,7 @@ func (c *coordinator) surveyed(nodes []NodeState) {
 	failed := slices.DeleteFunc(c.unstarted, func(r job.Result) bool { return !h.queued.Has(r.Index) })
 	c.unstarted = nil
 	c.concludeAll(failed)
-	if c.rounds++; c.rounds >= hopeless && j.estimate.Samples() == 0 && len(failed) > 0 {
+	if c.rounds++; c.rounds >= hopeless && len(j.scores.byNode) == 0 && len(failed) > 0 {
 		c.verdict = &failed[0]
 		return
 	}

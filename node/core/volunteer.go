@@ -58,7 +58,7 @@ func (j *jobState) bars(node overlay.ID) bool {
 		return true // it would lead if it still had the job, and takes no lease of its own
 	}
 	// A node that shuns itself still runs what others lease to it, or it would ask for it and hand it back for ever.
-	return slices.Contains(j.barred, node) || (j.n.shuns(node) && (node != j.n.cfg.Self.ID || j.ledger != nil))
+	return slices.Contains(j.barred, node) || j.failsAlone(node) || (j.n.shuns(node) && (node != j.n.cfg.Self.ID || j.ledger != nil))
 }
 
 // trustTime returns how long a volunteer may keep a task before others get it too.

@@ -26,7 +26,7 @@ var causes = map[api.Cause]struct{ state, remedy string }{
 	api.CauseShare:      {"not sharing", "start a node that has that path with `grove up --share PATH`"},
 	api.CauseDisk:       {"short of disk space", "free some there"},
 	api.CauseGang:       {"with room for some ranks", "all start together, once there is room for the rest"},
-	api.CauseBarred:     {"unable to start the program", "install it there, at the same path"},
+	api.CauseBarred:     {"unable to start the program, or failing tasks that others finish", "install it there, at the same path; `grove status JOB --tasks` shows the failures"},
 	api.CauseShunned:    {"shunned for wrong answers", "see `grove status JOB --tasks`; an admin can `grove revoke` it"},
 	api.CauseVoted:      {"whose invitation has had its say", "a node from another `grove invite` must confirm the results"},
 	api.CauseOwner:      {"in use by the owner", "wait, or run `grove up --dedicated` where nobody works"},
