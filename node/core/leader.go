@@ -52,6 +52,10 @@ func (k *keeper) busy() bool { return k.reading || k.absorbing }
 // lead makes this copy the one that brings the others up to date.
 func (r *replica) lead() {
 	r.leading, r.following = leading{leads: true, ledAt: r.n.now}, following{}
+	if r.state.Settled {
+		// This must be on disk before any Copy goes, or a crash would forget a keeper that it woke.
+		r.state.Settled, r.changed = false, true
+	}
 	if r.own() {
 		r.state.Stocked = true
 	} else {
