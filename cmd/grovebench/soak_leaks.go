@@ -104,7 +104,7 @@ func judgeUse(w io.Writer, uses []use, span time.Duration) (err error) {
 // fixtures are the files of a home that has no jobs.
 var fixtures = []string{
 	"node.key", "membership.json", "grid.key", "invitations.json", "orders.json",
-	"ledger.db", "learned", "settings.json", "node.sock", "node.lock", "start.lock",
+	"ledger.db", "learned", "usage.json", "settings.json", "node.sock", "node.lock", "start.lock",
 }
 
 func (s *soak) awaitNoStrayFiles(ctx context.Context) []string {
@@ -164,5 +164,5 @@ func leftBehind(what string, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%d %s were left behind, such as %s", len(names), what, strings.Join(names[:min(len(names), 5)], ", "))
+	return fmt.Errorf("%d %s were left behind, such as %s", len(names), what, strings.Join(names[:min(len(names), 20)], ", "))
 }
