@@ -25,6 +25,7 @@ func TestNodesBehindTwoNATsRunAJobWithFiles(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			net := newInternet(t)
 			server, desk, worker := neighbour(t, "server", 0), neighbour(t, "desk", 0), neighbour(t, "worker", 1)
+			server.env = append(server.env, "GROVE_DISK=4MB") // too little to keep a copy, so it gets only what it relays
 			public, office := net.public(server), net.household(nat, desk)
 			net.household(nat, worker)
 			formGrid(server, desk, worker)
