@@ -33,6 +33,9 @@ const (
 	Replaced                // others keep the job
 	Removed
 	Behind // the job has gone on or ended without that keeper or holder, which should ask the sender about it
+	// Recruited goes to an origin, from a keeper that got its copy from another. Without it, an origin
+	// that missed the takeover could remove the job and leave that copy for ever.
+	Recruited
 )
 
 type farewells struct {
@@ -167,6 +170,10 @@ func (n *Node) takeRelease(from overlay.ID, role overlay.Role, m *Release) {
 	}
 	n.load(m.Job, func(s *Stored) {
 		switch r := n.replicas[m.Job]; {
+		case m.Reason == Recruited:
+			if !n.enrol(m.Job, s, overlay.Contact{ID: from}) {
+				return
+			}
 		case s == nil || s.Manifest.Origin.ID == n.cfg.Self.ID:
 		case from != s.Manifest.Origin.ID && (from != s.State.Coordinator.ID || m.Reason == Behind):
 		case m.Reason == Collected:
@@ -189,8 +196,28 @@ func (n *Node) takeRelease(from overlay.ID, role overlay.Role, m *Release) {
 			if r != nil {
 				r.discard()
 			}
+			n.unrelease(m.Job, s.Manifest.Origin.ID)
 			n.tellKeepers(Dispose{Job: m.Job, Keepers: others, Reason: Removed})
 		}
 		n.sendDurably(overlay.Contact{ID: from}, &Release{Job: m.Job, Reason: m.Reason, Answer: true})
 	})
+}
+
+// enrol counts a keeper that another has recruited among a job's, and reports whether that is done.
+func (n *Node) enrol(id job.ID, s *Stored, keeper overlay.Contact) bool {
+	if s == nil && slices.Contains(n.farewells.tombstones, id) {
+		n.release(Farewell{keeper, id, Removed})
+	}
+	if s == nil || s.Manifest.Origin.ID != n.cfg.Self.ID || n.releasing(id, keeper.ID) {
+		return true
+	}
+	r := n.replicas[id]
+	if r == nil {
+		r = n.newReplica(s)
+	}
+	r.addKeeper(keeper)
+	r.listKeepers()
+	r.save()
+	r.touch()
+	return r.keeper(keeper.ID) != nil
 }

@@ -273,7 +273,9 @@ func (n *Node) takeCopy(from overlay.ID, role overlay.Role, m *Copy) {
 		case m.Leads && m.Manifest != nil && m.Manifest.Origin.ID != n.cfg.Self.ID && !n.worker.diskShort && !n.worker.leaving:
 			n.write(PutJob{m.Manifest})
 			r = n.newReplica(&Stored{Manifest: m.Manifest, State: State{Generation: m.Term.Generation}})
-			r.changed = true
+			if r.changed = true; from != m.Manifest.Origin.ID {
+				n.release(Farewell{m.Manifest.Origin, m.Job, Recruited})
+			}
 		default:
 			n.send(m.From, &Copy{Job: m.Job, From: n.cfg.Self, Seq: m.Seq, Missing: true})
 			return

@@ -87,7 +87,7 @@ func (r *reader) release(p *pb.Release) *core.Release {
 }
 
 func (r *reader) reason(n uint32) core.Reason {
-	return core.Reason(r.small("a reason", uint32(r.within("a reason", int64(n), int64(core.Behind)))))
+	return core.Reason(r.small("a reason", uint32(r.within("a reason", int64(n), int64(core.Recruited)))))
 }
 
 // MarshalFarewell returns the stored form of a farewell.

@@ -130,7 +130,7 @@ func (f filler) mend(pointer reflect.Value, number int) {
 	case *core.Mode:
 		*v %= core.ModePaused + 1
 	case *core.Reason:
-		*v %= core.Removed + 1
+		*v %= core.Recruited + 1
 	case *core.Booking:
 		*v %= core.BookingRefused + 1
 	case *core.Gang:

@@ -38,6 +38,25 @@ func (t *trial) finish() {
 		t.checkCopies(w)
 	}
 	t.checkManagers()
+	t.checkRemoval()
+}
+
+// checkRemoval removes every job on its origin, which must leave no copy anywhere.
+func (t *trial) checkRemoval() {
+	jobs := slices.DeleteFunc(slices.Clone(t.jobs), func(w *work) bool { return !w.accepted || w.origin == t.gone })
+	for _, w := range jobs {
+		if stored := w.origin.Disk.Job(w.ID); stored != nil {
+			t.remove(w, stored)
+		}
+	}
+	t.pass(time.Minute)
+	for _, w := range jobs {
+		for _, h := range t.members {
+			if h != t.gone && h.Disk.Job(w.ID) != nil {
+				t.failf("%s was removed, and %s still has a copy", w.ID, h.Config.Name)
+			}
+		}
+	}
 }
 
 func (t *trial) awaitJobs() {

@@ -99,9 +99,7 @@ func (t *trial) meddle(w *work) {
 			h.Do(core.Revive{Job: w.ID})
 		}
 	case 2:
-		t.logf("== %s removes %s", h.Config.Name, w.ID)
-		w.removed = true
-		h.Do(core.Dispose{Job: w.ID, Keepers: stored.State.Keepers, Reason: core.Removed})
+		t.remove(w, stored)
 	default:
 		if h.Disk.Synced() {
 			t.logf("== %s retries %s", h.Config.Name, w.ID)
@@ -109,6 +107,12 @@ func (t *trial) meddle(w *work) {
 			h.Do(core.Retry{Job: w.ID, Stored: stored})
 		}
 	}
+}
+
+func (t *trial) remove(w *work, stored *core.Stored) {
+	t.logf("== %s removes %s", w.origin.Config.Name, w.ID)
+	w.removed = true
+	w.origin.Do(core.Dispose{Job: w.ID, Keepers: stored.State.Keepers, Reason: core.Removed})
 }
 
 func listens(h *sim.Host) bool { return h.Node != nil && !h.Frozen() }
