@@ -131,6 +131,12 @@ func (n *Node) dispose(e Dispose) {
 			r.collected = r.state.Generation
 		}
 	}
+	for _, f := range n.farewells.pending {
+		// One that is being replaced may be waiting to hand over results.
+		if e.Reason == Removed && f.Job == e.Job && f.Reason == Replaced {
+			e.Keepers = append(slices.Clip(e.Keepers), f.To)
+		}
+	}
 	if e.Reason == Removed && len(e.Keepers) > 0 {
 		n.bury(e.Job)
 	}
