@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/grovegrid/grove/balancer/property"
 	"github.com/grovegrid/grove/balancer/saved/savedtest"
 )
 
@@ -107,7 +108,7 @@ func anyPeriod(t *rapid.T, limit int) Period {
 // Stored numbers are checked when read, so this also shows that none is ever
 // negative, infinite or not a number.
 func TestARestartChangesNothingWhateverWasSeen(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		name, cores := rapid.SampledFrom(names).Draw(r, "name"), rapid.IntRange(1, 300).Draw(r, "cores")
 		seed := rapid.Uint64().Draw(r, "seed")
 		c, restarted := named(t, name, cores, seed), named(t, name, cores, seed)

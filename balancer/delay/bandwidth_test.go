@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/balancer/property"
 	"github.com/grovegrid/grove/balancer/saved/savedtest"
 )
 
@@ -64,7 +65,7 @@ func sane(t savedtest.Failer, b *Bandwidth) {
 }
 
 func TestAnyTransfersGiveAFiniteRateThatSurvivesARestart(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var b Bandwidth
 		for range 50 {
 			b.Observe(balancer.Bytes(anyDuration().Draw(t, "size")), anyDuration().Draw(t, "took"), anyDuration().Draw(t, "rtt"))

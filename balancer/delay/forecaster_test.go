@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/grovegrid/grove/balancer/property"
 )
 
 const ms = time.Millisecond
@@ -78,7 +80,7 @@ func TestIgnoresSpikesAndFollowsAShift(t *testing.T) {
 
 func TestAnySeriesGivesTheSameBoundedForecasts(t *testing.T) {
 	sample := rapid.OneOf(rapid.Int64(), rapid.Int64Range(0, int64(time.Second)))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		cycle := rapid.SliceOfN(sample, 1, 40).Draw(t, "cycle")
 		var f, twin Forecaster
 		var seen []time.Duration

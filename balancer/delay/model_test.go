@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/grovegrid/grove/balancer/property"
 	"github.com/grovegrid/grove/balancer/saved/savedtest"
 )
 
@@ -71,7 +72,7 @@ func TestThePublishedNetworksLearnAPatternAndSinesLearnItSoonest(t *testing.T) {
 }
 
 func TestEveryModelStaysInRange(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		cycle := rapid.SliceOfN(anyDuration(), 1, 40).Draw(t, "cycle")
 		for _, name := range Names() {
 			m := named(t, name, cycle[0])
@@ -86,7 +87,7 @@ func TestEveryModelStaysInRange(t *testing.T) {
 }
 
 func TestARestartChangesNoForecast(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		f, restarted := new(Forecaster), new(Forecaster)
 		for _, d := range rapid.SliceOfN(anyDuration(), 20, 200).Draw(t, "delays") {
 			if restarted = savedtest.Restart(t, restarted); restarted.Predict() != f.Predict() {

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/balancer/property"
 	"github.com/grovegrid/grove/balancer/saved/savedtest"
 )
 
@@ -156,7 +157,7 @@ func sane(t savedtest.Failer, e Estimate) {
 }
 
 func TestAnyJobsGiveEstimatesInRangeThatARestartDoesNotChange(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		models, restarted := []Model{}, new(History)
 		for _, name := range Names() {
 			models = append(models, named(t, name))

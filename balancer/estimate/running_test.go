@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/balancer/property"
 	"github.com/grovegrid/grove/balancer/saved/savedtest"
 )
 
@@ -73,7 +74,7 @@ func TestUpperCoversMostTasks(t *testing.T) {
 }
 
 func TestAnyTasksGiveEstimatesInRangeThatSurviveARestart(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		draw := func(name string) balancer.Work { return balancer.Work(anyAmount().Draw(t, name)) }
 		r := Running{Prior: Estimate{draw("prior"), draw("upper")}}
 		for range 50 {

@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/grovegrid/grove/balancer/property"
 	"github.com/grovegrid/grove/balancer/saved/savedtest"
 )
 
@@ -58,7 +59,7 @@ func TestAnUnknownNameListsTheModels(t *testing.T) {
 }
 
 func TestARestartChangesNoReport(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		r, restarted := new(Reporter), new(Reporter)
 		for _, x := range rapid.SliceOfN(anySample(), 20, 200).Draw(t, "samples") {
 			r.Observe(x)

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/grovegrid/grove/balancer/property"
 )
 
 // feed gives r n samples, and returns the values that it sent.
@@ -121,7 +123,7 @@ func anySample() *rapid.Generator[float64] {
 }
 
 func TestAnySamplesGiveAValueInRangeThatOnlyAReportChanges(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		samples := rapid.SliceOf(anySample()).Draw(t, "samples")
 		for _, name := range Names() {
 			m, known := named(t, name), 0.0

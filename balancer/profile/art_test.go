@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/grovegrid/grove/balancer/property"
 )
 
 func near(a, b []float64) bool {
@@ -61,7 +63,7 @@ func TestLabelling(t *testing.T) {
 
 func TestPrototypesAreFewAndOfLengthOneWhateverTheyAreFed(t *testing.T) {
 	number := rapid.OneOf(rapid.Float64(), rapid.Float64Range(0, 9), rapid.SampledFrom([]float64{math.NaN(), math.Inf(1), 0, math.MaxFloat64, 5e-324}))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		size := rapid.IntRange(1, 6).Draw(t, "size")
 		n := Network{Vigilance: rapid.Float64Range(0, 1).Draw(t, "vigilance"), Floor: rapid.Float64Range(0, NoiseFloor(size)).Draw(t, "floor")}
 		for range 60 {

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/balancer/property"
 	"github.com/grovegrid/grove/balancer/saved/savedtest"
 )
 
@@ -138,7 +139,7 @@ func checkSummary(t savedtest.Failer, s Summary) {
 }
 
 func TestASummaryIsSoundAndSurvivesARestartWhateverWasSeen(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		p := learned(rapid.SliceOfN(rapid.Make[Sample](), 0, 200).Draw(t, "samples")...)
 		checkSummary(t, p.Summary())
 		if got := savedtest.Restart(t, p).Summary(); !reflect.DeepEqual(got, p.Summary()) {

@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/grovegrid/grove/balancer/property"
 	"github.com/grovegrid/grove/node/job"
 )
 
@@ -89,7 +90,7 @@ func TestPartsStayWithinTheLimitsOfAManifest(t *testing.T) {
 
 func TestEachTaskGetsWhatWasListedForIt(t *testing.T) {
 	const total = 12
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		entries := rapid.SliceOf(rapid.Custom(func(t *rapid.T) Entry {
 			e := file(rapid.StringMatching(`[ab]/[a-f]`).Draw(t, "path"), 1, nil)
 			for _, i := range rapid.SliceOf(rapid.IntRange(1, total)).Draw(t, "tasks") {

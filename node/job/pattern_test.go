@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/grovegrid/grove/balancer/property"
 )
 
 func TestWords(t *testing.T) {
@@ -33,7 +35,7 @@ func TestWords(t *testing.T) {
 
 func TestAValueInAGlobMatchesOnlyItself(t *testing.T) {
 	text := rapid.StringOfN(rapid.RuneFrom([]rune(`ab*?[]\{}-^`)), 0, 4, -1)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		value, other := text.Draw(t, "value"), text.Draw(t, "other")
 		glob := NewTemplate(&Spec{Axes: []Axis{list(value)}}).Pattern("{}.*").Globs(nil, 1)[0]
 		for _, name := range []string{value, other} {

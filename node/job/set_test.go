@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/grovegrid/grove/balancer/property"
 )
 
 const universe = 60
@@ -45,7 +47,7 @@ func agree(t *rapid.T, s Set, m model) {
 }
 
 func TestSetChangesAsAMapWould(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		s, m := drawSet(t)
 		original, before := s.Clone(), maps.Clone(m)
 		index := func(t *rapid.T) Index { return Index(rapid.IntRange(1, universe).Draw(t, "index")) }
@@ -89,7 +91,7 @@ func TestSetChangesAsAMapWould(t *testing.T) {
 }
 
 func TestAndAndWithoutSplitASet(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		a, inA := drawSet(t)
 		b, inB := drawSet(t)
 		both, rest := model{}, model{}

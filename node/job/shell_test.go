@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/grovegrid/grove/balancer/property"
 )
 
 // shellLines maps each line to what it prints, with V for the value.
@@ -58,7 +60,7 @@ func TestAValueStaysOneLiteralWord(t *testing.T) {
 				check(t, line, strings.Join(pieces, ""))
 				check(t, line, "")
 			}
-			rapid.Check(t, func(t *rapid.T) {
+			property.Check(t, func(t *rapid.T) {
 				value := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6).Draw(t, "value"), "")
 				check(t, rapid.SampledFrom(shellLines).Draw(t, "line"), value)
 			})

@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/grovegrid/grove/balancer/property"
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 )
@@ -20,7 +21,7 @@ import (
 // stored job agree with a map and a list.
 func TestTheLedgerMatchesAModel(t *testing.T) {
 	const total = 12
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		l := openAt(r, filepath.Join(t.TempDir(), "ledger.db"))
 		defer func() { check(r, l.Close()) }()
 		results, next := map[job.Index]job.Result{}, map[job.Index]uint32{}

@@ -14,6 +14,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/grovegrid/grove/balancer/property"
 )
 
 func must(t rapid.TB, err error) {
@@ -59,7 +61,7 @@ func folder(t *testing.T) *os.Root {
 
 func TestAnyEntriesSurviveAPack(t *testing.T) {
 	part := rapid.SampledFrom([]string{"a", "a b", "a.b", "-", "\xff\n", "...", `\`, strings.Repeat("é", 100)})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var entries []Entry
 		for _, parts := range rapid.SliceOf(rapid.SliceOfN(part, 3, 3)).Draw(t, "paths") {
 			path := strings.Join(parts, "/")

@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/grovegrid/grove/balancer/property"
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/runner/cell"
@@ -130,7 +131,7 @@ func TestEveryTaskIsReportedOnce(t *testing.T) {
 	eachWay(t, func(t *testing.T, n *node) {
 		m := n.command(guest, "/bin/echo", "{}")
 		m.Axes = []job.Axis{{First: 1, Step: 1, Count: 9}}
-		rapid.Check(t, func(t *rapid.T) {
+		property.Check(t, func(t *rapid.T) {
 			owed := []job.Index{1, 2, 3, 4, 5, 6, 7, 8, 9}[:rapid.IntRange(1, 9).Draw(t, "tasks")]
 			n.start(m, owed...)
 			stop := rapid.Bool().Draw(t, "stop")

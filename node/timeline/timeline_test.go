@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/grovegrid/grove/balancer/property"
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
@@ -35,7 +36,7 @@ func TestTwoTasksWorkedByHand(t *testing.T) {
 }
 
 func TestATimelineIsBoundedAndLosesNoTaskOrTime(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		line, tasks := New(start), rapid.SampledFrom([]int{0, 1, 50, MaxSpans, MaxSpans + 1}).Draw(t, "tasks")
 		nodes, clusters, sites := rapid.IntRange(1, 200).Draw(t, "nodes"), rapid.IntRange(1, 60).Draw(t, "clusters"), rapid.IntRange(1, 60).Draw(t, "sites")
 		unit, every := time.Duration(rapid.Int64Range(1, 1e7).Draw(t, "unit"))*time.Microsecond, rapid.IntRange(1, 30).Draw(t, "every")
@@ -73,7 +74,7 @@ func TestATimelineIsBoundedAndLosesNoTaskOrTime(t *testing.T) {
 }
 
 func TestAWorkersClockMaySayAnything(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		line := New(start)
 		exit := job.Exit{Started: rapid.Int64().Draw(t, "started"), Elapsed: time.Duration(rapid.Int64().Draw(t, "elapsed"))}
 		line.Add(&job.Result{Index: 1, Exit: exit}, start.Add(time.Minute))

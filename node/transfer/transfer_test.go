@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/grovegrid/grove/balancer/property"
 )
 
 type duplex struct {
@@ -34,7 +36,7 @@ func TestContentArrivesAsItWasSent(t *testing.T) {
 	pool := make([]byte, 2*frameBytes)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(pool[frameBytes:])
 	sizes := rapid.OneOf(rapid.IntRange(0, 20), rapid.IntRange(frameBytes-15, frameBytes+5), rapid.IntRange(0, len(pool)))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		request := Request{Job: "job", Pass: "pass"}
 		var contents [][]byte
 		for _, size := range rapid.SliceOfN(sizes, 1, 4).Draw(t, "sizes") {

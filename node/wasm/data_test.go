@@ -8,6 +8,8 @@ import (
 
 	"github.com/tetratelabs/wazero"
 	"pgregory.net/rapid"
+
+	"github.com/grovegrid/grove/balancer/property"
 )
 
 // withData returns a module that has one page of memory, and that data section.
@@ -28,7 +30,7 @@ func image(t *testing.T, module []byte) []byte {
 }
 
 func TestJoiningDataKeepsTheInitialMemory(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		base := rapid.SampledFrom([]uint64{0, 65300}).Draw(r, "base")
 		segments := rapid.SliceOf(rapid.Custom(func(r *rapid.T) segment {
 			return segment{base + rapid.Uint64Range(0, 240).Draw(r, "at"), rapid.SliceOfN(rapid.Byte(), 0, 20).Draw(r, "data")}

@@ -9,6 +9,8 @@ import (
 
 	wasi "github.com/tetratelabs/wazero/experimental/sys"
 	"pgregory.net/rapid"
+
+	"github.com/grovegrid/grove/balancer/property"
 )
 
 // The tests that run modules are node/runner's.
@@ -27,7 +29,7 @@ func FuzzLocal(f *testing.F) {
 func TestRoomIsWhatTheFilesLeave(t *testing.T) {
 	const limit = 1 << 30
 	base := t.TempDir()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		dir, _ := os.MkdirTemp(base, "")
 		root, err := os.OpenRoot(dir)
 		if err != nil {

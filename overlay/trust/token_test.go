@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/grovegrid/grove/balancer/property"
 )
 
 func TestTokenIsOneWordAndSurvivesPasting(t *testing.T) {
@@ -34,7 +36,7 @@ func TestTokenIsOneWordAndSurvivesPasting(t *testing.T) {
 
 func TestMistypedOrShortTokenIsMalformed(t *testing.T) {
 	s := must(founder(t).Invite(Terms{}, someAddrs))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		at := rapid.IntRange(0, len(s)-1).Draw(t, "at")
 		typo := s[:at] + rapid.StringMatching(`[a-z0-9-]?`).Draw(t, "typo") + s[at+1:]
 		for _, bad := range []string{s[:at], typo} {

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/balancer/property"
 	"github.com/grovegrid/grove/overlay"
 )
 
@@ -75,7 +76,7 @@ func drawn(w *World) string {
 func TestEveryWorldIsSound(t *testing.T) {
 	s := must(load(t, everything))
 	otherLinks := must(load(t, strings.Replace(everything, `"100ms"`, `"uniform(1ms, 9ms)"`, 1)))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		seed := rapid.Uint64().Draw(t, "seed")
 		w := must(s.Build(seed))
 		if drawn(w) != drawn(must(otherLinks.Build(seed))) || drawn(w) == drawn(must(s.Build(seed+1))) {

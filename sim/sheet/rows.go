@@ -44,17 +44,19 @@ func newRows(text string, separator rune) *Rows {
 	return &Rows{Separator: separator, Line: 1, text: text, csv: r, nextLine: 1}
 }
 
-// separator returns the sign that splits the longest run of rows near the top: titles
+// separator returns the sign that splits the longest run of lines near the top: titles
 // and cells may hold any sign, but only one runs through the header and all below it.
+// Lines count, not rows, because a wrong sign makes several rows of a wrapped cell.
 // Commas lose a tie, because they also mark decimals.
 func separator(text string) rune {
-	const sampleBytes, sampleRows = 1 << 20, 1000
+	const sampleBytes, sampleLines = 1 << 20, 1000
 	best, bestScore := ',', 0
 	for _, sign := range "\t;," {
 		rows := newRows(text[:min(len(text), sampleBytes)], sign)
 		run, longest, filled := 0, 0, 0
-		for n := 0; n < sampleRows && rows.Next(); n++ {
-			if run++; rows.Fields < 2 {
+		for seen := 0; seen < sampleLines && rows.Next(); {
+			lines := min(1+strings.Count(strings.Join(rows.Cells, ""), "\n"), sampleLines-seen)
+			if seen, run = seen+lines, run+lines; rows.Fields < 2 {
 				run = 0
 			}
 			longest, filled = max(longest, run), max(filled, min(len(rows.Cells)-1, 1))

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/grovegrid/grove/balancer/property"
 	"github.com/grovegrid/grove/node/job"
 )
 
@@ -114,7 +115,7 @@ func TestTheSearchMissesNothing(t *testing.T) {
 		}
 		return job.Axis{First: rapid.Int64Range(-2, 2).Draw(t, "first"), Step: rapid.Int64Range(1, 2).Draw(t, "step"), Count: rapid.Uint32Range(1, 25).Draw(t, "count")}
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		files := rapid.SliceOfN(name, 0, 8).Draw(t, "files")
 		for _, file := range rapid.SliceOfN(name, 0, 4).Draw(t, "deeper") {
 			files = append(files, "d/"+file)

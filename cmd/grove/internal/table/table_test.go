@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"github.com/grovegrid/grove/balancer/property"
 	"github.com/grovegrid/grove/node/job"
 )
 
@@ -43,14 +44,16 @@ func TestATableReadsTheSameHoweverItIsSaved(t *testing.T) {
 
 func TestCellsStayText(t *testing.T) {
 	for text, want := range map[string]string{
-		"lr;n\n0,1;007\n":             `["lr" "n"] ["0,1" "007"]`,
-		"id,cmd\n1,a;b;c\n2,d;e;f\n":  `["id" "cmd"] ["1" "a;b;c" "2" "d;e;f"]`,
-		"a\tb\n5\" disk\t{\"k\":1}\n": `["a" "b"] ["5\" disk" "{\"k\":1}"]`,
-		"a,b\n\" \",# x\n":            `["a" "b"] [" " "# x"]`,
-		",x\n0,a\n":                   `["" "x"] ["0" "a"]`,
-		"file\nfile\n\n\"a,b\"\n":     `["file"] ["file" "a,b"]`,
-		"lr;;\n0,1;;\n":               `["lr"] ["0,1"]`,
-		"op,n\nmin,1\nmax,1\nsum,1\n": `["op" "n"] ["min" "1" "max" "1" "sum" "1"]`,
+		"lr;n\n0,1;007\n":               `["lr" "n"] ["0,1" "007"]`,
+		"id,cmd\n1,a;b;c\n2,d;e;f\n":    `["id" "cmd"] ["1" "a;b;c" "2" "d;e;f"]`,
+		"a\tb\n5\" disk\t{\"k\":1}\n":   `["a" "b"] ["5\" disk" "{\"k\":1}"]`,
+		"a,b\n\" \",# x\n":              `["a" "b"] [" " "# x"]`,
+		",x\n0,a\n":                     `["" "x"] ["0" "a"]`,
+		"file\nfile\n\n\"a,b\"\n":       `["file"] ["file" "a,b"]`,
+		"lr;;\n0,1;;\n":                 `["lr"] ["0,1"]`,
+		"a,b\nx,\"\ty\n\tz\"\n":         `["a" "b"] ["x" "\ty\n\tz"]`,
+		"a,b\nx,\"y\tz\ny\tz\ny\tz\"\n": `["a" "b"] ["x" "y\tz\ny\tz\ny\tz"]`,
+		"op,n\nmin,1\nmax,1\nsum,1\n":   `["op" "n"] ["min" "1" "max" "1" "sum" "1"]`,
 	} {
 		if got, err := read(text); err != nil || fmt.Sprintf("%q %q", got.Columns, got.List) != want {
 			t.Errorf("%q: got %q %q, %v", text, got.Columns, got.List, err)
@@ -101,7 +104,7 @@ func TestAnErrorNamesTheFile(t *testing.T) {
 
 func TestAnyCellsComeBack(t *testing.T) {
 	cell := rapid.StringMatching(`[x",;][x ",;\t\n]{0,4}[x",;]`)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		want := job.Axis{Columns: []string{"a", "b", "c"}[:rapid.IntRange(2, 3).Draw(t, "width")]}
 		rows := rapid.SliceOfN(rapid.SliceOfN(cell, len(want.Columns), len(want.Columns)), 1, 5).Draw(t, "rows")
 		for _, row := range rows {
