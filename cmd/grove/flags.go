@@ -3,9 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/grovegrid/grove/balancer/lazy"
 )
 
 // A flagValue is a flag whose errors say what to write instead.
@@ -56,11 +57,11 @@ func durationFlag(p *time.Duration) flagValue {
 	}}
 }
 
-var daysPattern = regexp.MustCompile(`^(\d{1,5})d(\d.*)?$`)
+var daysPattern = lazy.Regexp(`^(\d{1,5})d(\d.*)?$`)
 
 // parseDuration takes Go's durations, and whole days before them.
 func parseDuration(text string) (time.Duration, error) {
-	if m := daysPattern.FindStringSubmatch(text); m != nil {
+	if m := daysPattern().FindStringSubmatch(text); m != nil {
 		days, _ := strconv.Atoi(m[1]) // the pattern admits only small numbers
 		text = fmt.Sprintf("%dh%s", 24*days, m[2])
 	}

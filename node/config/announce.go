@@ -4,15 +4,16 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
+
+	"github.com/grovegrid/grove/balancer/lazy"
 )
 
-var hostName = regexp.MustCompile(`^([\w-]+\.)*[A-Za-z][\w-]*\.?$`)
+var hostName = lazy.Regexp(`^([\w-]+\.)*[A-Za-z][\w-]*\.?$`)
 
 // parseAnnounce takes HOST:PORT or multiaddrs. For none, the list is empty but not nil.
 func parseAnnounce(items []string) ([]string, error) {
@@ -47,7 +48,7 @@ func announced(text string) (addr string, ok bool) {
 	}
 	ip, err := netip.ParseAddr(host)
 	if err != nil {
-		return fmt.Sprintf("/dns%s/%s/tcp/%d", strings.TrimPrefix(family, "tcp"), host, port), hostName.MatchString(host)
+		return fmt.Sprintf("/dns%s/%s/tcp/%d", strings.TrimPrefix(family, "tcp"), host, port), hostName().MatchString(host)
 	}
 	kind := "ip6"
 	if ip = ip.Unmap(); ip.Is4() {

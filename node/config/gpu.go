@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/grovegrid/grove/balancer/lazy"
 	"github.com/grovegrid/grove/node/job"
 )
 
@@ -90,8 +90,8 @@ func visible(all []GPU, list string) []GPU {
 }
 
 var (
-	minorPattern = regexp.MustCompile(`(?m)^Device Minor:\s*(\d+)`)
-	uuidPattern  = regexp.MustCompile(`(?m)^GPU UUID:\s*(GPU-[0-9a-f-]+)\s*$`)
+	minorPattern = lazy.Regexp(`(?m)^Device Minor:\s*(\d+)`)
+	uuidPattern  = lazy.Regexp(`(?m)^GPU UUID:\s*(GPU-[0-9a-f-]+)\s*$`)
 )
 
 // findNVIDIA lists GPUs in the order of the PCI bus, which is not always that of their
@@ -103,7 +103,7 @@ func findNVIDIA(root fs.FS) []GPU {
 	var gpus []GPU
 	for _, description := range present(root, "proc/driver/nvidia/gpus/*/information") {
 		text, _ := fs.ReadFile(root, description[1:])
-		minor, uuid := minorPattern.FindSubmatch(text), uuidPattern.FindSubmatch(text)
+		minor, uuid := minorPattern().FindSubmatch(text), uuidPattern().FindSubmatch(text)
 		if minor == nil || uuid == nil {
 			continue
 		}

@@ -3,11 +3,12 @@ package config
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/grovegrid/grove/balancer/lazy"
 )
 
 const (
@@ -27,8 +28,8 @@ type Hours struct {
 type span struct{ start, length int }
 
 var (
-	dashes       = regexp.MustCompile(`\s*[-–—]\s*`)
-	timesPattern = regexp.MustCompile(`^(\d\d?):([0-5]\d)-(\d\d?):([0-5]\d)$`)
+	dashes       = lazy.Regexp(`\s*[-–—]\s*`)
+	timesPattern = lazy.Regexp(`^(\d\d?):([0-5]\d)-(\d\d?):([0-5]\d)$`)
 )
 
 // ParseHours reads "always", or a list with commas. An item is days, a range of times,
@@ -72,7 +73,7 @@ func ParseHours(text string) (Hours, error) {
 }
 
 func parseHoursItem(item string) (days []int, times *span, err error) {
-	for word := range strings.FieldsSeq(dashes.ReplaceAllString(item, "-")) {
+	for word := range strings.FieldsSeq(dashes().ReplaceAllString(item, "-")) {
 		if times != nil {
 			return nil, nil, fmt.Errorf("%q follows a range of times without a comma", word)
 		}
@@ -109,7 +110,7 @@ func parseDay(word string) int {
 
 func parseTimes(word string) (*span, error) {
 	var ends [2]int
-	m := timesPattern.FindStringSubmatch(word)
+	m := timesPattern().FindStringSubmatch(word)
 	for k := 0; m != nil && k < len(ends); k++ {
 		hour, _ := strconv.Atoi(m[1+2*k]) // the pattern admits only digits
 		minute, _ := strconv.Atoi(m[2+2*k])

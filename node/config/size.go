@@ -2,15 +2,15 @@ package config
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/grovegrid/grove/balancer"
+	"github.com/grovegrid/grove/balancer/lazy"
 	"github.com/grovegrid/grove/node/job"
 )
 
-var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([KMGT])I?B?|B)$`)
+var sizePattern = lazy.Regexp(`^(\d+(?:\.\d+)?) ?(?:([KMGT])I?B?|B)$`)
 
 // ParseSize reads a size such as 512M or 1.5GB. Units are powers of 1024 however they
 // are spelled. A bare number is refused, as some tools take it for bytes and others for megabytes.
@@ -18,7 +18,7 @@ func ParseSize(text string) (balancer.Bytes, error) {
 	if text == "0" {
 		return 0, nil
 	}
-	m := sizePattern.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
+	m := sizePattern().FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
 	if m == nil {
 		return 0, fmt.Errorf("%.40q is not a size: write a number and its unit, such as 512M or 4G", text)
 	}

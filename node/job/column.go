@@ -3,10 +3,11 @@ package job
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/grovegrid/grove/balancer/lazy"
 )
 
 // columns finds the columns of a job's tables by name.
@@ -68,7 +69,7 @@ func (c *columns) find(word string) (value int, edit string) {
 }
 
 // namePattern tells what may be meant as a name from a program's own code.
-var namePattern = regexp.MustCompile(`^[\pN _-]*\pL[^$;,:"'=|\\\n]*$`)
+var namePattern = lazy.Regexp(`^[\pN _-]*\pL[^$;,:"'=|\\\n]*$`)
 
 // checkStray refuses a word in braces that found no column, but was surely meant to.
 func (c *columns) checkStray(word string) error {
@@ -84,7 +85,7 @@ func (c *columns) checkStray(word string) error {
 	if len(same) > 1 {
 		return fmt.Errorf("{%s} could be any of %d columns: rename them, or write one of %.80s", word, len(same), strings.Join(same, " "))
 	}
-	if !namePattern.MatchString(word) {
+	if !namePattern().MatchString(word) {
 		return nil
 	}
 	typed := letters(word)
@@ -100,8 +101,11 @@ func (c *columns) checkStray(word string) error {
 // checkUnusedTable refuses a name in braces where nothing else takes a value from a
 // table: the name is wrong, or the table's header was not where it seemed to be.
 func (t *Template) checkUnusedTable(patterns []pattern) error {
-	k := slices.IndexFunc(t.strays, namePattern.MatchString)
-	if k < 0 || t.columns.list == nil {
+	if t.columns.list == nil {
+		return nil
+	}
+	k := slices.IndexFunc(t.strays, namePattern().MatchString)
+	if k < 0 {
 		return nil
 	}
 	for _, p := range patterns {
@@ -121,13 +125,16 @@ func (t *Template) checkUnusedTable(patterns []pattern) error {
 // UnknownColumn returns the first word in braces that stays as it is, though the job has a
 // table and the word could be a column's name. It returns "" if there is none.
 func (t *Template) UnknownColumn() string {
-	if k := slices.IndexFunc(t.strays, identifierPattern.MatchString); k >= 0 && t.columns.list != nil {
+	if t.columns.list == nil {
+		return ""
+	}
+	if k := slices.IndexFunc(t.strays, identifierPattern().MatchString); k >= 0 {
 		return t.strays[k]
 	}
 	return ""
 }
 
-var identifierPattern = regexp.MustCompile(`^\pL[\pL\pN_-]*$`)
+var identifierPattern = lazy.Regexp(`^\pL[\pL\pN_-]*$`)
 
 func letters(name string) []rune {
 	return slices.DeleteFunc([]rune(strings.ToLower(name)), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })

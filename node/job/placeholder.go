@@ -1,9 +1,10 @@
 package job
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/grovegrid/grove/balancer/lazy"
 )
 
 // A placeholder is {} or one of its relatives, with GNU parallel's meanings.
@@ -16,7 +17,7 @@ type placeholder struct {
 // pathEdits lists each edit before those that it ends with.
 var pathEdits = []string{"//", "/.", "/", "."}
 
-var numberedPattern = regexp.MustCompile(`^([1-9][0-9]{0,3})?(\.|/|//|/\.)?$`)
+var numberedPattern = lazy.Regexp(`^([1-9][0-9]{0,3})?(\.|/|//|/\.)?$`)
 
 // A finder finds the placeholders of one job.
 type finder struct {
@@ -44,7 +45,7 @@ func (f *finder) at(s string, at int) (placeholder, bool) {
 		p.edit = word
 		return p, !dollar
 	}
-	m := numberedPattern.FindStringSubmatch(word)
+	m := numberedPattern().FindStringSubmatch(word)
 	if m == nil || m[1] != "" {
 		if p.value, p.edit = f.columns.find(word); p.value > 0 {
 			return p, !dollar || p.edit != ""

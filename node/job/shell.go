@@ -1,9 +1,10 @@
 package job
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/grovegrid/grove/balancer/lazy"
 )
 
 // quoting is how the shell reads the place where a placeholder stands.
@@ -80,7 +81,7 @@ type hereDocument struct {
 	quoting   quoting
 }
 
-var hereDocumentPattern = regexp.MustCompile(`^<<-?[ \t]*(['"\\]?)([\w.-]+)['"]?`)
+var hereDocumentPattern = lazy.Regexp(`^<<-?[ \t]*(['"\\]?)([\w.-]+)['"]?`)
 
 func (f *finder) parseShellLine(line string) (pattern, []Pattern) {
 	s := shellScanner{finder: f, line: line, nesting: []construct{{}}}
@@ -92,13 +93,13 @@ func (f *finder) parseShellLine(line string) (pattern, []Pattern) {
 	return s.found, s.words.done
 }
 
-var endsCommand = regexp.MustCompile(`(^|[^\\])[;&|(]\s*$|\n[ \t]+$`)
+var endsCommand = lazy.Regexp(`(^|[^\\])[;&|(]\s*$|\n[ \t]+$`)
 
 // takesArguments is false if a word after the line would run as a command, or be lost in a comment.
 func (f *finder) takesArguments(line string) bool {
 	line = strings.TrimRight(line, "\n")
 	longer, _ := f.parseShellLine(line + " {}")
-	return len(longer.holes) > 0 && !endsCommand.MatchString(line)
+	return len(longer.holes) > 0 && !endsCommand().MatchString(line)
 }
 
 // step consumes at least one byte.
@@ -156,7 +157,7 @@ func (s *shellScanner) stepUnquoted(rest string) {
 			return
 		}
 	case '<':
-		if m := hereDocumentPattern.FindStringSubmatch(rest); m != nil && !strings.HasSuffix(s.line[:s.at], "<") {
+		if m := hereDocumentPattern().FindStringSubmatch(rest); m != nil && !strings.HasSuffix(s.line[:s.at], "<") {
 			doc := hereDocument{delimiter: m[2], quoting: doubleQuoted}
 			if m[1] != "" {
 				doc.quoting = verbatim

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/grovegrid/grove/balancer/lazy"
 )
 
 // CheckLabel reports why label cannot be given to a node, or required of one.
@@ -82,11 +83,11 @@ func (in *Inputs) validate(total int) error {
 }
 
 // windowsRoot matches the start of an absolute path on Windows, where a job may be submitted too.
-var windowsRoot = regexp.MustCompile(`^([A-Za-z]:|\\)\\`)
+var windowsRoot = lazy.Regexp(`^([A-Za-z]:|\\)\\`)
 
 func (d *Delivery) validate() error {
 	if d.Dir != "" {
-		if !path.IsAbs(d.Dir) && !windowsRoot.MatchString(d.Dir) {
+		if !path.IsAbs(d.Dir) && !windowsRoot().MatchString(d.Dir) {
 			return fmt.Errorf("the job's folder %.80q is not an absolute path", d.Dir)
 		}
 		if err := validatePaths("job's folder", []string{d.Dir}); err != nil {

@@ -4,9 +4,10 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/grovegrid/grove/balancer/lazy"
 )
 
 // Rows walks the rows of a table that are not empty.
@@ -26,11 +27,11 @@ type Rows struct {
 }
 
 // declaration is how a file tells Excel its separator.
-var declaration = regexp.MustCompile(`^(?i)"?sep=([[:punct:]\t])"?[,;\t ]*\n`)
+var declaration = lazy.Regexp(`^(?i)"?sep=([[:punct:]\t])"?[,;\t ]*\n`)
 
 // NewRows takes the result of Text, with commas, semicolons or tabs between cells.
 func NewRows(text string) *Rows {
-	if m := declaration.FindStringSubmatch(text); m != nil && m[1] != `"` {
+	if m := declaration().FindStringSubmatch(text); m != nil && m[1] != `"` {
 		return newRows(text[len(m[0])-1:], rune(m[1][0])) // an empty line keeps the others' numbers
 	}
 	return newRows(text, separator(text))

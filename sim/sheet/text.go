@@ -1,5 +1,5 @@
 // Package sheet reads text files and tables as editors and spreadsheets save them.
-// It imports nothing else of Grove's.
+// Of Grove's packages, it imports only balancer/lazy.
 package sheet
 
 import (

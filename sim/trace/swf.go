@@ -3,11 +3,12 @@ package trace
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/grovegrid/grove/balancer/lazy"
 )
 
 // A Job is one record of a log. A negative field is unknown.
@@ -38,7 +39,7 @@ func ReadJobs(path string) ([]Job, error) {
 const swfFields = 18
 
 // machineSize matches a header's count, which the sizes of partitions or a remark may follow.
-var machineSize = regexp.MustCompile(`(?i)^[;\s]*Max(Procs|Nodes)\s*:\s*(\d{1,9})(?:$|[^\d.,]|[.,](?:$|\D))`)
+var machineSize = lazy.Regexp(`(?i)^[;\s]*Max(Procs|Nodes)\s*:\s*(\d{1,9})(?:$|[^\d.,]|[.,](?:$|\D))`)
 
 func parseLog(text string) (Log, error) {
 	var jobs []Job
@@ -47,7 +48,7 @@ func parseLog(text string) (Log, error) {
 	for row := range strings.Lines(text) {
 		line++
 		if row = strings.TrimSpace(row); row == "" || row[0] == ';' {
-			if size := machineSize.FindStringSubmatch(row); size != nil {
+			if size := machineSize().FindStringSubmatch(row); size != nil {
 				count, _ := strconv.Atoi(size[2]) // nine digits at most
 				if strings.EqualFold(size[1], "Procs") {
 					processors = cmp.Or(processors, count)

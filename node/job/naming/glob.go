@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/grovegrid/grove/balancer/lazy"
 	"github.com/grovegrid/grove/node/job"
 )
 
@@ -97,7 +97,7 @@ func matchPath(glob, parts []string) bool {
 }
 
 var (
-	choicePattern = regexp.MustCompile(`\{[^{}]*,[^{}]*\}`)
+	choicePattern = lazy.Regexp(`\{[^{}]*,[^{}]*\}`)
 	negations     = strings.NewReplacer(`\[`, `\[`, "[!", "[^")
 )
 
@@ -108,7 +108,7 @@ func patterns(t *job.Template, text string) ([]job.Pattern, error) {
 	var done []job.Pattern
 	for queue := []string{text}; len(queue) > 0; queue = queue[1:] {
 		next := queue[0]
-		choices := choicePattern.FindAllStringIndex(next, -1)
+		choices := choicePattern().FindAllStringIndex(next, -1)
 		k := slices.IndexFunc(choices, func(at []int) bool {
 			return !strings.HasSuffix(next[:at[0]], `\`) && !t.Pattern(next[at[0]:at[1]]).Varies()
 		})

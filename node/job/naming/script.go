@@ -3,9 +3,10 @@ package naming
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/grovegrid/grove/balancer/lazy"
 )
 
 // A language is one whose scripts read their neighbours when they run.
@@ -82,7 +83,7 @@ type sourceSearch struct {
 }
 
 // importPattern matches the modules in Python's import statements.
-var importPattern = regexp.MustCompile(`(?m)^[ \t]*(?:from[ \t]+([\pL\d_.]+)[ \t]+)?import[ \t]+([\pL\d_., \t]*)`)
+var importPattern = lazy.Regexp(`(?m)^[ \t]*(?:from[ \t]+([\pL\d_.]+)[ \t]+)?import[ \t]+([\pL\d_., \t]*)`)
 
 func (s *sourceSearch) walk(folder string, depth int, inPackage bool) {
 	for _, name := range s.tree.List(folder) {
@@ -111,7 +112,7 @@ func (s *sourceSearch) read(file string) {
 	if s.marker == "" {
 		return
 	}
-	for _, m := range importPattern.FindAllStringSubmatch(s.tree.Head(file), -1) {
+	for _, m := range importPattern().FindAllStringSubmatch(s.tree.Head(file), -1) {
 		for module := range strings.SplitSeq(cmp.Or(strings.Trim(m[1], "."), m[2]), ",") {
 			top, _, _ := strings.Cut(strings.TrimSpace(module), " ")
 			top, _, _ = strings.Cut(top, ".")

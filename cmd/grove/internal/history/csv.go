@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/csv"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/grovegrid/grove/balancer/lazy"
 	"github.com/grovegrid/grove/cmd/grove/internal/show"
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/job"
@@ -109,19 +109,19 @@ const formulaStart = `[\s\pZ"]*[-=+@＝＋－＠]`
 
 var (
 	// number is one that a spreadsheet holds exactly enough.
-	number = regexp.MustCompile(`^-?(0|[1-9]\d{0,14})(\.\d+)?$`)
+	number = lazy.Regexp(`^-?(0|[1-9]\d{0,14})(\.\d+)?$`)
 	// misread is a formula, our own mark, or digits that would turn into a date, a time or another number.
-	misread = regexp.MustCompile(`^(` + formulaStart + `|'|[\d\s.,:/%+-]*\d[\d\s.,:/%+-]*$|\d+[eE]\d+$)`)
+	misread = lazy.Regexp(`^(` + formulaStart + `|'|[\d\s.,:/%+-]*\d[\d\s.,:/%+-]*$|\d+[eE]\d+$)`)
 	// laterFormula would start a cell where the separator is the semicolon, as it is in much of Europe.
-	laterFormula = regexp.MustCompile(`;(` + formulaStart + `)`)
+	laterFormula = lazy.Regexp(`;(` + formulaStart + `)`)
 )
 
 // text returns a cell that a spreadsheet neither runs nor reinterprets. Names and reasons come from other people's nodes.
 func text(s string) string {
-	if s == "" || number.MatchString(s) {
+	if s == "" || number().MatchString(s) {
 		return s
 	}
-	if s = laterFormula.ReplaceAllString(show.Harmless(s), ";'$1"); misread.MatchString(s) {
+	if s = laterFormula().ReplaceAllString(show.Harmless(s), ";'$1"); misread().MatchString(s) {
 		return "'" + s
 	}
 	return s

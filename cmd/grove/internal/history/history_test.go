@@ -93,7 +93,7 @@ func FuzzNoCellIsAFormula(f *testing.F) {
 			t.Fatal(err)
 		}
 		for cell := range strings.FieldsFuncSeq(line.String(), func(r rune) bool { return strings.ContainsRune(";\t\r\n", r) }) {
-			if cell = strings.TrimLeft(cell, `" `); strings.IndexAny(cell, "=+-@") == 0 && !number.MatchString(cell) {
+			if cell = strings.TrimLeft(cell, `" `); strings.IndexAny(cell, "=+-@") == 0 && !number().MatchString(cell) {
 				t.Fatalf("%q gives the cell %q", s, cell)
 			}
 		}

@@ -7,10 +7,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/grovegrid/grove/balancer/lazy"
 	"github.com/grovegrid/grove/node/job"
 )
 
@@ -61,12 +61,12 @@ func isFile(name string) bool {
 
 // plainCommand matches a line that starts with a command's name or absolute path,
 // and not with an assignment, a function's definition or anything that expands.
-var plainCommand = regexp.MustCompile(`^\s*(\w[\w.+-]*|/[\w./+-]+)(?:[ \t]*(?:$|[\n;&|])|[ \t]+[^ \t(])`)
+var plainCommand = lazy.Regexp(`^\s*(\w[\w.+-]*|/[\w./+-]+)(?:[ \t]*(?:$|[\n;&|])|[ \t]+[^ \t(])`)
 
 // checkShellLine catches a mistyped first word, which would fail every task alike.
 // A line with || may expect the failure.
 func checkShellLine(line, path string) error {
-	m := plainCommand.FindStringSubmatch(line)
+	m := plainCommand().FindStringSubmatch(line)
 	if m == nil || strings.Contains(line, "||") {
 		return nil
 	}

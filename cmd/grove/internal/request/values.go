@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/grovegrid/grove/balancer/lazy"
 	"github.com/grovegrid/grove/cmd/grove/internal/table"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/sim/sheet"
@@ -17,7 +17,7 @@ import (
 // Source is a flag that gives one group of values.
 type Source func(stdin io.Reader) (job.Axis, error)
 
-var arrayPattern = regexp.MustCompile(`^(-?\d+)-(-?\d+)(?::(\d+))?$`)
+var arrayPattern = lazy.Regexp(`^(-?\d+)-(-?\d+)(?::(\d+))?$`)
 
 // Array returns the source for --array A-B[:STEP].
 func Array(text string) Source {
@@ -31,7 +31,7 @@ func Array(text string) Source {
 }
 
 func parseArray(text string) (job.Axis, error) {
-	m := arrayPattern.FindStringSubmatch(strings.TrimSpace(text))
+	m := arrayPattern().FindStringSubmatch(strings.TrimSpace(text))
 	if m == nil {
 		return job.Axis{}, errors.New("write FIRST-LAST or FIRST-LAST:STEP in whole numbers, as in 1-100 or 0-100:5")
 	}

@@ -4,7 +4,6 @@ package show
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/grovegrid/grove/balancer/lazy"
 	"github.com/grovegrid/grove/node/job"
 )
 
@@ -42,13 +42,13 @@ func Clip(s string, n int) string {
 	return string(runes[:n-1]) + "…"
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./{}#-]+$`)
+var plainWord = lazy.Regexp(`^[\pL\pN_@%+=:,./{}#-]+$`)
 
 // Words joins a command or a task's values as one would type them.
 func Words(words []string) string {
 	typed := make([]string, len(words))
 	for k, word := range words {
-		if typed[k] = word; !plainWord.MatchString(word) {
+		if typed[k] = word; !plainWord().MatchString(word) {
 			typed[k] = job.ShellQuote(word)
 		}
 	}

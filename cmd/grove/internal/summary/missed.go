@@ -5,18 +5,18 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/grovegrid/grove/balancer/lazy"
 	"github.com/grovegrid/grove/cmd/grove/internal/show"
 	"github.com/grovegrid/grove/node/catalog"
 )
 
 var (
-	missingPattern = regexp.MustCompile(`(?i)no such file|not found|not exist|cannot (open|find|access)|can't open`)
+	missingPattern = lazy.Regexp(`(?i)no such file|not found|not exist|cannot (open|find|access)|can't open`)
 	// pathPattern leaves out a confined task's folder, which Python puts before a script's name.
-	pathPattern = regexp.MustCompile(`(?:/\.cell/work/)?([^\s'"‘’:,()\[\]]*[./][^\s'"‘’:,()\[\]]+)`)
+	pathPattern = lazy.Regexp(`(?:/\.cell/work/)?([^\s'"‘’:,()\[\]]*[./][^\s'"‘’:,()\[\]]+)`)
 )
 
 // Missed returns a line for the first file that a failed task could not find, though it is in
@@ -44,10 +44,10 @@ func (s *Summary) Missed(inputs func() (*catalog.Catalog, error)) []string {
 
 func missingPaths(stderr []string) (names []string) {
 	for _, line := range stderr {
-		if !missingPattern.MatchString(line) {
+		if !missingPattern().MatchString(line) {
 			continue
 		}
-		for _, m := range pathPattern.FindAllStringSubmatch(line, -1) {
+		for _, m := range pathPattern().FindAllStringSubmatch(line, -1) {
 			if name := path.Clean(m[1]); name != "." && filepath.IsLocal(name) {
 				names = append(names, name)
 			}

@@ -3,10 +3,10 @@ package table
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/grovegrid/grove/balancer/lazy"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/sim/sheet"
 )
@@ -58,8 +58,8 @@ func filled(cells []string) (n int) {
 }
 
 var (
-	numberPattern   = regexp.MustCompile(`^([-+]?[\d.,]*\d([eE][-+]?\d+)?)?$`)
-	fractionPattern = regexp.MustCompile(`^[-+]?\d*([.,]\d+|\d([.,]\d+)?[eE]-\d+)$`)
+	numberPattern   = lazy.Regexp(`^([-+]?[\d.,]*\d([eE][-+]?\d+)?)?$`)
+	fractionPattern = lazy.Regexp(`^[-+]?\d*([.,]\d+|\d([.,]\d+)?[eE]-\d+)$`)
 )
 
 // readHeader returns the columns' names. One may be empty, as R and pandas leave that of the row numbers.
@@ -72,7 +72,7 @@ func readHeader(rows *sheet.Rows, titles int) ([]string, error) {
 	if len(rows.Cells) > job.MaxColumns {
 		return nil, fmt.Errorf("%d columns are too many: the limit is %d", len(rows.Cells), job.MaxColumns)
 	}
-	if slices.ContainsFunc(rows.Cells, fractionPattern.MatchString) || !slices.ContainsFunc(rows.Cells, func(c string) bool { return !numberPattern.MatchString(c) }) {
+	if slices.ContainsFunc(rows.Cells, fractionPattern().MatchString) || !slices.ContainsFunc(rows.Cells, func(c string) bool { return !numberPattern().MatchString(c) }) {
 		return nil, fmt.Errorf("%.60q holds numbers where the columns' names should be: start the table with a name for each column, "+
 			"and put quotes around a cell that holds %q", strings.Join(rows.Cells, string(rows.Separator)), rows.Separator)
 	}

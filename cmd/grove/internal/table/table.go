@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/grovegrid/grove/balancer/lazy"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/sim/sheet"
 )
@@ -96,7 +96,7 @@ func readTable(rows *sheet.Rows, text string) (job.Axis, error) {
 			return job.Axis{}, fmt.Errorf("%.40q stands alone after an empty row, like a note: remove it, or the empty row if it is a task", cells[len(cells)-1])
 		case slices.ContainsFunc(cells, func(cell string) bool { return len(cell) >= job.MaxWordBytes }):
 			return job.Axis{}, fmt.Errorf("a cell is over the limit of %d bytes", job.MaxWordBytes-1)
-		case len(list) == 0 && width > 1 && !slices.ContainsFunc(cells, func(cell string) bool { return !unitPattern.MatchString(cell) }):
+		case len(list) == 0 && width > 1 && !slices.ContainsFunc(cells, func(cell string) bool { return !unitPattern().MatchString(cell) }):
 			return job.Axis{}, errors.New("this row looks like the columns' units: remove it, or move it down if it is a task")
 		case width > 1 && slices.Equal(cells, header): // files that were joined
 			continue
@@ -115,14 +115,14 @@ func readTable(rows *sheet.Rows, text string) (job.Axis, error) {
 }
 
 var (
-	unitPattern  = regexp.MustCompile(`^(|-+|\([\pL%°/]+\)|\[[\pL%°/]+\])$`)
-	totalPattern = regexp.MustCompile(`^(?i)((grand )?totals?|sum):?$`)
+	unitPattern  = lazy.Regexp(`^(|-+|\([\pL%°/]+\)|\[[\pL%°/]+\])$`)
+	totalPattern = lazy.Regexp(`^(?i)((grand )?totals?|sum):?$`)
 )
 
 // isTotal reports whether a row is the word for a total, and numbers.
 func isTotal(row []string) bool {
-	words := slices.DeleteFunc(slices.Clone(row), numberPattern.MatchString)
-	return len(words) == 1 && totalPattern.MatchString(words[0]) && filled(row) > 1 && (slices.Contains(row, "") || !strings.EqualFold(words[0], "sum"))
+	words := slices.DeleteFunc(slices.Clone(row), numberPattern().MatchString)
+	return len(words) == 1 && totalPattern().MatchString(words[0]) && filled(row) > 1 && (slices.Contains(row, "") || !strings.EqualFold(words[0], "sum"))
 }
 
 // withoutEmptyColumns drops the columns that have neither a name nor a value.
