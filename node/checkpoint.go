@@ -193,7 +193,7 @@ func (n *node) recorded(ctx context.Context, id job.ID, hashes map[job.Hash]*kep
 func (n *node) dropSuperseded() {
 	// Each round reads all of a job's results, so the rest between rounds grows with them.
 	const restShare = 50
-	for took := time.Duration(0); n.pause(n.tendEvery + restShare*took); {
+	for took := time.Duration(0); n.pause(n.tendEvery + (restShare * took).Truncate(n.tendEvery)); {
 		began := time.Now()
 		for id, blobs := range n.outbox.suspects() {
 			if named, err := n.recorded(n.life, id, blobs); err == nil { // else the next round tries again

@@ -7,14 +7,15 @@ import (
 
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/sensor"
+	"github.com/grovegrid/grove/overlay/beat"
 )
 
-// pause waits for d, and reports whether the core is still running.
+// pause waits for about d, and reports whether the core is still running.
 func (n *node) pause(d time.Duration) bool {
 	select {
 	case <-n.life.Done():
 		return false
-	case <-time.After(d):
+	case <-beat.After(d):
 		return true
 	}
 }

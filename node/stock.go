@@ -18,6 +18,7 @@ import (
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/runner"
 	"github.com/grovegrid/grove/overlay"
+	"github.com/grovegrid/grove/overlay/beat"
 )
 
 // stock is the inputs of one revision of a job, for as long as the node has a part in it.
@@ -163,13 +164,11 @@ func (n *node) releaseStocks() {
 
 // tendFiles releases stocks and watches the disk, until the node stops.
 func (n *node) tendFiles() {
-	tick := time.NewTicker(n.tendEvery)
-	defer tick.Stop()
 	for {
 		select {
 		case <-n.ctx.Done():
 			return
-		case <-tick.C:
+		case <-beat.After(n.tendEvery):
 		}
 		n.releaseStocks()
 		if event, changed := n.lookAtDisk(); changed {

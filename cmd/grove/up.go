@@ -144,6 +144,7 @@ func runUp(ctx context.Context, g *globals, o upOptions) (err error) {
 			announce(log, info, offer)
 		}
 	}
+	go giveMemoryBack(ctx)
 	return node.Run(ctx, options)
 }
 

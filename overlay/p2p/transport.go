@@ -26,6 +26,8 @@ import (
 const (
 	maxStreams  = 256 // that a peer may have open on one connection
 	noKeepAlive = -1  // of TCP's: yamux sends its own
+	// Yamux times round trips only to size its windows. Keep-alives are apart from these.
+	timeTripEvery = 5 * time.Minute
 )
 
 // A Shaper returns what to use in place of a connection that a node has just
@@ -38,7 +40,7 @@ func newUpgrader(identity *trust.Identity) (transport.Upgrader, error) {
 		return nil, err
 	}
 	muxer := *yamux.DefaultTransport
-	muxer.MaxIncomingStreams = maxStreams
+	muxer.MaxIncomingStreams, muxer.MeasureRTTInterval = maxStreams, timeTripEvery
 	muxers := []upgrader.StreamMuxer{{ID: yamux.ID, Muxer: &muxer}}
 	security, err := tls.New(tls.ID, key, muxers)
 	if err != nil {

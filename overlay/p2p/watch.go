@@ -9,6 +9,7 @@ import (
 	"github.com/libp2p/go-yamux/v5"
 
 	"github.com/grovegrid/grove/overlay"
+	"github.com/grovegrid/grove/overlay/beat"
 )
 
 const (
@@ -21,12 +22,14 @@ const (
 // watch follows the machine's clock and interfaces, and keeps the node's standing current.
 type watch struct {
 	*Network
-	cfg    Config
-	ips    []netip.Addr
-	own    []string
-	looked time.Time
-	beacon beacon
-	remap  chan struct{} // tells the port mapper that the router may be another
+	cfg      Config
+	ips      []netip.Addr
+	own      []string
+	looked   time.Time
+	beacon   beacon
+	bulletin bulletin
+	listed   bool          // the last look could list the interfaces
+	remap    chan struct{} // tells the port mapper that the router may be another
 }
 
 func (n *Network) startWatch(cfg Config) error {
@@ -39,7 +42,7 @@ func (n *Network) startWatch(cfg Config) error {
 	s := &n.standing
 	s.stale, s.relocated, s.changed = make(chan struct{}, 1), make(chan struct{}), make(chan struct{})
 	s.testimonies = map[overlay.ID]testimony{}
-	w := &watch{Network: n, cfg: cfg, looked: cfg.wallClock(), remap: make(chan struct{}, 1)}
+	w := &watch{Network: n, cfg: cfg, looked: cfg.wallClock(), bulletin: openBulletin(), remap: make(chan struct{}, 1)}
 	w.look()
 	s.review(n.identity.ID(), nil, time.Now())
 	n.workers.Go(w.run)
@@ -51,13 +54,12 @@ func (n *Network) startWatch(cfg Config) error {
 
 func (w *watch) run() {
 	defer w.beacon.stop()
-	tick := time.NewTicker(watchEvery)
-	defer tick.Stop()
-	for {
+	defer w.bulletin.close()
+	for tick := beat.After(watchEvery); ; {
 		var moved bool
 		select {
-		case <-tick.C:
-			moved = w.look()
+		case <-tick:
+			moved, tick = w.look(), beat.After(watchEvery)
 		case <-w.standing.stale:
 		case <-w.closing:
 			return
@@ -73,16 +75,24 @@ func (w *watch) run() {
 	}
 }
 
+func (w *watch) currentIPs() []netip.Addr {
+	if w.bulletin.quiet() && w.listed {
+		return w.ips
+	}
+	ips, err := interfaceIPs()
+	if w.listed = err == nil; !w.listed {
+		w.refusals.Do(func() { w.log.Warn("cannot list the network interfaces; name an address with --listen", "error", err) })
+		return w.ips
+	}
+	return ips
+}
+
 // look reports whether the machine has slept, or has other addresses than it had.
 func (w *watch) look() bool {
 	now := w.cfg.wallClock()
 	slept := now.Sub(w.looked) > sleepGap
 	w.looked = now
-	ips, err := interfaceIPs()
-	if err != nil {
-		w.refusals.Do(func() { w.log.Warn("cannot list the network interfaces; name an address with --listen", "error", err) })
-		ips = w.ips
-	}
+	ips := w.currentIPs()
 	for _, b := range w.neighbours() {
 		from := addrPort(b.conn.raw.LocalAddr()).Addr()
 		switch {

@@ -110,7 +110,7 @@ func (n *Node) spawn() error {
 
 	b := n.bed
 	cmd := exec.Command(b.Binary(), "up", "--home="+n.Home.Dir, "--name="+n.Name, "--site="+n.Site, "--cluster="+n.Cluster,
-		"--slots="+strconv.Itoa(n.Slots), "--dedicated", "--listen=/ip4/127.0.0.1/tcp/0",
+		"--slots="+strconv.Itoa(n.Slots), "--dedicated="+strconv.FormatBool(!b.options.Owned), "--listen=/ip4/127.0.0.1/tcp/0",
 		fmt.Sprintf("--%s=%g", SpeedFlag, n.Speed), "--"+LinksFlag+"="+b.links.path)
 	// Other users can read a process's arguments, but not its environment.
 	cmd.Env = append(environ(), config.Key("join").Variable()+"="+b.token, config.Key("log-level").Variable()+"="+b.options.LogLevel)

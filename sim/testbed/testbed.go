@@ -46,6 +46,7 @@ type Options struct {
 	Binary   string // the grove program; by default, the running one
 	LogLevel string // of the nodes; by default, theirs
 	Cuttable bool   // lets Cut work in a world that has no cut among its faults
+	Owned    bool   // has the nodes watch their owner's load, in place of being dedicated
 }
 
 // Bed is a running testbed.
