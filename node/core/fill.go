@@ -1,6 +1,9 @@
 package core
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 const (
 	// runLength is how much of RunBudget a slot is given at once.
@@ -17,8 +20,17 @@ func (w *worker) fill(suits func(*holding) bool) {
 	eligible := func(h *holding) bool {
 		return h.gate == 0 && w.willRun(h) && (w.mayStart(h) || w.mayWait(h)) && (suits == nil || suits(h))
 	}
+	depth := func(h *holding) int {
+		switch {
+		case !w.offers(h.job) || !w.fits(h) && !w.mayWait(h):
+			return 0
+		case w.promise.active(): // a gap is not worth a look at every job
+			return maxScan
+		}
+		return math.MaxInt
+	}
 	for w.room() > 0 {
-		h := n.next(eligible, func(h *holding) float64 { return h.turn(n.cfg.Path, nil) })
+		h := n.next(choice{eligible, func(h *holding) float64 { return h.turn(n.cfg.Path, nil) }, depth})
 		if h == nil {
 			return
 		}
@@ -59,8 +71,13 @@ func (w *worker) willRun(h *holding) bool {
 }
 
 func (w *worker) takes(j *jobState) bool {
+	return w.offers(j) && (j.ledger == nil || !j.ledger.fenced())
+}
+
+// offers gives the same answer for all jobs of one need.
+func (w *worker) offers(j *jobState) bool {
 	n, own := w.n, j.own()
-	if w.leaving || w.diskShort || (j.ledger != nil && j.ledger.fenced()) || w.total(own)[inSlots] == 0 || !j.admits(n.cfg.Role) || !runs(j.manifest, n.Self()) {
+	if w.leaving || w.diskShort || w.total(own)[inSlots] == 0 || !j.admits(n.cfg.Role) || !runs(j.manifest, n.Self()) {
 		return false
 	}
 	needs := &j.manifest.Needs

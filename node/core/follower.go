@@ -40,7 +40,7 @@ func (r *replica) follow(m *Copy) {
 	same := func(a, b overlay.Contact) bool { return a.ID == b.ID }
 	r.changed = r.changed || s.Coordinator.ID != m.From.ID || s.Epoch < term.Epoch || !slices.EqualFunc(s.Keepers, m.Keepers, same)
 	s.Coordinator, s.Epoch, s.Keepers, s.Holders = m.From, max(s.Epoch, term.Epoch), m.Keepers, m.Holders
-	r.takeoverAt, r.agreed, r.owed = n.now+min(m.Next, time.Hour)+leaseTime-heartbeat+r.turn()*takeoverPause, false, false
+	r.takeoverAt, r.agreed, r.owed = n.now+min(m.Next, longestBeat)+leaseTime-heartbeat+r.turn()*takeoverPause, false, false
 	if j := n.jobs[m.Job]; j != nil {
 		j.redirect(m.From, r.term())
 	}

@@ -38,10 +38,9 @@ type holding struct {
 
 	tenancy
 	debt
+	queuing
 
 	touched, dropped bool
-	prev, next       *holding // in a queue
-	inQueue          *queue
 	alarm            alarm
 }
 

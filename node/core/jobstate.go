@@ -111,6 +111,12 @@ func (j *jobState) admits(role overlay.Role) bool { return admits(j.manifest, ro
 func (j *jobState) revise(m *job.Manifest) {
 	if m != j.manifest {
 		j.manifest, j.inputs, j.told = m, nil, nil
+		for _, h := range j.holdings {
+			if q := h.inQueue; q != nil && h.kind.need != j.need() {
+				q.remove(h)
+				q.push(h)
+			}
+		}
 	}
 }
 

@@ -12,7 +12,9 @@ const (
 	// copyLinger gathers results into fewer Copies.
 	copyLinger = 100 * time.Millisecond
 	// copyPace stretches the heartbeat when there are so many jobs that it would be a load.
-	copyPace = 4 * time.Millisecond
+	// Jobs of which nothing runs have waitingPace: a link that falls silent ends sooner than their beat.
+	copyPace, waitingPace = 4 * time.Millisecond, 40 * time.Millisecond
+	longestBeat           = time.Hour
 	// attachedTime is how long a job goes without keepers while its submitter reads the
 	// results as they come. Most such jobs end sooner, and are not worth copying.
 	attachedTime = time.Second
@@ -279,8 +281,15 @@ func (r *replica) setSafe(safe bool) {
 // update sends a keeper what it lacks when that is due, and returns when to look again.
 func (r *replica) update(k *keeper, lacks, wanted job.Set, complete bool) time.Duration {
 	n := r.n
-	beat := max(heartbeat, copyPace*time.Duration(len(n.replicas)))
+	pace := copyPace
+	if h := n.coordinated(r.manifest.ID); h != nil && h.slots == 0 {
+		pace = waitingPace
+	}
+	beat := min(max(heartbeat, pace*time.Duration(len(n.replicas))), longestBeat)
 	due := k.sent + beat
+	if k.told != nil {
+		due = min(due, k.sent+k.told.Next) // the keeper takes over if this word is not kept
+	}
 	switch {
 	case k.reading:
 		return overlay.Never

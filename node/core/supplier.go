@@ -1,6 +1,7 @@
 package core
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -123,15 +124,20 @@ type deal struct {
 
 // suits reports whether an asker may ever run h's tasks.
 func (a pendingAsk) suits(h *holding) bool {
-	needs := &h.job.manifest.Needs
-	if !h.job.admits(a.role) || h.job.bars(a.From.ID) {
+	return a.meets(h.job) && !h.job.bars(a.From.ID) && (a.Traits == nil && !h.job.manifest.Verified() || a.Traits != nil && !h.available(a.Traits).Empty())
+}
+
+// meets gives the same answer for all jobs of one need.
+func (a pendingAsk) meets(j *jobState) bool {
+	needs := &j.manifest.Needs
+	if !j.admits(a.role) {
 		return false
 	}
 	if a.Traits == nil {
-		return h.job.manifest.Plain()
+		return needs.Plain()
 	}
-	lack, _ := needs.Lack(a.Traits, h.job.manifest.Trusted(a.From.ID))
-	return lack == 0 && (a.Confined || needs.Wasm) && !h.available(a.Traits).Empty()
+	lack, _ := needs.Lack(a.Traits, j.manifest.Trusted(a.From.ID))
+	return lack == 0 && (a.Confined || needs.Wasm)
 }
 
 // serve gives an asker what should go there.
@@ -145,8 +151,14 @@ func (s *supplier) serve(a pendingAsk) (d deal) {
 		upstream := h.sublets && (a.From.ID == h.lessor.ID || a.From.ID == h.job.origin.ID) && s.asker.restocking()
 		return h.spare() && !upstream && a.suits(h) && !slices.Contains(declined, h)
 	}
+	depth := func(h *holding) int {
+		if a.meets(h.job) {
+			return math.MaxInt
+		}
+		return 0
+	}
 	for len(declined) < maxScan {
-		h := n.next(eligible, func(h *holding) float64 { return h.turn(a.Path, a.Has) })
+		h := n.next(choice{eligible, func(h *holding) float64 { return h.turn(a.Path, a.Has) }, depth})
 		if h == nil {
 			break
 		}
