@@ -1,12 +1,15 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/core"
@@ -14,28 +17,81 @@ import (
 	"github.com/grovegrid/grove/node/ledger"
 )
 
-// chain is the node's jobs that wait for others. Only a holder of node.editing touches it.
+// chain is the node's jobs that wait for others.
 type chain struct {
-	held map[job.ID][]job.ID // with the jobs that each comes after
-	wake chan struct{}
+	// Only a holder of node.editing touches these two.
+	held      map[job.ID][]job.ID        // with the jobs that each comes after
+	followers map[job.ID]map[job.ID]bool // the other way round
+
+	mu      sync.Mutex
+	changed []job.ID // were held, ended or were removed since the last look
+	wake    chan struct{}
+}
+
+func newChain() chain {
+	return chain{held: map[job.ID][]job.ID{}, followers: map[job.ID]map[job.ID]bool{}, wake: make(chan struct{}, 1)}
 }
 
 func (c *chain) add(id job.ID, after []job.ID) {
 	c.held[id] = after
+	for _, earlier := range after {
+		if c.followers[earlier] == nil {
+			c.followers[earlier] = map[job.ID]bool{}
+		}
+		c.followers[earlier][id] = true
+	}
+	c.note(id)
+}
+
+func (c *chain) drop(id job.ID) {
+	for _, earlier := range c.held[id] {
+		if delete(c.followers[earlier], id); len(c.followers[earlier]) == 0 {
+			delete(c.followers, earlier)
+		}
+	}
+	delete(c.held, id)
+}
+
+// note has some jobs looked at, and those that come straight after them.
+func (c *chain) note(jobs ...job.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.changed = append(c.changed, jobs...)
 	select {
 	case c.wake <- struct{}{}:
 	default:
 	}
 }
 
-// waiter returns a held job that comes after the given one, however far down the chain.
-func (n *node) waiter(id job.ID) (job.ID, bool) {
-	for _, later := range slices.Sorted(maps.Keys(n.chain.held)) {
-		if earlier, err := n.ancestors(n.chain.held[later]); err == nil && !slices.Contains(earlier, id) {
-			continue
+// due returns the held jobs that were noted, or come after one that was.
+func (c *chain) due() (jobs []job.ID) {
+	c.mu.Lock()
+	changed := c.changed
+	c.changed = nil
+	c.mu.Unlock()
+	for _, id := range changed {
+		if jobs = slices.AppendSeq(jobs, maps.Keys(c.followers[id])); c.held[id] != nil {
+			jobs = append(jobs, id)
 		}
-		if s, err := n.ledger.Summary(later); err == nil && !s.Done { // it may just have been cancelled
-			return later, true
+	}
+	return jobs
+}
+
+// waiter returns a held job that is near enough down the chain from the given one to get its files.
+func (n *node) waiter(id job.ID) (job.ID, bool) {
+	if len(n.chain.held) == 0 {
+		return "", false
+	}
+	reach := map[job.ID]int{id: maxAncestors + 1} // how many more steps the files can go
+	for _, e := range n.ledger.Entries() {        // a job is younger than those that it comes after
+		for _, earlier := range e.After {
+			if reach[earlier] == 0 {
+				continue
+			}
+			if n.chain.held[e.ID] != nil && !e.Done { // it may just have been cancelled
+				return e.ID, true
+			}
+			reach[e.ID] = max(reach[e.ID], reach[earlier]-1)
 		}
 	}
 	return "", false
@@ -45,12 +101,12 @@ func (n *node) waiter(id job.ID) (job.ID, bool) {
 func (n *node) resolveAfter(m *job.Manifest) error {
 	var ids []job.ID
 	for _, ref := range m.After {
-		s, err := n.ledger.Find(string(ref), m.Caller)
+		id, err := n.ledger.Find(string(ref), m.Caller)
 		if err != nil {
 			return fmt.Errorf("--after: %w", err)
 		}
-		if !slices.Contains(ids, s.ID) {
-			ids = append(ids, s.ID)
+		if !slices.Contains(ids, id) {
+			ids = append(ids, id)
 		}
 	}
 	m.After, m.Held = ids, len(ids) > 0
@@ -116,53 +172,70 @@ func reasonOf(s *ledger.Summary) string {
 
 // followChain releases or cancels held jobs as the ones before them end.
 func (n *node) followChain() {
+	var failed []job.ID // are tried again with the next
 	for {
-		ended := n.ledger.Ended()
-		n.editing.Lock()
-		waiting := slices.Sorted(maps.Keys(n.chain.held))
-		n.editing.Unlock()
-		for _, id := range waiting {
-			if err := n.advance(n.ctx, id); err != nil && n.ctx.Err() == nil {
-				n.Log.Error("cannot see to a job that comes after others", "job", id, "error", err)
-			}
-		}
 		select {
-		case <-ended:
 		case <-n.chain.wake:
 		case <-n.ctx.Done():
 			return
 		}
+		n.editing.Lock()
+		due := append(n.chain.due(), failed...)
+		n.editing.Unlock()
+		serial := func(id job.ID) uint64 { return cmp.Or(n.ledger.Entry(id), new(ledger.Entry)).Serial }
+		slices.SortFunc(due, func(a, b job.ID) int { return cmp.Compare(serial(a), serial(b)) })
+		for due, failed = slices.Compact(due), nil; len(due) > 0 && n.ctx.Err() == nil; {
+			due = n.advanceSome(due, func(id job.ID, err error) {
+				if failed = append(failed, id); n.ctx.Err() == nil {
+					n.Log.Error("cannot see to a job that comes after others", "job", id, "error", err)
+				}
+			})
+		}
 	}
 }
 
-func (n *node) advance(ctx context.Context, id job.ID) error {
+// advanceSome sees to as many jobs as it can without keeping commands waiting, all in one commit. It returns the rest.
+func (n *node) advanceSome(jobs []job.ID, failed func(job.ID, error)) []job.ID {
+	const turn = 50 * time.Millisecond
 	n.editing.Lock()
 	defer n.editing.Unlock()
-	s, err := n.ledger.Summary(id)
-	if _, removed := errors.AsType[*ledger.UnknownJobError](err); removed || (err == nil && (s.Done || !s.Held)) {
-		delete(n.chain.held, id)
-		return nil
+	wrote := false
+	for began := time.Now(); len(jobs) > 0 && time.Since(began) < turn; jobs = jobs[1:] {
+		moved, err := n.advance(n.ctx, jobs[0])
+		if wrote = wrote || moved; err != nil {
+			failed(jobs[0], err)
+		}
 	}
-	if err != nil {
-		return err
+	if wrote {
+		_ = n.ledger.Sync(n.ctx) // the ledger reports a write that failed, and goes on trying it
 	}
-	st, err := n.standingOf(s.After)
+	return jobs
+}
+
+// advance releases or cancels a held job if it is time to, and says if it did.
+func (n *node) advance(ctx context.Context, id job.ID) (bool, error) {
+	e := n.ledger.Entry(id)
+	if e == nil || e.Done || !e.Held || n.chain.held[id] == nil {
+		n.chain.drop(id)
+		return false, nil
+	}
+	st, err := n.standingOf(e.After)
 	if err != nil || (st.obstacle == "" && st.unfinished) {
-		return err
+		return false, err
 	}
 	if st.obstacle == "" {
 		m, err := n.nextRevision(id, func(m *job.Manifest) error { return n.inherit(ctx, m) })
 		if err == nil {
-			delete(n.chain.held, id)
-			return errors.Join(n.do(ctx, func() { n.step(core.Revise{Manifest: m}) }), n.ledger.Sync(ctx))
+			n.chain.drop(id)
+			return true, n.do(ctx, func() { n.step(core.Revise{Manifest: m}) })
 		}
 		if ctx.Err() != nil {
-			return err
+			return false, err
 		}
 		st.obstacle = "it cannot have the files of the jobs that it comes after: " + err.Error()
 	}
-	// The ledger goes on trying a write that failed, so the job is cancelled in any case.
-	return errors.Join(n.ledger.Explain(ctx, id, st.obstacle), n.halt(ctx, id))
+	n.ledger.Explain(id, st.obstacle)
+	return true, n.halt(ctx, id)
 }
 
 // nextRevision returns a job's manifest as edit leaves it, signed.

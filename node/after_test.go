@@ -1,6 +1,7 @@
 package node
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -112,4 +113,30 @@ func TestRemovingAnEarlierJobCancelsTheOneThatWaits(t *testing.T) {
 	_, err := a.Remove(a.ctx, first, true)
 	check(t, err)
 	a.cancelledBecause(second, "job "+first+", which was removed")
+}
+
+func TestAllThatWaitForAJobGoOnOrAreCancelledWithIt(t *testing.T) {
+	t.Parallel()
+	a := up(t, newHome(t), settings("a", 2))
+	hog := a.script(2, "exec sleep 600")
+	a.awaitStatus(hog, "both slots are taken", func(s api.Status) bool { return s.Running == 2 })
+	gate := a.script(1, "true")
+	var fan []string
+	for range 20 {
+		fan = append(fan, a.submitWith(nil, after(shell(1, "true"), gate)))
+	}
+	end := a.submitWith(nil, after(shell(1, "echo done"), fan...))
+	_, err := a.Cancel(a.ctx, gate)
+	check(t, err)
+	a.cancelledBecause(end, "which was cancelled")
+	for _, id := range fan {
+		a.cancelledBecause(id, gate)
+	}
+	for _, id := range slices.Concat([]string{gate}, fan, []string{end}) {
+		_, err = a.Retry(a.ctx, id)
+		check(t, err)
+	}
+	_, err = a.Cancel(a.ctx, hog)
+	check(t, err)
+	equal(t, "the last job's output", a.outputs(end), []string{"done"})
 }

@@ -244,8 +244,8 @@ func TestALostKeeperIsReplacedByOneThatCanFinishTheJob(t *testing.T) {
 func TestWhatExpires(t *testing.T) {
 	const day = 24 * time.Hour
 	now := time.Now()
-	stored := func(id job.ID, isCopy bool, collected time.Duration) *ledger.Summary {
-		s := &ledger.Summary{ID: id, Copy: isCopy, Done: true, Settled: true, Bytes: 10}
+	stored := func(id job.ID, isCopy bool, collected time.Duration) *ledger.Entry {
+		s := &ledger.Entry{ID: id, Copy: isCopy, Done: true, Settled: true, Bytes: 10}
 		if collected > 0 {
 			s.CollectedAt = now.Add(-collected)
 		}
@@ -253,7 +253,7 @@ func TestWhatExpires(t *testing.T) {
 	}
 	orphan, unsettled := stored("orphan", true, 8*day), stored("unsettled", false, 100*day)
 	orphan.Term.Coordinator, unsettled.Settled = "keeper", false
-	jobs := []*ledger.Summary{
+	jobs := []*ledger.Entry{
 		stored("own", false, 0), stored("own 1", false, day), stored("own 8", false, 8*day), stored("own 91", false, 91*day), unsettled,
 		stored("copy", true, 0), stored("copy 1", true, day), stored("copy 8", true, 8*day), orphan,
 	}
@@ -272,4 +272,39 @@ func TestWhatExpires(t *testing.T) {
 	ids, room = expired(tight, 10)
 	equal(t, "past the limits", ids, []job.ID{"own 91", "own 8", "copy 8", "copy 1"})
 	equal(t, "room", room, -10)
+}
+
+func TestTheRecentJobsOfAUsersNodesAreCountedOnceAndTheUnfinishedComeFirst(t *testing.T) {
+	t.Parallel()
+	a := up(t, newHome(t), settings("a", 0))
+	b := up(t, newHome(t), a.invited(api.Terms{Role: overlay.RoleMember, User: "ann"}, settings("b", 0)))
+	c := up(t, newHome(t), a.invited(api.Terms{Role: overlay.RoleMember, User: "ann"}, settings("c", 0)))
+	b.sees(3)
+	c.sees(3)
+	waiting := b.script(1, "true")
+	var ended []job.ID
+	for range api.MaxRecent + 2 {
+		time.Sleep(time.Millisecond) // the unit of a job's time
+		status, err := b.Cancel(b.ctx, b.script(1, "true"))
+		check(t, err)
+		ended = append(ended, status.ID)
+	}
+	b.awaitSafe(waiting)
+	want := append([]job.ID{job.ID(waiting)}, ended[3:]...)
+	slices.Reverse(want)
+	for _, p := range []*peer{b, c} {
+		var recent api.Recent
+		eventually(t, "the keepers have heard of every end", func() (agreed bool) {
+			var err error
+			recent, err = p.Recent(p.ctx)
+			check(t, err)
+			return recent.Unfinished == 1
+		})
+		var ids []job.ID
+		for _, s := range recent.Jobs {
+			ids = append(ids, s.ID)
+		}
+		equal(t, "the jobs", ids, want)
+		equal(t, "their total", recent.Total, len(ended)+1)
+	}
 }

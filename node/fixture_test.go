@@ -205,8 +205,7 @@ func checkRecords(t *testing.T, home config.Home, identity *trust.Identity, memb
 	mem, err := l.Memory()
 	check(t, err)
 	equal(t, "the member is a peer", len(mem.Peers) > 0 && mem.Peers[0].ID == member, true)
-	summaries, err := l.Summaries()
-	check(t, err)
+	summaries := l.Entries()
 	equal(t, "jobs", len(summaries), len(fixtureJobs))
 	for _, s := range summaries {
 		m, err := l.Manifest(s.ID)

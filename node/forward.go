@@ -73,7 +73,7 @@ func (n *node) name(ctx context.Context, status *api.Status, s *ledger.Summary) 
 
 // locate finds the copies of a job that was submitted on another node.
 func (n *node) locate(ctx context.Context, ref string) ([]sighting, error) {
-	id, q := job.ID(ref), question{ref, ref != job.Last}
+	id, q := job.ID(ref), question{ref: ref, others: ref != job.Last, recent: ref == job.Last}
 	known, met := n.directory.routes.Get(id)
 	if time.Now().Before(known.until) {
 		return known.copies, nil
@@ -119,9 +119,9 @@ func (n *node) forwarding(route api.Route, h handler) handler {
 		query := r.URL.Query()
 		ref := query.Get(api.ParamJob)
 		by := accountOf(r.Context())
-		s, err := n.ledger.Find(ref, by)
+		id, err := n.ledger.Find(ref, by)
 		if err == nil {
-			return h(w, withID(r, s.ID))
+			return h(w, withID(r, id))
 		}
 		if unknown, ok := errors.AsType[*ledger.UnknownJobError](err); !ok || ref == "" || len(unknown.Matches) > 0 || by != job.Owner {
 			return err
@@ -225,10 +225,10 @@ func withID(r *http.Request, id job.ID) *http.Request {
 // caller's job, as that reads files from a folder of the caller's choosing.
 func (n *node) atOrigin(h handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		s, err := n.ledger.Find(r.URL.Query().Get(api.ParamJob), accountOf(r.Context()))
+		id, err := n.ledger.Find(r.URL.Query().Get(api.ParamJob), accountOf(r.Context()))
 		if err != nil {
 			return err
 		}
-		return h(w, withID(r, s.ID))
+		return h(w, withID(r, id))
 	}
 }

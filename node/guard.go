@@ -20,11 +20,7 @@ const (
 func (n *node) guardEnded() {
 	var last, rest, waited int
 	for n.pause(tendsPerSweep * n.tendEvery) {
-		jobs, err := n.ledger.Summaries()
-		if err != nil {
-			continue // retire reports it
-		}
-		jobs = slices.DeleteFunc(jobs, func(s *ledger.Summary) bool { return !lacksCopies(s, n.self.ID, n.network.Linked) })
+		jobs := slices.DeleteFunc(n.ledger.Entries(), func(s *ledger.Entry) bool { return !lacksCopies(s, n.self.ID, n.network.Linked) })
 		if len(jobs) != last {
 			last, rest = len(jobs), 0
 		}
@@ -41,7 +37,7 @@ func (n *node) guardEnded() {
 }
 
 // otherCopies lists the nodes, other than self, that were last known to have a job.
-func otherCopies(s *ledger.Summary, self overlay.ID) []overlay.ID {
+func otherCopies(s *ledger.Entry, self overlay.ID) []overlay.ID {
 	holders := []overlay.ID{s.Origin.ID}
 	for _, k := range s.Keepers {
 		holders = append(holders, k.ID)
@@ -52,7 +48,7 @@ func otherCopies(s *ledger.Summary, self overlay.ID) []overlay.ID {
 // lacksCopies reports whether it is for self to find more keepers for a job that has ended. The copy
 // that led wants all of its keepers. Any other acts only if it is the last, since origins often stay away.
 // A job that never had a keeper, or is from an earlier key of this home, may not be this grid's, and stays where it is.
-func lacksCopies(s *ledger.Summary, self overlay.ID, up func(overlay.ID) bool) bool {
+func lacksCopies(s *ledger.Entry, self overlay.ID, up func(overlay.ID) bool) bool {
 	if !s.Settled || s.Collected() || s.Held || len(s.Keepers) == 0 || (!s.Copy && s.Origin.ID != self) {
 		return false
 	}
@@ -61,7 +57,7 @@ func lacksCopies(s *ledger.Summary, self overlay.ID, up func(overlay.ID) bool) b
 }
 
 // replaceable returns those of jobs that lack copies by a census, which also shows a member that could keep one.
-func replaceable(jobs []*ledger.Summary, self overlay.ID, nodes []core.NodeState) (found []*ledger.Summary) {
+func replaceable(jobs []*ledger.Entry, self overlay.ID, nodes []core.NodeState) (found []*ledger.Entry) {
 	up := map[overlay.ID]bool{}
 	var able []overlay.ID
 	for _, s := range nodes {

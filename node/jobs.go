@@ -20,7 +20,7 @@ import (
 // find returns the job whose whole ID a request gives. To a caller who may not see it, there is none.
 func (n *node) find(r *http.Request) (*ledger.Summary, error) {
 	s, err := n.ledger.Summary(job.ID(r.URL.Query().Get(api.ParamJob)))
-	if err == nil && !n.maySee(r.Context(), s) {
+	if err == nil && !n.maySee(r.Context(), &s.Entry) {
 		return nil, &ledger.UnknownJobError{Ref: string(s.ID)}
 	}
 	return s, err
@@ -69,16 +69,13 @@ func (n *node) submit(r *http.Request) (api.Submitted, error) {
 
 // submitSpec takes a valid Spec, whose inputs have been uploaded.
 func (n *node) submitSpec(r *http.Request, spec *job.Spec) (none api.Submitted, err error) {
-	m := &job.Manifest{Spec: *spec, Caller: accountOf(r.Context()), Submitted: time.Now().UnixMilli(), Pass: rand.Text()}
+	m := &job.Manifest{ID: n.newID(), Spec: *spec, Caller: accountOf(r.Context()), Submitted: time.Now().UnixMilli(), Pass: rand.Text()}
 	if m.Caller != job.Owner && m.Priority > 0 {
 		return none, api.Errorf(api.Invalid, "on the system node, a --priority above 0 would pass other people's jobs: give your less urgent jobs one below 0 instead")
 	}
 	if len(m.After) > 0 {
 		n.editing.Lock()
 		defer n.editing.Unlock()
-	}
-	if m.ID, err = n.newID(); err != nil {
-		return none, err
 	}
 	if err := n.accept(r.Context(), m, r.URL.Query().Get(api.ParamAttached) == "true"); err != nil {
 		n.content.Keep(keepName(m.ID)).Release()
@@ -123,19 +120,11 @@ func (n *node) accept(ctx context.Context, m *job.Manifest, attached bool) error
 
 // newID returns 40 random bits as text. IDs start with a letter, so that none
 // is mistaken for a task's index.
-func (n *node) newID() (job.ID, error) {
+func (n *node) newID() job.ID {
 	const length = 8
 	for {
-		id := strings.ToLower(rand.Text()[:length])
-		if id[0] < 'a' {
-			continue
-		}
-		_, err := n.ledger.Summary(job.ID(id))
-		if _, free := errors.AsType[*ledger.UnknownJobError](err); free {
-			return job.ID(id), nil
-		}
-		if err != nil {
-			return "", err
+		if id := job.ID(strings.ToLower(rand.Text()[:length])); id[0] >= 'a' && n.ledger.Entry(id) == nil {
+			return id
 		}
 	}
 }
@@ -263,7 +252,7 @@ func (n *node) reopen(ctx context.Context, id job.ID, revised *job.Manifest) err
 func (n *node) collected(r *http.Request) (api.Status, error) {
 	ctx := r.Context()
 	s, err := n.find(r)
-	if err == nil && s.Done && !s.Collected() && n.owns(ctx, s) {
+	if err == nil && s.Done && !s.Collected() && n.owns(ctx, &s.Entry) {
 		if len(s.Keepers) > 0 || !s.Settled {
 			err = n.do(ctx, func() { n.step(core.Dispose{Job: s.ID, Keepers: s.Keepers, Reason: core.Collected}) })
 		}

@@ -157,6 +157,7 @@ func TestBadJobsInJSONAreRefusedWithTheCause(t *testing.T) {
 		}
 	}
 	equal(t, "the jobs", d.ok(p, api.RouteJobs, "", ""), "[]\n")
+	equal(t, "the recent jobs", d.ok(p, api.RouteRecent, "", ""), `{"jobs":[],"total":0,"unfinished":0}`+"\n")
 }
 
 func FuzzAJobInJSON(f *testing.F) {

@@ -66,7 +66,7 @@ func (n *node) windDown(ctx context.Context, force bool) (company bool, err erro
 	})
 	var last job.ID
 	if err == nil {
-		last, err = n.lastCopy(others)
+		last = n.lastCopy(others)
 	}
 	admin := func(s core.NodeState) bool { return s.Member.Role == overlay.RoleAdmin }
 	switch company = company || len(others) > 0; {
@@ -86,17 +86,16 @@ func (n *node) windDown(ctx context.Context, force bool) (company bool, err erro
 }
 
 // lastCopy returns an uncollected job that this node keeps, and none of the others that are up.
-func (n *node) lastCopy(others []core.NodeState) (job.ID, error) {
-	jobs, err := n.ledger.Summaries()
+func (n *node) lastCopy(others []core.NodeState) job.ID {
 	up := func(id overlay.ID) bool {
 		return slices.ContainsFunc(others, func(s core.NodeState) bool { return s.Member.ID == id && !s.Down })
 	}
-	for _, s := range jobs {
+	for _, s := range n.ledger.Entries() {
 		if s.Copy && !s.Collected() && !slices.ContainsFunc(otherCopies(s, n.self.ID), up) {
-			return s.ID, nil
+			return s.ID
 		}
 	}
-	return "", err
+	return ""
 }
 
 // shed removes what a node that has left, and has stopped, holds of its grid: copies of jobs, cached
@@ -108,10 +107,7 @@ func (n *node) shed() error {
 	if err != nil {
 		return err
 	}
-	jobs, err := n.ledger.Summaries()
-	if err != nil {
-		return err
-	}
+	jobs := n.ledger.Entries()
 	writes, own := []core.Write{core.PutPeers{}}, map[job.ID]bool{}
 	for _, f := range mem.Farewells {
 		writes = append(writes, core.DropFarewell{Farewell: f})

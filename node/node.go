@@ -152,7 +152,7 @@ func runOnce(ctx context.Context, opts Options) error {
 		released:  make(chan struct{}),
 		arrivals:  arrivals{jobs: map[job.ID]*arriving{}},
 		lanes:     newLanes(),
-		chain:     chain{held: map[job.ID][]job.ID{}, wake: make(chan struct{}, 1)},
+		chain:     newChain(),
 		directory: newDirectory(),
 		timelines: newTimelines(),
 		loop:      newLoop(),
@@ -234,7 +234,7 @@ func (n *node) start(token *trust.Token) (err error) {
 		return err
 	}
 	n.codec, n.self.ID = wire.NewCodec(n.identity), n.identity.ID()
-	n.ledger.Self, n.ledger.BeforeCommit = n.self.ID, n.beforeCommit
+	n.ledger.Self, n.ledger.BeforeCommit, n.ledger.Ended = n.self.ID, n.beforeCommit, n.chain.note
 	mem, err := n.ledger.Memory()
 	if err != nil {
 		return err

@@ -288,7 +288,7 @@ func TestEveryFieldAndConstantIsDescribed(t *testing.T) {
 		}
 	}
 	for _, root := range []any{
-		api.Error{}, api.Job{}, api.Submitted{}, api.Why{}, api.Safety{}, api.Retried{}, api.Results{}, api.File{}, api.Watch{}, api.Frame{},
+		api.Error{}, api.Job{}, api.Submitted{}, api.Recent{}, api.Why{}, api.Safety{}, api.Retried{}, api.Results{}, api.File{}, api.Watch{}, api.Frame{},
 		api.Info{}, api.Node{}, api.Usage{}, api.Reach{}, api.Welcome{}, config.Wish{}, api.Terms{}, api.Invitation{}, api.Change{},
 		api.Ordered{}, api.Left{}, api.Timeline{}, api.Delay{}, api.Migration{},
 	} {

@@ -176,10 +176,11 @@ func (n *node) cancelAll(reason string) error {
 	if err := n.ledger.Sync(n.ctx); err != nil {
 		return err
 	}
-	jobs, err := n.ledger.Summaries()
-	for _, s := range jobs {
+	var err error
+	for _, s := range n.ledger.Entries() {
 		if !s.Done && !s.Copy {
-			err = errors.Join(err, n.ledger.Explain(n.ctx, s.ID, reason), n.halt(n.ctx, s.ID))
+			n.ledger.Explain(s.ID, reason)
+			err = errors.Join(err, n.halt(n.ctx, s.ID))
 		}
 	}
 	return err

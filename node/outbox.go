@@ -84,11 +84,7 @@ func (n *node) openBlobs(parcels []core.Parcel) (err error) {
 		n.outbox.put(parcel)
 		needed[parcel.Batch.Job] = true
 	}
-	jobs, err := n.ledger.Summaries()
-	if err != nil {
-		return err
-	}
-	for _, s := range jobs {
+	for _, s := range n.ledger.Entries() {
 		if needed[s.ID] = true; s.Copy {
 			n.outbox.copies[s.ID] = true
 		}

@@ -43,7 +43,7 @@ func (n *node) callerOf(ctx context.Context) trust.Signer {
 }
 
 // userOf returns whose job it is. The node's own may date from before it had a user.
-func (n *node) userOf(s *ledger.Summary) string {
+func (n *node) userOf(s *ledger.Entry) string {
 	if s.Copy {
 		return s.User
 	}
@@ -51,14 +51,14 @@ func (n *node) userOf(s *ledger.Summary) string {
 }
 
 // owns reports whether a request is made for whoever submitted the job.
-func (n *node) owns(ctx context.Context, s *ledger.Summary) bool {
+func (n *node) owns(ctx context.Context, s *ledger.Entry) bool {
 	account := accountOf(ctx)
 	return s.Caller == account && n.callerOf(ctx).User == n.userOf(s) && (account == job.Owner || !s.Copy)
 }
 
 // maySee adds the node's owner, for the jobs submitted on it, and admins. A system node's callers
 // do not have its role.
-func (n *node) maySee(ctx context.Context, s *ledger.Summary) bool {
+func (n *node) maySee(ctx context.Context, s *ledger.Entry) bool {
 	caller := n.callerOf(ctx)
 	oversees := caller.Role == overlay.RoleAdmin || (caller.ID == n.self.ID && !s.Copy)
 	return n.owns(ctx, s) || (oversees && accountOf(ctx) == job.Owner)

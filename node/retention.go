@@ -33,10 +33,10 @@ type spare struct {
 func (s spare) less(size balancer.Bytes) spare { return spare{s.copies - 1, s.bytes - size} }
 
 // expired returns the jobs to remove, oldest collection first, and what this leaves of the room for copies.
-func (r retention) expired(jobs []*ledger.Summary, room balancer.Bytes, now time.Time) (due []*ledger.Summary, left spare) {
+func (r retention) expired(jobs []*ledger.Entry, room balancer.Bytes, now time.Time) (due []*ledger.Entry, left spare) {
 	all := spare{r.copies, room}
 	left, own := all, 0
-	var collected []*ledger.Summary
+	var collected []*ledger.Entry
 	for _, s := range jobs {
 		if s.Copy {
 			left = left.less(s.Bytes)
@@ -47,7 +47,7 @@ func (r retention) expired(jobs []*ledger.Summary, room balancer.Bytes, now time
 			}
 		}
 	}
-	slices.SortStableFunc(collected, func(a, b *ledger.Summary) int { return a.CollectedAt.Compare(b.CollectedAt) })
+	slices.SortStableFunc(collected, func(a, b *ledger.Entry) int { return a.CollectedAt.Compare(b.CollectedAt) })
 	for _, s := range collected {
 		// Collected copies give way before new ones would have to be refused.
 		crowded := left.copies < all.copies/2 || left.bytes < all.bytes/2
@@ -81,7 +81,7 @@ type admitted struct {
 const writeTime = time.Minute
 
 // reset takes what the counted jobs leave.
-func (a *admission) reset(left spare, counted []*ledger.Summary) {
+func (a *admission) reset(left spare, counted []*ledger.Entry) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, s := range counted {
@@ -123,11 +123,8 @@ func (n *node) screen(c *core.Copy) {
 }
 
 // takeStock returns the jobs that have expired, and counts the room for copies anew.
-func (n *node) takeStock() ([]*ledger.Summary, error) {
-	jobs, err := n.ledger.Summaries()
-	if err != nil {
-		return nil, err
-	}
+func (n *node) takeStock() ([]*ledger.Entry, error) {
+	jobs := n.ledger.Entries()
 	_, disk, err := n.diskSpace(n.Home.Dir)
 	if err != nil {
 		return nil, err
@@ -142,7 +139,7 @@ func (n *node) takeStock() ([]*ledger.Summary, error) {
 }
 
 // retire removes jobs as they expire, until the node stops.
-func (n *node) retire(due []*ledger.Summary) {
+func (n *node) retire(due []*ledger.Entry) {
 	for {
 		var err error
 		for _, s := range due {
@@ -163,7 +160,7 @@ func (n *node) retire(due []*ledger.Summary) {
 }
 
 // retireJob leaves alone a job that was retried since it was found to have expired.
-func (n *node) retireJob(expired *ledger.Summary) error {
+func (n *node) retireJob(expired *ledger.Entry) error {
 	n.editing.Lock()
 	defer n.editing.Unlock()
 	s, err := n.settled(n.ctx, expired.ID)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -60,59 +61,81 @@ func betterFirst(a, b sighting) int {
 type inventory struct {
 	Name   string     `json:"name"` // the node's
 	Copies []sighting `json:"copies"`
+	// Ended and Unfinished are the jobs that a question for the recent ones leaves out.
+	Ended      []job.ID `json:"ended,omitempty"`
+	Unfinished []job.ID `json:"unfinished,omitempty"`
 }
 
 // A question selects jobs: those that ref might name, or all if it is empty.
 type question struct {
 	ref    string
 	others bool // other users' too
+	recent bool // only the newest api.MaxRecent that have ended, and as many that have not
 }
+
+// paramRecent is a question's recent, on routeCopies.
+const paramRecent = "recent"
 
 func (n *node) copies(r *http.Request) (inventory, error) {
 	query := r.URL.Query()
-	return n.list(r.Context(), question{query.Get(api.ParamJob), query.Get(api.ParamAll) == "true"})
+	return n.list(r.Context(), question{query.Get(api.ParamJob), query.Get(api.ParamAll) == "true", query.Get(paramRecent) == "true"})
 }
 
 // list returns the jobs in this node's ledger that the caller asks for, and may see.
 func (n *node) list(ctx context.Context, q question) (inventory, error) {
 	found := inventory{Name: n.info.Name}
-	one, err := n.ledger.Summary(job.ID(q.ref))
-	summaries := []*ledger.Summary{one}
-	if err != nil {
-		summaries, err = n.ledger.Summaries()
+	entries := []*ledger.Entry{n.ledger.Entry(job.ID(q.ref))}
+	if entries[0] == nil {
+		entries = n.ledger.Entries()
 	}
-	for _, s := range summaries {
-		named := q.ref == job.Last || s.Name == q.ref || strings.HasPrefix(string(s.ID), q.ref)
-		if err == nil && named && n.maySee(ctx, s) && (q.others || n.owns(ctx, s)) {
-			seen := sighting{At: n.self, Term: s.Term, Holders: append([]overlay.Contact{s.Origin}, s.Keepers...)}
-			seen.Status, err = n.statusOf(ctx, s)
-			found.Copies = append(found.Copies, seen)
+	entries = slices.DeleteFunc(entries, func(e *ledger.Entry) bool {
+		named := q.ref == job.Last || e.Name == q.ref || strings.HasPrefix(string(e.ID), q.ref)
+		return !named || !n.maySee(ctx, e) || (!q.others && !n.owns(ctx, e))
+	})
+	slices.SortFunc(entries, func(a, b *ledger.Entry) int { return cmp.Or(a.Submitted.Compare(b.Submitted), cmp.Compare(a.ID, b.ID)) })
+	listed, leftOut := map[bool]int{}, map[bool]*[]job.ID{true: &found.Ended, false: &found.Unfinished}
+	for _, e := range slices.Backward(entries) {
+		if listed[e.Done]++; q.recent && listed[e.Done] > api.MaxRecent {
+			*leftOut[e.Done] = append(*leftOut[e.Done], e.ID)
+			continue
 		}
+		s, err := n.ledger.Summary(e.ID)
+		if errors.As(err, new(*ledger.UnknownJobError)) { // it has just been removed
+			continue
+		} else if err != nil {
+			return found, err
+		}
+		seen := sighting{At: n.self, Term: s.Term, Holders: append([]overlay.Contact{e.Origin}, e.Keepers...)}
+		if seen.Status, err = n.statusOf(ctx, s); err != nil {
+			return found, err
+		}
+		found.Copies = append(found.Copies, seen)
 	}
-	return found, err
+	return found, nil
 }
 
 // ask returns another node's inventory.
-func (n *node) ask(ctx context.Context, to overlay.Contact, q question) ([]sighting, error) {
+func (n *node) ask(ctx context.Context, to overlay.Contact, q question) (none inventory, err error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	response, err := n.call(ctx, to, routeCopies, url.Values{api.ParamJob: {q.ref}, api.ParamAll: {strconv.FormatBool(q.others)}}, nil)
+	query := url.Values{api.ParamJob: {q.ref}, api.ParamAll: {strconv.FormatBool(q.others)}, paramRecent: {strconv.FormatBool(q.recent)}}
+	response, err := n.call(ctx, to, routeCopies, query, nil)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the node answered %s", response.Status)
+		return none, fmt.Errorf("the node answered %s", response.Status)
 	}
 	var found inventory
 	if err := json.NewDecoder(io.LimitReader(response.Body, maxInventory)).Decode(&found); err != nil {
-		return nil, err
+		return none, err
 	}
 	n.directory.names.Add(to.ID, found.Name)
 	for k := range found.Copies {
 		found.Copies[k].At = to
 	}
-	return found.Copies, nil
+	return found, nil
 }
 
 // members returns the nodes that may have copies.
@@ -136,13 +159,15 @@ func (n *node) members(ctx context.Context) (list []overlay.Contact, err error) 
 
 // findings are the copies of each job, best first.
 type findings struct {
-	jobs   map[job.ID][]sighting
+	jobs map[job.ID][]sighting
+	// ended has the jobs that some node left out, with whether any such node says that they have ended.
+	ended  map[job.ID]bool
 	silent bool // some node did not answer
 }
 
 // search asks this node and some others. For a whole ID it stops once it has a copy to go to.
 func (n *node) search(ctx context.Context, nodes []overlay.Contact, q question) (findings, error) {
-	found := findings{jobs: map[job.ID][]sighting{}}
+	found := findings{jobs: map[job.ID][]sighting{}, ended: map[job.ID]bool{}}
 	farewells, err := n.ledger.Farewells()
 	if err != nil {
 		return found, err
@@ -153,10 +178,19 @@ func (n *node) search(ctx context.Context, nodes []overlay.Contact, q question) 
 	}
 	asking, stop := context.WithCancel(ctx)
 	defer stop()
-	add := func(copies []sighting) {
-		for _, s := range copies {
+	removed := map[job.ID]bool{}
+	for _, f := range farewells {
+		removed[f.Job] = removed[f.Job] || f.Reason == core.Removed
+	}
+	add := func(from inventory) {
+		for k, id := range slices.Concat(from.Ended, from.Unfinished) {
+			if !removed[id] {
+				found.ended[id] = found.ended[id] || k < len(from.Ended)
+			}
+		}
+		for _, s := range from.Copies {
 			id := s.Status.ID
-			if slices.ContainsFunc(farewells, func(f core.Farewell) bool { return f.Job == id && f.Reason == core.Removed }) {
+			if removed[id] {
 				continue
 			}
 			if found.jobs[id] = append(found.jobs[id], s); string(id) == q.ref && s.atOrigin() {
@@ -166,9 +200,9 @@ func (n *node) search(ctx context.Context, nodes []overlay.Contact, q question) 
 			}
 		}
 	}
-	add(here.Copies)
+	add(here)
 	for answer := range n.askAll(asking, nodes, q) {
-		add(answer.copies)
+		add(answer.inventory)
 		found.silent = found.silent || answer.err != nil
 	}
 	for _, copies := range found.jobs {
@@ -178,8 +212,8 @@ func (n *node) search(ctx context.Context, nodes []overlay.Contact, q question) 
 }
 
 type reply struct {
-	copies []sighting
-	err    error
+	inventory
+	err error
 }
 
 func (n *node) askAll(ctx context.Context, nodes []overlay.Contact, q question) <-chan reply {
@@ -190,8 +224,8 @@ func (n *node) askAll(ctx context.Context, nodes []overlay.Contact, q question) 
 		calls.SetLimit(askedAtOnce)
 		for _, to := range nodes {
 			calls.Go(func() error {
-				copies, err := n.ask(ctx, to, q)
-				replies <- reply{copies, err}
+				found, err := n.ask(ctx, to, q)
+				replies <- reply{found, err}
 				return nil
 			})
 		}
@@ -227,22 +261,59 @@ func (f findings) resolve(ref, user string) (job.ID, error) {
 	})
 }
 
-func (n *node) jobs(r *http.Request) ([]api.Status, error) {
-	q := question{others: r.URL.Query().Get(api.ParamAll) == "true"}
-	owner := accountOf(r.Context()) == job.Owner
-	if q.others && !owner {
-		return nil, errNotOwner
-	}
-	if role := n.identity.Role(); q.others && role != overlay.RoleAdmin && n.System == nil {
-		return nil, api.Errorf(api.Refused, "only an admin can list other users' jobs, and this node is a %v: leave out --all, or ask on an admin's node", role)
-	}
-	var nodes []overlay.Contact
-	var err error
-	if owner && (q.others || n.identity.User() != string(n.self.ID)) { // else no other node has this user
-		if nodes, err = n.members(r.Context()); err != nil {
-			return nil, err
+// recent returns the newest jobs. If those are too many, the unfinished have the first claim.
+func (f findings) recent() api.Recent {
+	list, ended := f.statuses(), maps.Clone(f.ended)
+	room := api.MaxRecent
+	for k := range list {
+		if ended[list[k].ID] = list[k].State.Ended(); !list[k].State.Ended() {
+			room--
 		}
 	}
-	found, err := n.search(r.Context(), nodes, q)
+	recent := api.Recent{Jobs: []api.Status{}, Total: len(ended)}
+	for _, over := range ended {
+		if !over {
+			recent.Unfinished++
+		}
+	}
+	for _, s := range slices.Backward(list) {
+		if s.State.Ended() {
+			room--
+		}
+		if len(recent.Jobs) < api.MaxRecent && (room >= 0 || !s.State.Ended()) {
+			recent.Jobs = append(recent.Jobs, s)
+		}
+	}
+	return recent
+}
+
+func (n *node) jobs(r *http.Request) ([]api.Status, error) {
+	found, err := n.searchUser(r.Context(), question{others: r.URL.Query().Get(api.ParamAll) == "true"})
 	return found.statuses(), err
+}
+
+func (n *node) recentJobs(r *http.Request) (api.Recent, error) {
+	found, err := n.searchUser(r.Context(), question{recent: true})
+	if err != nil {
+		return api.Recent{}, err
+	}
+	return found.recent(), nil
+}
+
+// searchUser asks the nodes that may have the caller's jobs.
+func (n *node) searchUser(ctx context.Context, q question) (none findings, err error) {
+	owner := accountOf(ctx) == job.Owner
+	if q.others && !owner {
+		return none, errNotOwner
+	}
+	if role := n.identity.Role(); q.others && role != overlay.RoleAdmin && n.System == nil {
+		return none, api.Errorf(api.Refused, "only an admin can list other users' jobs, and this node is a %v: leave out --all, or ask on an admin's node", role)
+	}
+	var nodes []overlay.Contact
+	if owner && (q.others || n.identity.User() != string(n.self.ID)) { // else no other node has this user
+		if nodes, err = n.members(ctx); err != nil {
+			return none, err
+		}
+	}
+	return n.search(ctx, nodes, q)
 }

@@ -42,6 +42,7 @@ func (n *node) newServer() *http.Server {
 		api.RouteLeave:   n.leave,
 		api.RouteSubmit:  answer(n.submit),
 		api.RouteJobs:    answer(n.jobs),
+		api.RouteRecent:  answer(n.recentJobs),
 		api.RouteSafety:  n.atOrigin(answer(n.safety)),
 		api.RouteRetry:   n.atOrigin(answer(n.retry)),
 		api.RouteOffer:   n.takeOffer,

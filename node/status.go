@@ -58,7 +58,7 @@ func (n *node) newStatus(ctx context.Context, s *ledger.Summary, o outlook) api.
 		ID: s.ID, Progress: newProgress(s, o), Name: s.Name, Command: s.Command,
 		Submitted: s.Submitted, Finished: s.Finished, RunSeconds: s.RunSeconds, CPUSeconds: s.CPUSeconds,
 		Collected: s.Collected(), Held: s.Held && !s.Done, Reason: reasonOf(s), Nodes: []api.Share{}, Clusters: []api.Share{},
-		Safe: s.Safe, User: n.userOf(s), Caller: s.Caller, Origin: api.Holder{ID: n.self.ID}, Keepers: []api.Holder{},
+		Safe: s.Safe, User: n.userOf(&s.Entry), Caller: s.Caller, Origin: api.Holder{ID: n.self.ID}, Keepers: []api.Holder{},
 	}
 	if s.Copy {
 		status.Origin.ID = s.Origin.ID

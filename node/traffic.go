@@ -85,7 +85,7 @@ func (n *node) migrations(r *http.Request) ([]api.Migration, error) {
 	return slices.DeleteFunc(list, func(m api.Migration) bool {
 		if _, known := seen[m.Job]; !known {
 			s, err := n.ledger.Summary(m.Job)
-			seen[m.Job] = err == nil && n.maySee(r.Context(), s)
+			seen[m.Job] = err == nil && n.maySee(r.Context(), &s.Entry)
 		}
 		return !seen[m.Job]
 	}), err

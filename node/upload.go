@@ -64,12 +64,8 @@ func (n *node) openContent() (err error) {
 	}
 	n.stocks, n.uploads.open = newStocks(n.life, n.content), map[uploadKey]*upload{}
 	n.uploads.shown, _ = lru.New[possession, struct{}](maxShown) // fails only on a size that is not positive
-	own, err := n.ledger.Summaries()
-	if err != nil {
-		return err
-	}
 	needed := map[string]bool{}
-	for _, s := range own {
+	for _, s := range n.ledger.Entries() {
 		needed[keepName(s.ID)] = true
 	}
 	for _, name := range n.content.Kept() {

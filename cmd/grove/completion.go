@@ -43,10 +43,11 @@ func (g *globals) completeJobs(cmd *cobra.Command, _ []string, _ string) ([]cobr
 	refs := []cobra.Completion{job.Last}
 	if s, err := g.dial(cmd.Context()); err == nil {
 		jobs, _ := s.Jobs(cmd.Context())
+		offered := map[string]bool{"": true, job.Last: true}
 		for _, j := range slices.Backward(jobs) {
 			refs = append(refs, cobra.CompletionWithDesc(string(j.ID), show.Clip(show.Words(j.Command), 40)))
-			if j.Name != "" && !slices.Contains(refs, j.Name) {
-				refs = append(refs, j.Name)
+			if !offered[j.Name] {
+				refs, offered[j.Name] = append(refs, j.Name), true
 			}
 		}
 	}

@@ -74,6 +74,17 @@ type Status struct {
 	Behaviour *Behaviour `json:"behaviour,omitempty"`
 }
 
+// MaxRecent is the most jobs that a Recent has.
+const MaxRecent = 100
+
+// Recent is the user's newest jobs. If those are too many, the unfinished have the first claim.
+type Recent struct {
+	Jobs []Status `json:"jobs"` // newest first; never null
+	// These two count all the user's jobs.
+	Total      int `json:"total"`
+	Unfinished int `json:"unfinished"`
+}
+
 // Holder is a node that has a copy of a job.
 type Holder struct {
 	ID overlay.ID `json:"id"`

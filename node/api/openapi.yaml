@@ -32,6 +32,14 @@ paths:
       responses:
         "200": {description: Oldest first., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Status"}}}}}
         default: {$ref: "#/components/responses/Error"}
+  /jobs/recent:
+    get:
+      operationId: recent
+      tags: [jobs]
+      summary: List the user's newest 100 jobs, the unfinished before any other, and count them all.
+      responses:
+        "200": {description: The jobs., content: {application/json: {schema: {$ref: "#/components/schemas/Recent"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /job:
     parameters: [$ref: "#/components/parameters/job"]
     get:
@@ -419,6 +427,14 @@ components:
       type: object
       required: [id]
       properties: {id: {type: string}}
+
+    Recent:
+      type: object
+      required: [jobs, total, unfinished]
+      properties:
+        jobs: {type: array, description: Newest first., items: {$ref: "#/components/schemas/Status"}}
+        total: {type: integer, description: Of all the user's jobs.}
+        unfinished: {type: integer, description: Likewise.}
 
     Progress:
       type: object

@@ -49,6 +49,7 @@ const (
 
 	RouteSubmit    Route = "POST /jobs/binary"   // a binary Spec in, Submitted out; takes ParamAttached
 	RouteJobs      Route = "GET /jobs"           // []Status of the node's user, oldest first; takes ParamAll
+	RouteRecent    Route = "GET /jobs/recent"    // Recent
 	RouteSafety    Route = "GET /job/safety"     // Safety, once that is decided or after 2 s
 	RouteStatus    Route = "GET /job"            // Status
 	RouteWhy       Route = "GET /job/why"        // Why

@@ -51,6 +51,11 @@ func (c *Client) Jobs(ctx context.Context) ([]api.Status, error) {
 	return call[[]api.Status](ctx, c, api.RouteJobs, nil, nil)
 }
 
+// Recent returns the user's newest jobs, and counts them all. It stays quick however many there are.
+func (c *Client) Recent(ctx context.Context) (api.Recent, error) {
+	return call[api.Recent](ctx, c, api.RouteRecent, nil, nil)
+}
+
 // Status describes a job.
 func (c *Client) Status(ctx context.Context, ref string) (api.Status, error) {
 	return call[api.Status](ctx, c, api.RouteStatus, about(ref), nil)

@@ -15,10 +15,10 @@ import (
 
 // change is one write transaction.
 type change struct {
-	self  overlay.ID
-	tx    *bolt.Tx
-	jobs  map[job.ID]*openJob
-	ended bool // some job ended, or was removed
+	self           overlay.ID
+	tx             *bolt.Tx
+	jobs           map[job.ID]*openJob
+	ended, removed []job.ID
 }
 
 // openJob is a job's buckets within a transaction.
@@ -27,22 +27,28 @@ type openJob struct {
 	summary                     *Summary
 }
 
-// findJob returns nil if there is no such job.
+func jobIn(root *bolt.Bucket, s *Summary) *openJob {
+	j := &openJob{root, root.Bucket(bucketResults), root.Bucket(bucketIndex), root.Bucket(bucketTries), s}
+	// Results only ever append. The index is filled at several places at once,
+	// where pages split full would soon split again.
+	j.results.FillPercent, j.index.FillPercent = 1, 0.8
+	return j
+}
+
+// findJob returns nil if there is no such job, and with an error.
 func findJob(tx *bolt.Tx, id job.ID) (*openJob, error) {
 	root := tx.Bucket(bucketJobs).Bucket([]byte(id))
 	if root == nil {
 		return nil, nil
 	}
-	j := &openJob{root: root, results: root.Bucket(bucketResults), index: root.Bucket(bucketIndex), tries: root.Bucket(bucketTries)}
-	// Results only ever append. The index is filled at several places at once,
-	// where pages split full would soon split again.
-	j.results.FillPercent, j.index.FillPercent = 1, 0.8
-	var err error
-	j.summary, err = get(root, keySummary, fromJSON[*Summary])
-	if err == nil && j.summary.ID != id { // a checksum does not cover the bucket's name
-		err = damage("job " + id + " has another job's records")
+	s, err := get(root, keySummary, fromJSON[*Summary])
+	if err != nil {
+		return nil, err
 	}
-	return j, err
+	if s.ID != id { // a checksum does not cover the bucket's name
+		return nil, damage("job " + id + " has another job's records")
+	}
+	return jobIn(root, s), nil
 }
 
 // edit calls fn unless the job was removed, as it may be while writes are on their way.
@@ -50,7 +56,7 @@ func (c *change) edit(id job.ID, fn func(*openJob) error) error {
 	j := c.jobs[id]
 	if j == nil {
 		var err error
-		if j, err = findJob(c.tx, id); j == nil || err != nil {
+		if j, err = findJob(c.tx, id); j == nil {
 			return err
 		}
 		c.jobs[id] = j
@@ -73,7 +79,9 @@ func (c *change) write(w core.Write) error {
 	case core.PutJob:
 		return c.putJob(w.Manifest)
 	case core.PutState:
-		c.ended = c.ended || w.State.Done
+		if w.State.Done {
+			c.ended = append(c.ended, w.Job)
+		}
 		return c.edit(w.Job, func(j *openJob) error { return j.putState(w.State) })
 	case core.PutResults:
 		return c.edit(w.Job, func(j *openJob) error { return j.putResults(w.Results) })
@@ -118,17 +126,17 @@ func (c *change) putJob(m *job.Manifest) error {
 		}
 	}
 	serial, err := order.NextSequence()
+	c.jobs[m.ID] = jobIn(root, summarize(m, serial, m.Origin.ID != c.self))
 	return errors.Join(err,
 		order.Put(serialKey(serial), []byte(m.ID)),
 		put(root.Bucket(bucketManifest), keyManifest, m, wire.MarshalManifest),
-		put(root, keyState, core.State{}, wire.MarshalState),
-		put(root, keySummary, summarize(m, serial, m.Origin.ID != c.self), toJSON))
+		put(root, keyState, core.State{}, wire.MarshalState))
 }
 
 func (c *change) remove(id job.ID) error {
 	return c.edit(id, func(j *openJob) error {
 		delete(c.jobs, id)
-		c.ended = true
+		c.removed = append(c.removed, id)
 		return errors.Join(
 			c.tx.Bucket(bucketOrder).Delete(serialKey(j.summary.Serial)),
 			c.tx.Bucket(bucketJobs).DeleteBucket([]byte(id)))

@@ -1,10 +1,10 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	bolt "go.etcd.io/bbolt"
@@ -31,28 +31,20 @@ func (e *UnknownJobError) Error() string {
 }
 
 // Find returns the job that ref names, of those that one caller submitted on this node.
-func (l *Ledger) Find(ref string, by job.Caller) (s *Summary, err error) {
-	theirs := func(s *Summary) bool { return !s.Copy && s.Caller == by }
-	err = l.view(func(tx *bolt.Tx) error {
-		if j, err := findJob(tx, job.ID(ref)); err != nil || (j != nil && theirs(j.summary)) {
-			s = j.summary
-			return err
-		}
-		var damaged error
-		id, err := Resolve(ref, func(yield func(job.ID, string) bool) {
-			c := tx.Bucket(bucketOrder).Cursor()
-			for _, id := c.Last(); id != nil; _, id = c.Prev() {
-				if s, damaged = listed(tx, id); damaged != nil || (theirs(s) && !yield(s.ID, s.Name)) {
-					return
-				}
+func (l *Ledger) Find(ref string, by job.Caller) (job.ID, error) {
+	theirs := func(e *Entry) bool { return e != nil && !e.Copy && e.Caller == by }
+	l.list.mu.RLock()
+	defer l.list.mu.RUnlock()
+	if theirs(l.list.byID[job.ID(ref)]) {
+		return job.ID(ref), nil
+	}
+	return Resolve(ref, func(yield func(job.ID, string) bool) {
+		for _, e := range slices.Backward(l.list.entries) {
+			if theirs(e) && !yield(e.ID, e.Name) {
+				return
 			}
-		})
-		if err = cmp.Or(damaged, err); err == nil {
-			s, err = listed(tx, []byte(id))
 		}
-		return err
 	})
-	return s, err
 }
 
 // Resolve returns the job that ref names, unless it is a whole ID, given their IDs and names, newest
@@ -74,27 +66,6 @@ func Resolve(ref string, jobs iter.Seq2[job.ID, string]) (job.ID, error) {
 		return "", &UnknownJobError{Ref: ref, Matches: matches}
 	}
 	return job.ID(matches[0]), nil
-}
-
-// listed returns the summary of a job that bucketOrder names.
-func listed(tx *bolt.Tx, id []byte) (*Summary, error) {
-	j, err := findJob(tx, job.ID(id))
-	if j == nil {
-		return nil, damage(fmt.Sprintf("job %q is listed but missing", id))
-	}
-	return j.summary, err
-}
-
-// Summaries returns every job, oldest first.
-func (l *Ledger) Summaries() (list []*Summary, err error) {
-	err = l.view(func(tx *bolt.Tx) error {
-		return tx.Bucket(bucketOrder).ForEach(func(_, id []byte) error {
-			s, err := listed(tx, id)
-			list = append(list, s)
-			return err
-		})
-	})
-	return list, err
 }
 
 // Summary returns the job with exactly this ID.
@@ -150,12 +121,15 @@ func (l *Ledger) MarkCollected(ctx context.Context, id job.ID) error {
 	return l.await(ctx, func(c *change) error { return c.collect(id) })
 }
 
-// Explain notes why the node cancels a job. A retry clears it.
-func (l *Ledger) Explain(ctx context.Context, id job.ID, reason string) error {
-	return l.await(ctx, func(c *change) error {
+// Explain queues a note of why the node cancels a job. A retry clears it.
+func (l *Ledger) Explain(id job.ID, reason string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.edits = append(l.edits, func(c *change) error {
 		return c.edit(id, func(j *openJob) error {
 			j.summary.Reason = reason
 			return nil
 		})
 	})
+	l.poke()
 }

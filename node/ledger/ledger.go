@@ -22,6 +22,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
+	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/overlay"
 )
 
@@ -51,12 +52,16 @@ type Ledger struct {
 	Self overlay.ID
 	// BeforeCommit, unless nil, runs before each commit, so that a test can slow the disk. Set it with Self.
 	BeforeCommit func()
+	// Ended, unless nil, gets the jobs that ended or were removed, after each commit that has any.
+	// It must not block. Set it with Self.
+	Ended func(...job.ID)
 
 	db   *bolt.DB
 	path string
 	log  hclog.Logger
 	// uses counts transactions, to shed the mapped pages every so often.
 	uses atomic.Uint32
+	list list
 	queue
 }
 
@@ -182,6 +187,9 @@ func (l *Ledger) open() (err error) {
 	}
 	l.init()
 	err = l.view(func(tx *bolt.Tx) error {
+		if err := l.list.load(tx); err != nil {
+			return err
+		}
 		return tx.Bucket(bucketParcels).ForEach(func(key, _ []byte) error {
 			l.written[string(key)] = true
 			return nil

@@ -201,9 +201,9 @@ func TestFind(t *testing.T) {
 	}
 	store(t, l, newJob("abcd", "fit", 1), newJob("abxy", "fit", 1), newJob("qrst", "abcd", 1), newJob("mnop", "q", 1))
 	for ref, want := range map[string]job.ID{"abcd": "abcd", "fit": "abxy", "last": "mnop", "abc": "abcd", "q": "mnop", "qr": "qrst"} {
-		s, err := l.Find(ref, job.Owner)
+		id, err := l.Find(ref, job.Owner)
 		check(t, err)
-		equal(t, ref, s.ID, want)
+		equal(t, ref, id, want)
 	}
 	for ref, want := range map[string]string{"ab": "2 jobs", "fi": "no job", "": "no job"} {
 		_, err := l.Find(ref, job.Owner)
@@ -215,14 +215,14 @@ func TestFind(t *testing.T) {
 	kept := newJob("kept", "fit", 1)
 	kept.Manifest.Origin.ID = "another"
 	store(t, l, kept)
-	if s, err := l.Find("kept", job.Owner); err == nil {
-		t.Errorf("found a copy: %+v", s)
+	if id, err := l.Find("kept", job.Owner); err == nil {
+		t.Errorf("found a copy: %s", id)
 	}
 
 	store(t, l, core.DropJob{Job: "mnop"}, successes("mnop", 1), core.PutState{Job: "mnop"})
-	s, err := l.Find("last", job.Owner)
+	id, err := l.Find("last", job.Owner)
 	check(t, err)
-	equal(t, "last, after a removal and late writes", s.ID, "qrst")
+	equal(t, "last, after a removal and late writes", id, "qrst")
 }
 
 func TestOnlyAFinishedJobIsCollectedAndARetryUndoesIt(t *testing.T) {

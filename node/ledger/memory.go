@@ -43,13 +43,8 @@ func (l *Ledger) PutProfile(ctx context.Context, p Profile) error {
 }
 
 // Memory returns what the core needs to carry on after a restart.
-func (l *Ledger) Memory() (core.Memory, error) {
-	var mem core.Memory
-	summaries, err := l.Summaries()
-	if err != nil {
-		return mem, err
-	}
-	for _, s := range summaries {
+func (l *Ledger) Memory() (mem core.Memory, err error) {
+	for _, s := range l.Entries() {
 		if s.Settled {
 			continue
 		}

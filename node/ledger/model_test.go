@@ -57,6 +57,12 @@ func TestTheLedgerMatchesAModel(t *testing.T) {
 		}
 		check(r, l.Sync(t.Context()))
 
+		summary, err := l.Summary("j")
+		check(r, err)
+		if listed := l.Entries(); len(listed) != 1 || listed[0] != l.Entry("j") || listed[0].Bytes != summary.Bytes {
+			r.Fatalf("the list has %+v, and the file %+v", listed, summary.Entry)
+		}
+
 		var want core.Stored
 		for i := range job.Span(1, total).All() {
 			switch res, has := results[i]; {

@@ -42,7 +42,6 @@ type queue struct {
 	persisted uint64
 	failure   error // of the last commit
 	changed   chan struct{}
-	ended     chan struct{}
 
 	wake    chan struct{}
 	stopped chan struct{}
@@ -56,7 +55,7 @@ type heldParcel struct {
 func (q *queue) init() {
 	q.held, q.written = map[string]heldParcel{}, map[string]bool{}
 	q.changed, q.stopped = make(chan struct{}), make(chan struct{})
-	q.wake, q.ended = make(chan struct{}, 1), make(chan struct{})
+	q.wake = make(chan struct{}, 1)
 }
 
 func (q *queue) poke() {
@@ -161,13 +160,6 @@ func (l *Ledger) Changed() <-chan struct{} {
 	return l.changed
 }
 
-// Ended is like Changed, for the next commit in which a job ends or is removed.
-func (l *Ledger) Ended() <-chan struct{} {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.ended
-}
-
 // Full reports that the disk is so far behind that the caller should stop
 // causing writes until Changed.
 func (l *Ledger) Full() bool {
@@ -251,21 +243,26 @@ func (l *Ledger) commit() bool {
 	l.mu.Unlock()
 
 	var err error
-	var ended bool
+	c := &change{jobs: map[job.ID]*openJob{}}
 	if len(edits) > 0 {
 		if l.BeforeCommit != nil {
 			l.BeforeCommit()
 		}
 		err = l.update(func(tx *bolt.Tx) error {
-			c := &change{self: l.Self, tx: tx, jobs: map[job.ID]*openJob{}}
+			c.self, c.tx = l.Self, tx
 			for _, edit := range edits {
 				if err := edit(c); err != nil {
 					return err
 				}
 			}
-			ended = c.ended
 			return c.finish()
 		})
+	}
+	if err == nil {
+		l.list.follow(c)
+		if ended := append(c.ended, c.removed...); len(ended) > 0 && l.Ended != nil {
+			l.Ended(ended...)
+		}
 	}
 
 	l.mu.Lock()
@@ -274,10 +271,6 @@ func (l *Ledger) commit() bool {
 		l.edits = slices.Concat(edits, l.edits)
 	} else {
 		l.persisted, l.backlog = mark, l.backlog-size
-	}
-	if ended && err == nil {
-		close(l.ended)
-		l.ended = make(chan struct{})
 	}
 	close(l.changed)
 	l.changed = make(chan struct{})

@@ -11,44 +11,50 @@ import (
 	"github.com/grovegrid/grove/overlay"
 )
 
-// Summary is what is known of a job without reading its manifest or results. It
-// changes in the same transaction as they do.
-type Summary struct {
+// Entry is the part of a Summary that the ledger also has in memory.
+type Entry struct {
 	ID        job.ID    `json:"id"`
 	Serial    uint64    `json:"serial"` // counts the node's jobs
 	Name      string    `json:"name"`
-	Command   []string  `json:"command"` // for showing
 	Submitted time.Time `json:"submitted"`
-	Finished  time.Time `json:"finished,omitzero"`
 
 	// Copy says that the node keeps the job for another, its Origin.
 	Copy   bool            `json:"copy,omitempty"`
+	Caller job.Caller      `json:"caller,omitempty"`
 	Origin overlay.Contact `json:"origin"`
 	User   string          `json:"user"`
-	Caller job.Caller      `json:"caller,omitempty"`
 
 	// These five are the state's.
+	Term    job.Term          `json:"term"`
+	Keepers []overlay.Contact `json:"keepers,omitempty"`
 	Done    bool              `json:"done"`
 	Settled bool              `json:"settled"`
 	Safe    bool              `json:"safe"`
-	Term    job.Term          `json:"term"`
-	Keepers []overlay.Contact `json:"keepers,omitempty"`
-	// CollectedAt is when the user had the results of this generation.
-	CollectedAt time.Time `json:"collected,omitzero"`
 
 	// These three are the manifest's.
-	Revision uint32   `json:"revision,omitempty"`
 	Held     bool     `json:"held,omitempty"`
+	Revision uint32   `json:"revision,omitempty"`
 	After    []job.ID `json:"after,omitempty"`
+
+	// CollectedAt is when the user had the results of this generation.
+	CollectedAt time.Time `json:"collected,omitzero"`
+	// Bytes is about what the job's inputs and results take on the disk.
+	Bytes balancer.Bytes `json:"bytes"`
+}
+
+// Summary is what is known of a job without reading its manifest or results. It
+// changes in the same transaction as they do.
+type Summary struct {
+	Entry
+	Command  []string  `json:"command"` // for showing
+	Finished time.Time `json:"finished,omitzero"`
 	// Reason is why the node cancelled the job, if it did.
 	Reason string `json:"reason,omitempty"`
 
-	// Bytes is about what the job's inputs and results take on the disk.
-	Bytes     balancer.Bytes `json:"bytes"`
-	Gang      int            `json:"gang"`
-	Total     int            `json:"total"`
-	Succeeded int            `json:"succeeded"`
-	Failed    int            `json:"failed"`
+	Gang      int `json:"gang"`
+	Total     int `json:"total"`
+	Succeeded int `json:"succeeded"`
+	Failed    int `json:"failed"`
 	// Arrivals counts the results ever stored, those since reopened included.
 	Arrivals uint64 `json:"arrivals"`
 	// In seconds, because a large job's sums overflow a time.Duration.
@@ -71,11 +77,11 @@ type Share struct {
 func (s *Summary) Recorded() int { return s.Succeeded + s.Failed }
 
 // Collected reports whether the job has ended, and its user has had the results.
-func (s *Summary) Collected() bool { return s.Done && !s.CollectedAt.IsZero() }
+func (e *Entry) Collected() bool { return e.Done && !e.CollectedAt.IsZero() }
 
 // Orphaned reports whether this is a copy of a job that has gone on without its origin,
 // which would run it again if it came back and found no copy.
-func (s *Summary) Orphaned() bool { return s.Copy && s.Term.Coordinator != s.Origin.ID }
+func (e *Entry) Orphaned() bool { return e.Copy && e.Term.Coordinator != e.Origin.ID }
 
 // resultBytes is about what a result takes beside its outputs.
 const resultBytes = 256

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -100,7 +101,11 @@ func (f *fakeNode) Migrations(context.Context) (moves []api.Migration, _ error) 
 	return moves, nil
 }
 
-func (f *fakeNode) Jobs(context.Context) ([]api.Status, error) { return f.jobs, nil }
+func (f *fakeNode) Recent(context.Context) (api.Recent, error) {
+	recent := api.Recent{Jobs: slices.Clone(f.jobs[max(len(f.jobs)-api.MaxRecent, 0):]), Total: len(f.jobs), Unfinished: 1}
+	slices.Reverse(recent.Jobs)
+	return recent, nil
+}
 
 func (f *fakeNode) Timeline(context.Context, string) (api.Timeline, error) { return f.line, nil }
 

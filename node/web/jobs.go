@@ -2,15 +2,12 @@ package web
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/job"
 )
-
-const maxJobs = 100
 
 type jobsView struct {
 	Jobs       []jobView `json:"jobs"` // newest first
@@ -29,25 +26,10 @@ type jobView struct {
 	Remote    bool      `json:"remote"`
 }
 
-// jobList lists the newest jobs. If those are too many, the unfinished have the first claim.
 func (s *server) jobList(r *http.Request) (jobsView, error) {
-	all, err := s.jobs.get("", func() ([]api.Status, error) { return s.Node.Jobs(r.Context()) })
-	v := jobsView{Jobs: []jobView{}, Total: len(all)}
-	for k := range all {
-		if !all[k].State.Ended() {
-			v.Unfinished++
-		}
-	}
-	room := maxJobs - v.Unfinished
-	for _, j := range slices.Backward(all) {
-		if len(v.Jobs) == maxJobs {
-			break
-		}
-		if j.State.Ended() {
-			if room--; room < 0 {
-				continue
-			}
-		}
+	recent, err := s.jobs.get("", func() (api.Recent, error) { return s.Node.Recent(r.Context()) })
+	v := jobsView{Jobs: []jobView{}, Total: recent.Total, Unfinished: recent.Unfinished}
+	for _, j := range recent.Jobs {
 		v.Jobs = append(v.Jobs, jobView{
 			Progress: j.Progress, ID: j.ID, Name: j.Name, Command: s.Words(j.Command),
 			Submitted: j.Submitted, Finished: j.Finished, Held: j.Held, Remote: j.Remote,

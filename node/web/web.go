@@ -27,7 +27,7 @@ type Node interface {
 	Wish(context.Context, config.Wish) (api.Welcome, error)
 	Delays(context.Context) ([]api.Delay, error)
 	Migrations(context.Context) ([]api.Migration, error)
-	Jobs(context.Context) ([]api.Status, error)
+	Recent(context.Context) (api.Recent, error)
 	Why(context.Context, string) (api.Why, error)
 	Timeline(context.Context, string) (api.Timeline, error)
 	Spec(context.Context, string) (*job.Spec, error)
@@ -51,7 +51,7 @@ type Options struct {
 type server struct {
 	Options
 	nodes     memo[[]api.Node]
-	jobs      memo[[]api.Status]
+	jobs      memo[api.Recent]
 	why       memo[api.Why]
 	templates memo[*job.Template]
 }

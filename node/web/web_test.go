@@ -67,7 +67,6 @@ func TestBadRequestsNameTheCause(t *testing.T) {
 
 func TestALargeGridIsSummedUp(t *testing.T) {
 	node := largeGrid()
-	node.jobs[0].State = api.StateQueued
 	h := node.handler()
 	grid := get[gridView](t, h, "/api/grid")
 	if last := grid.Sites[7].Clusters[4]; len(grid.Sites) != 8 || grid.Nodes != 1000 || grid.Down != 10 || grid.Slots != 990*8 ||
@@ -75,7 +74,7 @@ func TestALargeGridIsSummedUp(t *testing.T) {
 		t.Errorf("the grid has %+v, and its last cluster %+v", grid.load, last.load)
 	}
 	jobs := get[jobsView](t, h, "/api/jobs")
-	if n := len(jobs.Jobs); n != maxJobs || jobs.Total != 300 || jobs.Unfinished != 2 || jobs.Jobs[0].ID != "job299" || jobs.Jobs[n-1].ID != "job0" {
+	if n := len(jobs.Jobs); n != api.MaxRecent || jobs.Total != 300 || jobs.Unfinished != 1 || jobs.Jobs[0].ID != "job299" || jobs.Jobs[n-1].ID != "job200" {
 		t.Errorf("%d jobs of %d, from %s to %s", n, jobs.Total, jobs.Jobs[0].ID, jobs.Jobs[n-1].ID)
 	}
 	traffic := get[trafficView](t, h, "/api/traffic")
