@@ -64,7 +64,7 @@ func (p *process) start(idmap *os.File) (err error) {
 	if p.setup.MapRoot {
 		p.cmd.ExtraFiles = append(p.cmd.ExtraFiles, idmap)
 	}
-	return p.cmd.Start()
+	return cell.WithLaxTimers(p.cmd.Start)
 }
 
 // askForNamespaces adds a user namespace only where it is needed to get the

@@ -22,12 +22,17 @@ const (
 func (s *server) attempt(sh *shift) (Record, bool) {
 	began := time.Now()
 	rec := Record{Started: began.UnixMicro()}
+	drained := false
+	defer func() {
+		if !drained || !s.keepsPipes() {
+			s.closePipes()
+		}
+	}()
 	for i := range s.streams {
-		if err := s.streams[i].open(); err != nil {
+		if err := s.streams[i].prepare(); err != nil {
 			rec.End, rec.Reason = NotStarted, fmt.Sprintf("cannot make a pipe for its output: %v", err)
 			return rec, true
 		}
-		defer s.streams[i].close()
 	}
 	task := &sh.Tasks[sh.Started-1]
 	p, err := s.spawn(&sh.Run, task)
@@ -69,6 +74,7 @@ func (s *server) attempt(sh *shift) (Record, bool) {
 			rec.End, rec.Code = Overflowed, i
 		}
 	}
+	drained = rec.End != Overflowed
 	return rec, true
 }
 

@@ -68,6 +68,9 @@ func (s *server) confine() error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("adopt orphaned processes: %w", err)
 	}
+	if err := quieten(); err != nil {
+		return fmt.Errorf("set the signals and timers of tasks: %w", err)
+	}
 	if s.Idle {
 		// Where the kernel schedules by session, the session needs a low
 		// priority too. Elsewhere the file is missing or has no effect.

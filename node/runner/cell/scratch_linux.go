@@ -16,6 +16,7 @@ const settle = 20 * time.Millisecond
 type scratch struct {
 	path  string
 	inode uint64
+	fd    int // of that inode, whose change time also moves if it is renamed or removed
 	// fixtures are the entries that the cell put there, each with its target if it is a link.
 	fixtures map[string]string
 	// clean is the folder's change time when it was last known to be as new,
@@ -24,12 +25,16 @@ type scratch struct {
 }
 
 func newScratch(path string) (*scratch, error) {
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
 	var st unix.Stat_t
-	if err := unix.Lstat(path, &st); err != nil {
+	if err := unix.Fstat(fd, &st); err != nil {
 		return nil, err
 	}
 	entries, err := names(path)
-	d := &scratch{path: path, inode: st.Ino, fixtures: map[string]string{}}
+	d := &scratch{path: path, inode: st.Ino, fd: fd, fixtures: map[string]string{}}
 	for _, name := range entries {
 		d.fixtures[name] = linkTarget(path + "/" + name)
 	}
@@ -47,14 +52,11 @@ func (d *scratch) restore() (err error) {
 // asNew takes one system call while the folder stays so.
 func (d *scratch) asNew() bool {
 	var st unix.Stat_t
-	if unix.Lstat(d.path, &st) != nil || st.Ino != d.inode {
-		return false
-	}
-	if st.Ctim == d.clean {
+	if unix.Fstat(d.fd, &st) == nil && st.Ctim == d.clean {
 		return true
 	}
 	d.clean = unix.Timespec{}
-	if !d.untouched(&st) {
+	if unix.Lstat(d.path, &st) != nil || st.Ino != d.inode || !d.untouched(&st) {
 		return false
 	}
 	// A file system that keeps whole seconds is checked in full every time.

@@ -78,6 +78,7 @@ func (s *server) work(sh *shift) {
 		}
 		sh.late = sh.late || time.Now().After(sh.budgetEnds)
 	}
+	s.closePipes()
 	sh.Done = true
 	sh.Spent = sh.Spent || s.Mode == Namespaced && holdsIPC()
 	if sh.err == nil {
