@@ -67,12 +67,17 @@ const (
 	tolerable  = 0.02
 	lastRounds = 8
 	maxGrant   = 1 << 16
+
+	// Helping is how much work a taker may be given beyond what covers the link, so
+	// that it need not ask again for each brief task.
+	Helping = 200 * time.Millisecond
 )
 
-// room returns how many more tasks t needs so that its slots never wait for the link.
-func (t Taker) room(q Queue) int {
+// Stock returns how many tasks must be queued at t so that its slots never wait for
+// the link, and how many more it should get at once.
+func (t Taker) Stock(q Queue) (enough, extra int) {
 	if !q.Measured {
-		return t.Free - t.Queued
+		return 0, 0
 	}
 	each := float64(max(q.Work.At(t.Speed), time.Microsecond))
 	rounds := float64(2*t.Delay+turnaround) / each
@@ -83,7 +88,11 @@ func (t Taker) room(q Queue) int {
 		// Slots that started together end together.
 		rounds = math.Ceil(rounds)
 	}
-	return t.Free - t.Queued + int(min(max(rounds, t.Buffer)*float64(t.Slots), maxGrant))
+	if t.Buffer == 0 && each < float64(Helping) {
+		// It shrinks to nothing as the job nears its end.
+		extra = min(int(float64(Helping)/each*float64(t.Slots)), q.Tasks*t.Slots/(lastRounds*max(q.Slots+t.Slots, 1)), maxGrant)
+	}
+	return int(min(max(rounds, t.Buffer)*float64(t.Slots), maxGrant)), extra
 }
 
 // Grant returns how many of q's tasks should go to t: as many as it has room
@@ -92,7 +101,8 @@ func Grant(q Queue, t Taker) int {
 	if t.Slots == 0 {
 		return 0
 	}
-	return sort.Search(max(min(t.room(q), q.Tasks), 0), func(k int) bool {
+	enough, extra := t.Stock(q)
+	return sort.Search(max(min(t.Free-t.Queued+enough+extra, q.Tasks), 0), func(k int) bool {
 		return t.Finish(k+1, q.Work)+t.Handicap >= q.Finish(q.Tasks-k)
 	})
 }

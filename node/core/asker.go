@@ -44,6 +44,7 @@ type source struct {
 	ticket uint64 // of the ask that it has yet to answer; 0 if none
 	asked  time.Duration
 	idle   int // the slots that the ask called free
+	enough int // as its last reply said
 	stock  int // what a subletter had left after the last reply
 }
 
@@ -194,6 +195,9 @@ func (a *asker) askForSelf(s *source, claimed int) {
 			return
 		}
 	}
+	if m.Free == 0 && s.enough > 0 && m.Queued >= s.enough {
+		return
+	}
 	if own := n.stock.first; own != nil && m.Free == 0 {
 		// The node's own stock never leaves a slot free, so a supplier whose turn it
 		// is gets one task queued ahead of it.
@@ -250,7 +254,7 @@ func (a *asker) takeReply(from overlay.ID, m *Reply) {
 	}
 	s := a.sources[i]
 	s.ticket, s.Share, s.stock, a.share = 0, m.Share, s.stock+m.Given, m.Share
-	if s.group != "" {
+	if s.enough = m.Enough; s.group != "" {
 		s.led = max(s.led-s.idle, 0)
 		if s.sated = s.stock == 0; m.More && (!s.sated || s.idle == 0) {
 			return

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/balancer/estimate"
 	"github.com/grovegrid/grove/balancer/profile"
 	"github.com/grovegrid/grove/node/job"
@@ -17,8 +18,8 @@ const (
 	redial = 200 * time.Millisecond
 	// accountLinger gathers into one account changes that are in no hurry.
 	accountLinger = 25 * time.Millisecond
-	// A batch costs a signature and a write at each end. So while one is unacknowledged and
-	// more tasks are to come, the successes of brief tasks wait this long for company.
+	// A batch costs a signature and a write at each end. So while more tasks are queued, or are
+	// running and a batch is unacknowledged, the successes of brief tasks wait this long for company.
 	resultLinger, briefTask = 200 * time.Millisecond, time.Second
 	// maxAccountResults keeps an account well under the limit on a message.
 	maxAccountResults = 1024
@@ -152,9 +153,13 @@ func (h *holding) sublet() {
 
 // patience returns how long the queued tasks may take to start before they
 // count as stuck, and are offered to other nodes. A node is given no more than
-// covers one round of tasks, or the way to its supplier and back.
+// covers one round of tasks, or the way to its supplier and back, and a helping of brief ones.
 func (h *holding) patience() time.Duration {
-	return (min(h.job.work().At(h.speed), 24*time.Hour)+2*h.n.delay(h.lessor.ID))*5/4 + 2*RunBudget
+	round := min(h.job.work().At(h.speed), 24*time.Hour)
+	if round > 0 && round < balancer.Helping {
+		round += balancer.Helping
+	}
+	return (round+2*h.n.delay(h.lessor.ID))*5/4 + 2*RunBudget
 }
 
 // handBack returns tasks that have not started to the lessor.

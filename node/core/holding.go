@@ -177,7 +177,7 @@ func (h *holding) ended(results []job.Result) {
 	h.results = append(h.results, results...)
 	h.discharge(indices(results))
 	brief := !slices.ContainsFunc(results, func(r job.Result) bool { return r.Outcome != job.Succeeded || r.Elapsed > briefTask })
-	if brief && len(h.parcels) > 0 && !h.tasks.Empty() {
+	if brief && (!h.queued.Empty() || len(h.parcels) > 0 && !h.tasks.Empty()) {
 		h.accountBy(h.n.now + resultLinger)
 	} else {
 		h.accountBy(h.n.now)

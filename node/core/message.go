@@ -266,6 +266,8 @@ type Reply struct {
 	Given  int // the slots that the leased tasks will fill
 	// More says that the supplier still has tasks worth asking for.
 	More bool
+	// Enough, unless it is 0, says that the asker need not ask again while that many slots' tasks are queued there.
+	Enough int
 	// Sated says that no more of them fit until a task ends at the asker.
 	Sated bool
 	// Wary says that it keeps tasks for a node that is less likely to leave.

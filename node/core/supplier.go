@@ -107,7 +107,7 @@ func (s *supplier) answer() time.Duration {
 			// A manager keeps the asker away until the next round.
 			s.renewal = min(s.renewal, n.now+lastRenewal)
 		}
-		n.send(a.From, &Reply{Ticket: a.Ticket, Given: d.given, More: more, Sated: d.sated && !filled, Wary: d.wary, Share: s.share()})
+		n.send(a.From, &Reply{Ticket: a.Ticket, Given: d.given, Enough: d.enough, More: more, Sated: d.sated && !filled, Wary: d.wary, Share: s.share()})
 		return true
 	})
 	return due
@@ -115,7 +115,7 @@ func (s *supplier) answer() time.Duration {
 
 // deal is what came of an ask.
 type deal struct {
-	given int // slots
+	given, enough int // slots
 	// left says that tasks are left which the asker could run, sated that some of
 	// them only lack room there, and learning that the length of some is still unknown.
 	left, sated, learning bool
@@ -198,6 +198,9 @@ func (s *supplier) serve(a pendingAsk) (d deal) {
 		}
 		if site := a.Path[len(a.Path)-2]; distance == n.cfg.Path.Top() && !slices.Contains(h.job.sites, site) {
 			h.job.sites = append(h.job.sites, site)
+		}
+		if enough, extra := taker.Stock(queue); extra > 0 && !wide {
+			d.enough = enough
 		}
 		tasks := h.dequeueFor(a.Traits, count)
 		h.lease(tasks, recipient{Contact: a.From, name: a.Name, speed: a.Speed, starts: idle, sublet: a.Sublet, volunteer: a.role < overlay.RoleMember})

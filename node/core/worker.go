@@ -81,7 +81,11 @@ func (w *worker) start(h *holding, set job.Set, gang *Gang) {
 	h.local++
 	h.recount()
 	if !h.atOrigin() && h.stamped != n.now {
-		h.accountBy(n.now + accountLinger)
+		linger := accountLinger
+		if each := j.work().At(n.cfg.Speed); each > 0 && each < resultLinger && !h.queued.Empty() {
+			linger = resultLinger // the task will have ended by then
+		}
+		h.accountBy(n.now + linger)
 	}
 	if !j.needsInputs() && len(start.Checkpoints) == 0 {
 		w.staged(start, Fetched{OK: true})

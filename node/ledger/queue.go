@@ -15,7 +15,7 @@ import (
 
 const (
 	// pause is the least time between two commits that nobody is waiting for.
-	pause = 25 * time.Millisecond
+	pause = 50 * time.Millisecond
 	// parcelDelay is how long a parcel has to be acknowledged before it is written.
 	parcelDelay = 500 * time.Millisecond
 	// retryDelay is the time between tries of a commit that fails.

@@ -219,13 +219,14 @@ func (r *reader) outlook(p *pb.Outlook) *stay.Outlook {
 }
 
 func replyToWire(m *core.Reply) *pb.Reply {
-	return &pb.Reply{Ticket: m.Ticket, Given: int64(m.Given), More: m.More, Sated: m.Sated, Wary: m.Wary, Share: int64(m.Share)}
+	return &pb.Reply{Ticket: m.Ticket, Given: int64(m.Given), Enough: int64(m.Enough), More: m.More, Sated: m.Sated, Wary: m.Wary, Share: int64(m.Share)}
 }
 
 func (r *reader) reply(p *pb.Reply) *core.Reply {
 	return &core.Reply{
 		Ticket: p.GetTicket(),
 		Given:  r.count("the tasks given", p.GetGiven()),
+		Enough: r.count("the tasks that are enough", p.GetEnough()),
 		More:   p.GetMore(),
 		Sated:  p.GetSated(),
 		Wary:   p.GetWary(),

@@ -2476,6 +2476,7 @@ type Reply struct {
 	Share         int64                  `protobuf:"varint,4,opt,name=share,proto3" json:"share,omitempty"`
 	Sated         bool                   `protobuf:"varint,5,opt,name=sated,proto3" json:"sated,omitempty"`
 	Wary          bool                   `protobuf:"varint,6,opt,name=wary,proto3" json:"wary,omitempty"`
+	Enough        int64                  `protobuf:"varint,7,opt,name=enough,proto3" json:"enough,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2550,6 +2551,13 @@ func (x *Reply) GetWary() bool {
 		return x.Wary
 	}
 	return false
+}
+
+func (x *Reply) GetEnough() int64 {
+	if x != nil {
+		return x.Enough
+	}
+	return 0
 }
 
 type Locate struct {
@@ -3222,14 +3230,15 @@ const file_core_proto_rawDesc = "" +
 	"\x06Invite\x12'\n" +
 	"\x04from\x18\x01 \x01(\v2\x13.grove.wire.ContactR\x04from\x12\x12\n" +
 	"\x04path\x18\x02 \x03(\tR\x04path\x12\x14\n" +
-	"\x05share\x18\x03 \x01(\x03R\x05share\"\x89\x01\n" +
+	"\x05share\x18\x03 \x01(\x03R\x05share\"\xa1\x01\n" +
 	"\x05Reply\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x04R\x06ticket\x12\x14\n" +
 	"\x05given\x18\x02 \x01(\x03R\x05given\x12\x12\n" +
 	"\x04more\x18\x03 \x01(\bR\x04more\x12\x14\n" +
 	"\x05share\x18\x04 \x01(\x03R\x05share\x12\x14\n" +
 	"\x05sated\x18\x05 \x01(\bR\x05sated\x12\x12\n" +
-	"\x04wary\x18\x06 \x01(\bR\x04wary\"Y\n" +
+	"\x04wary\x18\x06 \x01(\bR\x04wary\x12\x16\n" +
+	"\x06enough\x18\a \x01(\x03R\x06enough\"Y\n" +
 	"\x06Locate\x12\x12\n" +
 	"\x04part\x18\x01 \x01(\fR\x04part\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12%\n" +
