@@ -29,7 +29,8 @@ func TestGrant(t *testing.T) {
 		{"tasks of a second queue one round", queue(1000, time.Second), idle, 8},
 		{"but not in the last rounds", queue(40, time.Second), idle, 4},
 		{"unless the link is slow", queue(40, time.Second), Taker{Slots: 4, Free: 4, Speed: 1, Delay: 100 * ms}, 8},
-		{"short tasks cover the way there and back", queue(1000, ms), idle, 4 + 4*32},
+		{"short tasks cover the way there and back, and get a helping", queue(1e6, ms), idle, 4 + 4*32 + 4*200},
+		{"which shrinks near the job's end", queue(1000, ms), idle, 4 + 4*32 + 1000/2/lastRounds},
 		{"unmeasured tasks only fill idle slots", Queue{Tasks: 1000, Work: Work(ms), Slots: 4, Speed: 1}, idle, 4},
 		{"a subletter keeps a buffer", queue(1000, time.Hour), Taker{Slots: 40, Speed: 1, Buffer: 0.25}, 10},
 		{"a slow node gets none of the last", queue(4, time.Minute), Taker{Slots: 4, Free: 4, Speed: 0.2}, 0},
@@ -50,11 +51,12 @@ func TestGrantedTasksFinishSoonerAndNoneThatWouldIsKept(t *testing.T) {
 		q := Queue{Tasks: r.IntN(200), Work: Work(between(r, time.Microsecond, 1000*time.Hour)), Measured: r.IntN(2) == 0, Slots: r.IntN(9), Speed: Speed(0.01 + 6*r.Float64())}
 		taker := Taker{Slots: 1 + r.IntN(8), Queued: r.IntN(3), Speed: Speed(0.01 + 6*r.Float64()), Delay: between(r, time.Microsecond, time.Second), Transfer: between(r, 1, time.Hour)}
 		taker.Free = r.IntN(taker.Slots + 1)
-		n := Grant(q, taker)
-		if moved += n; n < 0 || n > q.Tasks || n > max(taker.room(q), 0) {
+		enough, extra := taker.Stock(q)
+		n, room := Grant(q, taker), max(taker.Free-taker.Queued+enough+extra, 0)
+		if moved += n; n < 0 || n > q.Tasks || n > room {
 			t.Fatalf("%+v got %d of %+v", taker, n, q)
 		}
-		for k := range min(n+1, q.Tasks, max(taker.room(q), 0)) {
+		for k := range min(n+1, q.Tasks, room) {
 			if sooner := taker.Finish(k+1, q.Work) < q.Finish(q.Tasks-k); sooner != (k < n) {
 				t.Fatalf("%+v got %d of %+v, yet for task %d sooner is %v", taker, n, q, k+1, sooner)
 			}

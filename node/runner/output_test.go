@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -40,6 +41,30 @@ func TestReopeningAStreamKeepsWhatItHolds(t *testing.T) {
 		e := n.run(n.script(guest, "echo a; echo b > /dev/stdout; printf c; echo d >&2; echo e >> /dev/stderr; cat /dev/stdin"))
 		if string(e.Stdout.Inline) != "a\nb\nc" || string(e.Stderr.Inline) != "d\ne\n" {
 			t.Error(describeExit(e))
+		}
+	})
+}
+
+func TestATaskFindsItsStreamsAsNewWhateverTheLastOneDid(t *testing.T) {
+	eachWay(t, func(t *testing.T, n *node) {
+		// More than a pipe holds, so that a write that does not block would fail.
+		const size = 1 << 20
+		m := n.script(guest, fmt.Sprintf(`echo $GROVE_INDEX > /dev/stdout || exit
+			[ $GROVE_INDEX = 2 ] && exec dd if=/dev/zero bs=%d count=1 status=none
+			chmod 0 /dev/stdout 2>/dev/null; exec dd if=/dev/null oflag=nonblock status=none`, size))
+		for left := []job.Index{1, 2}; len(left) > 0; { // a slow machine hands the second back
+			n.start(m, left...)
+			count := len(left)
+			for left = nil; count > 0; {
+				ran := n.next()
+				left, count = append(left, ran.Unstarted...), count-len(ran.Ended)-len(ran.Unstarted)
+				for _, e := range ran.Ended {
+					want := fmt.Sprintln(e.Index) + strings.Repeat("\x00", size*int(e.Index-1))
+					if e.Exit.Outcome != job.Succeeded || string(n.read(m, e.Exit.Stdout)) != want {
+						t.Errorf("task %d: %s", e.Index, describeExit(e.Exit))
+					}
+				}
+			}
 		}
 	})
 }
