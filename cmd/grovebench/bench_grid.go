@@ -29,7 +29,17 @@ func planNaps(ctx context.Context, r *rig, nap float64, rtt time.Duration) (plan
 	slots, waves := slotsEach*nodes, r.size(40, 2)
 	w := workload{"sleep", slices.Repeat([]string{fmt.Sprint(nap)}, slots*waves)}
 	seconds := func(took time.Duration) []figure { return []figure{{wallTime, took.Seconds()}} }
-	contenders, err := r.enter(ctx, w, seconds, r.groveOn(node), xargs(slots), taskVine(nodes, slotsEach), dask(nodes, slotsEach))
+	// The other schedulers run a task in each slot first. So does one Grove; the other must start its cells.
+	warm, cold := r.groveOn(node), r.groveOn(node)
+	warm.prepare = func(ctx context.Context) error {
+		_, _, err := r.groveOn(node).run(ctx, r, workload{w.program, w.values[:slots]})
+		return err
+	}
+	cold.tool, cold.prepare = "grove, cold", func(context.Context) error {
+		time.Sleep(time.Duration(r.size(11, 0)) * time.Second) // an idle cell lasts 10 s
+		return nil
+	}
+	contenders, err := r.enter(ctx, w, seconds, warm, cold, xargs(slots), taskVine(nodes, slotsEach), dask(nodes, slotsEach))
 	return plan{
 		title: fmt.Sprintf("%d x sleep %g on %d nodes with %d slots each, in 2 sites with a round trip of %v",
 			len(w.values), nap, nodes, slotsEach, rtt),

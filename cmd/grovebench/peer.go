@@ -34,6 +34,8 @@ type peer struct {
 	argv []string
 	// timesItself means that it writes the seconds that its job took to descriptor 3, which leaves out its start.
 	timesItself bool
+	// prepare, if set, comes before each timed run.
+	prepare func(context.Context) error
 	// audit, if the tool keeps records, checks those of the run that just ended.
 	audit func(ctx context.Context, tasks int) error
 }
@@ -117,6 +119,11 @@ func (r *rig) enter(ctx context.Context, w workload, score func(time.Duration) [
 			return nil, fmt.Errorf("%s: %w", p.tool, err)
 		}
 		contenders = append(contenders, contender{p.tool, func(ctx context.Context) ([]figure, error) {
+			if p.prepare != nil {
+				if err := p.prepare(ctx); err != nil {
+					return nil, err
+				}
+			}
 			_, took, err := p.run(ctx, r, w)
 			return score(took), err
 		}})
