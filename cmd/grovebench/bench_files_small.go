@@ -31,17 +31,24 @@ bandwidth = "100Gbit"
 // countFiles is what both tools run once the files are there.
 const countFiles = "find data -type f | wc -l"
 
+// scatter makes a folder with small files of noise below data, and returns their paths in it.
+func (r *rig) scatter(files int) (dir string, paths []string, err error) {
+	const perFolder, meanSize = 100, 4 << 10
+	dir, err = r.folder()
+	source := rand.NewChaCha8([32]byte{})
+	for k := 0; k < files && err == nil; k++ {
+		paths = append(paths, filepath.Join("data", fmt.Sprint(k/perFolder), fmt.Sprint(k)))
+		data, path := make([]byte, 1+source.Uint64()%(2*meanSize)), filepath.Join(dir, paths[k])
+		_, _ = source.Read(data)
+		err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o644))
+	}
+	return dir, paths, err
+}
+
 func smallFiles(full int) func(context.Context, *rig) (plan, error) {
 	return func(_ context.Context, r *rig) (plan, error) {
-		const perFolder, meanSize = 100, 4 << 10
 		files := r.size(full, 50)
-		dir, err := r.folder()
-		source := rand.NewChaCha8([32]byte{})
-		for k := 0; k < files && err == nil; k++ {
-			data, path := make([]byte, 1+source.Uint64()%(2*meanSize)), filepath.Join(dir, "data", fmt.Sprint(k/perFolder), fmt.Sprint(k))
-			_, _ = source.Read(data)
-			err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o644))
-		}
+		dir, _, err := r.scatter(files)
 		counting := func(copyAndCount func(context.Context, *rig, string) (string, []figure, error)) func(context.Context) ([]figure, error) {
 			return func(ctx context.Context) ([]figure, error) {
 				stdout, figures, err := copyAndCount(ctx, r, dir)

@@ -20,7 +20,8 @@ import (
 )
 
 var benchmarks = []benchmark{throughputBenchmark, overheadBenchmark, workersBenchmark, gridBenchmark, farBenchmark, millionBenchmark,
-	keepersBenchmark, latencyBenchmark, idleBenchmark, admissionBenchmark, largeInputBenchmark, smallFilesBenchmark, manyFilesBenchmark, ownerBenchmark}
+	keepersBenchmark, latencyBenchmark, idleBenchmark, admissionBenchmark, largeInputBenchmark, smallFilesBenchmark, manyFilesBenchmark, ownerBenchmark,
+	nodesBenchmark, outputBenchmark, muchOutputBenchmark, taskFilesBenchmark, manyTaskFilesBenchmark}
 
 type options struct {
 	grove    string
