@@ -1,6 +1,6 @@
 // Package blob keeps content that is too large for a message, named by its
 // SHA-256 digest. Each job has a folder of its own, so removing a job needs no
-// reference counts. It may import node/core and node/job.
+// reference counts. It may import node/core, node/hashed and node/job.
 package blob
 
 import (

@@ -4,12 +4,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash"
 	"os"
 	"runtime"
 
 	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/core"
+	"github.com/grovegrid/grove/node/hashed"
 	"github.com/grovegrid/grove/node/job"
 )
 
@@ -18,7 +18,7 @@ type Writer struct {
 	store   *Store
 	job     job.ID
 	file    *os.File // nil once committed or discarded
-	hash    hash.Hash
+	out     hashed.File
 	size    balancer.Bytes
 	granted balancer.Bytes // the size up to which the disk had room
 	failed  bool
@@ -33,7 +33,7 @@ func (s *Store) Create(j job.ID) (*Writer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("store an output of job %s: %w", j, err)
 	}
-	return &Writer{store: s, job: j, file: f, hash: sha256.New()}, nil
+	return &Writer{store: s, job: j, file: f, out: hashed.File{To: f, Hash: sha256.New(), Durable: true}}, nil
 }
 
 func (w *Writer) Write(p []byte) (int, error) {
@@ -44,9 +44,8 @@ func (w *Writer) Write(p []byte) (int, error) {
 		}
 		w.granted = end + roomEvery
 	}
-	n, err := w.file.Write(p)
+	n, err := w.out.Write(p)
 	w.failed = w.failed || err != nil
-	w.hash.Write(p[:n])
 	w.size += balancer.Bytes(n)
 	return n, err
 }
@@ -55,7 +54,7 @@ func (w *Writer) Write(p []byte) (int, error) {
 func (w *Writer) Size() int64 { return int64(w.size) }
 
 func (w *Writer) blob() core.Blob {
-	return core.Blob{Hash: job.Hash(w.hash.Sum(nil)), Size: w.size}
+	return core.Blob{Hash: job.Hash(w.out.Hash.Sum(nil)), Size: w.size}
 }
 
 // Commit names the blob. Once it returns, the blob survives a power cut.

@@ -11,15 +11,12 @@ import (
 	"sync"
 
 	"github.com/grovegrid/grove/node/catalog"
+	"github.com/grovegrid/grove/node/hashed"
 	"github.com/grovegrid/grove/node/job"
 )
 
 // roomEvery is how many bytes of a large file are written between two looks at the disk.
 const roomEvery = 32 << 20
-
-type buffer [256 << 10]byte
-
-var buffers = sync.Pool{New: func() any { return new(buffer) }}
 
 // Intake verifies content and adds it to a Hold. It is for one goroutine, which must Close it.
 type Intake struct {
@@ -107,7 +104,7 @@ func (in *Intake) writeBundle(data []byte, items []catalog.Content) error {
 	f := in.begin(&file{name: randomName(draftSuffix)}, int64(len(data)))
 	err := in.s.MakeRoom(int64(len(data)))
 	if err == nil {
-		err = os.WriteFile(in.s.path(f.name), data, 0o600)
+		err = in.writeFile(f.name, data)
 	}
 	if err == nil {
 		err = in.publish(f, randomName(bundleSuffix), items)
@@ -117,6 +114,17 @@ func (in *Intake) writeBundle(data []byte, items []catalog.Content) error {
 		return DiskError{err}
 	}
 	return nil
+}
+
+func (in *Intake) writeFile(name string, data []byte) error {
+	out, err := os.OpenFile(in.s.path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if _, err = out.Write(data); in.name != "" { // Save is to come
+		hashed.StartSync(out)
+	}
+	return errors.Join(err, out.Close())
 }
 
 // begin makes room in the cache for a file to reach that size.
@@ -208,8 +216,9 @@ func (in *Intake) write(f *file, c catalog.Content, r io.Reader) (err error) {
 	if in.hash.Reset(); written > c.Size || s.digest(in.hash, out, written) != nil {
 		return ErrMismatch
 	}
-	buf := buffers.Get().(*buffer)
-	defer buffers.Put(buf)
+	buf := hashed.Buffers.Get().(*hashed.Buffer)
+	defer hashed.Buffers.Put(buf)
+	both := hashed.File{To: out, Hash: in.hash, Durable: in.name != ""}
 	for look := written; written < c.Size; {
 		if written >= look {
 			if err := s.MakeRoom(c.Size - written); err != nil {
@@ -218,7 +227,7 @@ func (in *Intake) write(f *file, c catalog.Content, r io.Reader) (err error) {
 			look += roomEvery
 		}
 		n, cause := io.ReadFull(r, buf[:min(int64(len(buf)), c.Size-written)])
-		if _, err := out.Write(buf[:n]); err != nil {
+		if _, err := both.Write(buf[:n]); err != nil {
 			return DiskError{err}
 		}
 		written += int64(n)
@@ -227,7 +236,7 @@ func (in *Intake) write(f *file, c catalog.Content, r io.Reader) (err error) {
 		f.written, f.growing = written, true
 		s.announce()
 		s.mu.Unlock()
-		if in.hash.Write(buf[:n]); cause != nil {
+		if cause != nil {
 			return cause
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/grovegrid/grove/node/hashed"
 	"github.com/grovegrid/grove/node/job"
 )
 
@@ -186,8 +187,8 @@ func (s *Store) check(f *file, open *os.File) (intact bool) {
 }
 
 func (s *Store) digest(sum hash.Hash, r io.Reader, size int64) error {
-	buf := buffers.Get().(*buffer)
-	defer buffers.Put(buf)
+	buf := hashed.Buffers.Get().(*hashed.Buffer)
+	defer hashed.Buffers.Put(buf)
 	for size > 0 {
 		n, err := io.ReadFull(r, buf[:min(int64(len(buf)), size)])
 		if err != nil {

@@ -1,6 +1,6 @@
 // Package content keeps the inputs of jobs, named by their SHA-256 digest and shared
 // by all jobs. What no job of this node's own needs is a cache with a size limit.
-// docs/storage.md has the format. It may import node/catalog and node/job.
+// docs/storage.md has the format. It may import node/catalog, node/hashed and node/job.
 package content
 
 import (

@@ -48,12 +48,12 @@ func create(root *os.Root, e Entry, content io.Reader) error {
 		}
 		return root.Symlink(e.Link, e.Path)
 	}
-	f, err := root.OpenFile(e.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, e.Mode.Perm())
+	f, err := root.OpenFile(e.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|Unpolled, e.Mode.Perm())
 	if err != nil {
 		return err
 	}
 	if e.Size > 0 {
-		if _, err = io.CopyN(f, content, e.Size); errors.Is(err, io.EOF) {
+		if err = copyExactly(f, content, e.Size); errors.Is(err, io.EOF) {
 			err = io.ErrUnexpectedEOF
 		}
 	}

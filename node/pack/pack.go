@@ -1,6 +1,6 @@
 // Package pack is the stream in which the files that a task made travel: a line
 // that gives the version, then a tar archive of files, folders and symbolic
-// links. It imports nothing of Grove.
+// links. It may import node/hashed.
 //
 // A pack may come from any peer. A Reader passes on only entries whose paths are
 // local, distinct and in order, with none below a file or a link.

@@ -39,7 +39,7 @@ func (w *Writer) Add(e Entry, content io.Reader) error {
 	}
 	err := w.tar.WriteHeader(&h)
 	if err == nil && e.Size > 0 {
-		_, err = io.CopyN(w.tar, content, e.Size)
+		err = copyExactly(w.tar, content, e.Size)
 	}
 	if err != nil {
 		return fmt.Errorf("pack %q: %w", e.Path, err)

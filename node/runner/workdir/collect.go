@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/grovegrid/grove/node/hashed"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/pack"
 )
@@ -39,17 +40,20 @@ func (d *Dir) Collect(ctx context.Context, to io.Writer, limit int64) error {
 }
 
 func write(ctx context.Context, to io.Writer, root *os.Root, entries []pack.Entry, limit int64) error {
+	var size int64
 	for _, e := range entries {
-		if limit -= e.Size; limit < 0 {
+		if e.Size > limit-size {
 			return ErrTooLarge
 		}
+		size += e.Size
 	}
 	if len(entries) == 0 {
 		return nil
 	}
 	slices.SortFunc(entries, func(a, b pack.Entry) int { return pack.Compare(a.Path, b.Path) })
-	buffer := bufio.NewWriterSize(untilDone{ctx, to}, 32<<10)
-	w := pack.NewWriter(buffer)
+	buffer := bufio.NewWriterSize(untilDone{ctx, to}, int(min(size+int64(len(entries))<<10, hashed.Step)))
+	w, folders := pack.NewWriter(buffer), pack.Folders{Root: root}
+	defer folders.Close()
 	for _, e := range entries {
 		if e.Size == 0 {
 			if err := w.Add(e, nil); err != nil {
@@ -57,7 +61,11 @@ func write(ctx context.Context, to io.Writer, root *os.Root, entries []pack.Entr
 			}
 			continue
 		}
-		f, err := root.Open(e.Path)
+		dir, name, err := folders.Of(e.Path)
+		if err != nil {
+			return err
+		}
+		f, err := dir.OpenFile(name, os.O_RDONLY|pack.Unpolled, 0)
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"runtime"
 	"slices"
 	"time"
@@ -87,28 +86,28 @@ func (d *Dir) prepare(root *os.Root, in Input) (err error) {
 	return err
 }
 
-// copyAll opens a folder once for each run of files in it.
 func (d *Dir) copyAll(ctx context.Context, root *os.Root, files []held) error {
-	for len(files) > 0 {
-		dir := parent(files[0].Path)
-		in, err := root.OpenRoot(path.Clean(dir))
-		if err != nil {
-			return cannotGive(files[0].Input, err)
+	folders := pack.Folders{Root: root}
+	defer folders.Close()
+	for k := range files {
+		if err := errors.Join(ctx.Err(), d.copy(ctx, &folders, &files[k])); err != nil {
+			return cannotGive(files[k].Input, err)
 		}
-		for ; len(files) > 0 && parent(files[0].Path) == dir; files = files[1:] {
-			if err := errors.Join(ctx.Err(), d.copy(ctx, in, &files[0])); err != nil {
-				_ = in.Close()
-				return cannotGive(files[0].Input, err)
-			}
-		}
-		_ = in.Close()
 	}
 	return nil
 }
 
-func (d *Dir) copy(ctx context.Context, in *os.Root, h *held) (err error) {
-	name, mode := path.Base(h.Path), h.Mode.Perm()|0o600
-	f, err := in.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|unpolled, mode)
+func (d *Dir) copy(ctx context.Context, folders *pack.Folders, h *held) error {
+	in, name, err := folders.Of(h.Path)
+	if err != nil {
+		return err
+	}
+	return d.copyTo(ctx, in, name, h)
+}
+
+func (d *Dir) copyTo(ctx context.Context, in *os.Root, name string, h *held) (err error) {
+	mode := h.Mode.Perm() | 0o600
+	f, err := in.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|pack.Unpolled, mode)
 	if err != nil {
 		return err
 	}

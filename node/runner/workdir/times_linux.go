@@ -10,9 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// unpolled spares an open file the calls that would try to make it pollable.
-const unpolled = syscall.O_NONBLOCK
-
 // date sets the times of a new file in a folder, and describes it.
 func date(_ *os.Root, _ string, f *os.File, at time.Time) (fs.FileInfo, error) {
 	times := [2]unix.Timespec{unix.NsecToTimespec(at.UnixNano()), unix.NsecToTimespec(at.UnixNano())}

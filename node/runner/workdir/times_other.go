@@ -8,8 +8,6 @@ import (
 	"time"
 )
 
-const unpolled = 0
-
 // date sets the times of a new file in a folder, and describes it.
 func date(in *os.Root, name string, _ *os.File, at time.Time) (fs.FileInfo, error) {
 	if err := in.Chtimes(name, at, at); err != nil {

@@ -1,6 +1,6 @@
 // Package workdir puts a task's inputs in its working directory, and packs what
 // the task made there. Copies that a task left alone stay for the next one. It
-// may import node/job and node/pack.
+// may import node/hashed, node/job and node/pack.
 //
 // No process of a task may be alive while a method runs. All access is through
 // an os.Root and follows no link, so what a task left cannot lead elsewhere.

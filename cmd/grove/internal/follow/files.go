@@ -2,7 +2,6 @@ package follow
 
 import (
 	"context"
-	"io"
 
 	"github.com/grovegrid/grove/node/api"
 	"github.com/grovegrid/grove/node/client"
@@ -50,6 +49,6 @@ func (f *follower) deliver(ctx context.Context, r *job.Result) error {
 			return err
 		}
 		defer func() { _ = body.Close() }()
-		return f.Files.Add(r.Index, io.LimitReader(blobReader{ctx, body}, r.Files.Size), f.Delivered.Has(r.Index))
+		return f.Files.Add(r.Index, f.buffered(ctx, body, r.Files.Size), f.Delivered.Has(r.Index))
 	})
 }

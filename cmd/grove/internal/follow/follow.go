@@ -4,6 +4,7 @@
 package follow
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -62,6 +63,7 @@ type follower struct {
 	summary  *summary.Summary // nil if only the output is wanted
 	progress api.Progress
 	bar      console.Bar
+	buffer   *bufio.Reader
 	printed  int
 	unseen   bool // some result has files, and Files is nil
 	seen     seen

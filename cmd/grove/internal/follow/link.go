@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -98,16 +99,25 @@ func (f *follower) copyOutput(ctx context.Context, w io.Writer, output job.Outpu
 			return err
 		}
 		defer func() { _ = body.Close() }()
-		blob := blobReader{ctx, body}
+		blob := f.buffered(ctx, body, output.Size)
 		if _, err := io.CopyN(io.Discard, blob, *copied); err != nil {
 			return err
 		}
-		n, err := io.CopyN(w, blob, output.Size-*copied)
+		n, err := blob.WriteTo(w)
 		if *copied += n; n > 0 {
 			f.fruitless = 0
 		}
 		return err
 	})
+}
+
+// buffered reads an output of some size in large steps. It is good until the next call.
+func (f *follower) buffered(ctx context.Context, body io.Reader, size int64) *bufio.Reader {
+	if f.buffer == nil {
+		f.buffer = bufio.NewReaderSize(nil, 256<<10)
+	}
+	f.buffer.Reset(io.LimitReader(blobReader{ctx, body}, size))
+	return f.buffer
 }
 
 // A blobReader is never read past the blob's size, so any failure to read,

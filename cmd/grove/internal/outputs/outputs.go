@@ -71,6 +71,11 @@ var errSeenEnough = errors.New("seen enough")
 // that differs now holds their own changes, and stays.
 func (w *Writer) Add(i job.Index, files io.Reader, again bool) error {
 	wanted, source := w.wanted.For(i), &source{Reader: files}
+	defer func() {
+		if w.target != nil { // the user may move a folder before the next task ends
+			w.target.folders.Close()
+		}
+	}()
 	err := pack.Walk(source, func(e pack.Entry, content io.Reader) error {
 		switch {
 		case w.Layout == ByTask:

@@ -19,7 +19,8 @@ import (
 // whatever links there are.
 type target struct {
 	*folder.Folder
-	root *os.Root
+	root    *os.Root
+	folders pack.Folders
 }
 
 var (
@@ -44,7 +45,7 @@ func openTarget(dir, home string, create bool) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &target{f, root}, nil
+	return &target{f, root, pack.Folders{Root: root}}, nil
 }
 
 // put makes an entry appear whole or not at all, and reports whether it wrote a file or a link.
@@ -63,7 +64,11 @@ func (t *target) put(e pack.Entry, content io.Reader, replace bool) (bool, error
 	if e.Mode.IsDir() {
 		return false, pack.Create(t.root, e, nil)
 	}
-	there, err := t.root.Lstat(e.Path)
+	in := t.root // for a link, which is judged by its whole path, and for the first file of a new folder
+	if dir, name, err := t.folders.Of(e.Path); err == nil && e.Link == "" {
+		in, e.Path = dir, name
+	}
+	there, err := in.Lstat(e.Path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
@@ -71,35 +76,35 @@ func (t *target) put(e pack.Entry, content io.Reader, replace bool) (bool, error
 	case there.IsDir():
 		return false, errFolder
 	case !replace:
-		return false, t.compare(e, content, there)
+		return false, compare(in, e, content, there)
 	}
 	if e.Link != "" || there != nil && !there.Mode().IsRegular() {
 		defer t.Forget()
 	}
 	partial := e
 	partial.Path = path.Join(path.Dir(e.Path), ".grove-"+rand.Text()[:12])
-	if err := pack.Create(t.root, partial, content); err != nil {
+	if err := pack.Create(in, partial, content); err != nil {
 		return false, err
 	}
-	if err := t.root.Rename(partial.Path, e.Path); err != nil {
-		return false, errors.Join(err, t.root.Remove(partial.Path))
+	if err := in.Rename(partial.Path, e.Path); err != nil {
+		return false, errors.Join(err, in.Remove(partial.Path))
 	}
 	return true, nil
 }
 
 // compare returns errDiffers unless what is there is the same as the entry.
-func (t *target) compare(e pack.Entry, content io.Reader, there fs.FileInfo) error {
+func compare(in *os.Root, e pack.Entry, content io.Reader, there fs.FileInfo) error {
 	if there.Mode().Type() != e.Mode.Type() || e.Link == "" && there.Size() != e.Size {
 		return errDiffers
 	}
 	if e.Link != "" {
-		link, err := t.root.Readlink(e.Path)
+		link, err := in.Readlink(e.Path)
 		if err == nil && link != e.Link {
 			err = errDiffers
 		}
 		return err
 	}
-	f, err := t.root.Open(e.Path)
+	f, err := in.Open(e.Path)
 	if err != nil {
 		return err
 	}
