@@ -7,8 +7,6 @@ import (
 	"io"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/blob"
 	"github.com/grovegrid/grove/node/catalog"
@@ -18,9 +16,6 @@ import (
 	"github.com/grovegrid/grove/node/transfer"
 	"github.com/grovegrid/grove/overlay"
 )
-
-// commitsAtOnce lets the outputs of a batch share the disk's syncs.
-const commitsAtOnce = 16
 
 // cacheError says that a task's inputs do not fit in the cache.
 type cacheError struct{ need, limit int64 }
@@ -290,8 +285,7 @@ func pullOutputs(store *blob.Store, id job.ID, blobs []core.Blob, download func(
 		}
 		request.Wants, resumed = append(request.Wants, want), resumed+want.From
 	}
-	var commits errgroup.Group
-	commits.SetLimit(commitsAtOnce)
+	var commits []func() (core.Blob, error)
 	err = download(request, func(k int, size int64, rest io.Reader) (err error) {
 		if size != int64(blobs[k].Size) {
 			return fmt.Errorf("the node offered %d bytes for an output of %d", size, blobs[k].Size)
@@ -303,9 +297,14 @@ func pullOutputs(store *blob.Store, id job.ID, blobs []core.Blob, download func(
 			}
 		}
 		if err = w.Fill(rest, blobs[k]); err == nil {
-			commits.Go(func() error { _, err := w.Commit(); return err })
+			commits = append(commits, w.CommitSoon())
 		}
 		return err
 	})
-	return resumed, errors.Join(err, commits.Wait())
+	for _, committed := range commits {
+		if _, cause := committed(); cause != nil {
+			err = errors.Join(err, cause)
+		}
+	}
+	return resumed, err
 }

@@ -32,6 +32,11 @@ type Store struct {
 
 	// folders keeps a job's folder from being removed while a blob moves in.
 	folders sync.RWMutex
+	// rooted has the jobs whose folder is known to survive a power cut, or is on its way there.
+	rooted *lru.Cache[job.ID, func() error]
+	// commits has a token for each CommitSoon that is under way.
+	commits chan struct{}
+	syncDir func(path string) error
 
 	// intact has the time of change of blobs that were lately written or hashed.
 	intact  *lru.Cache[string, time.Time]
@@ -43,10 +48,13 @@ type Store struct {
 
 // Open opens or creates the store in dir, and discards unfinished writes.
 func Open(dir string) (*Store, error) {
-	s := &Store{jobs: filepath.Join(dir, "v1"), partial: filepath.Join(dir, "partial")}
+	s := &Store{jobs: filepath.Join(dir, "v1"), partial: filepath.Join(dir, "partial"), commits: make(chan struct{}, commitsAtOnce), syncDir: syncDir}
 	err := errors.Join(os.RemoveAll(s.partial), os.MkdirAll(s.partial, 0o700), os.MkdirAll(s.jobs, 0o700))
 	if err == nil {
 		s.intact, err = lru.New[string, time.Time](maxIntact)
+	}
+	if err == nil {
+		s.rooted, err = lru.New[job.ID, func() error](maxIntact)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open the store of large outputs: %w", err)
@@ -81,7 +89,9 @@ func (s *Store) Remove(j job.ID, h job.Hash) error {
 	if err := os.Remove(s.file(j, h)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	_ = os.Remove(s.folder(j)) // succeeds only after the job's last blob
+	if os.Remove(s.folder(j)) == nil { // only after the job's last blob
+		s.rooted.Remove(j)
+	}
 	return nil
 }
 
@@ -90,6 +100,7 @@ func (s *Store) RemoveJob(j job.ID) error {
 	s.discardSuspended(j)
 	s.folders.Lock()
 	defer s.folders.Unlock()
+	s.rooted.Remove(j)
 	return os.RemoveAll(s.folder(j))
 }
 

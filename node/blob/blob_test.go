@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 
@@ -134,4 +135,48 @@ func TestAJobsIDIsNeverAPath(t *testing.T) {
 		t.Errorf("beside the store: %v", entries)
 	}
 	checkJobs(t, s, "../../out")
+}
+
+func TestTheNameOfAJobsFolderIsSyncedOnceForAsLongAsItLasts(t *testing.T) {
+	s, err := Open(t.TempDir())
+	must(t, err)
+	var roots, folders atomic.Int64
+	s.syncDir = func(path string) error {
+		if path == s.jobs {
+			roots.Add(1)
+		} else {
+			folders.Add(1)
+		}
+		return nil
+	}
+	store := func(count int) (blobs []core.Blob) {
+		var commits []func() (core.Blob, error)
+		for k := range count {
+			w, err := s.Create("job")
+			must(t, err)
+			_, err = w.Write([]byte{byte(k)})
+			must(t, err)
+			commits = append(commits, w.CommitSoon())
+		}
+		for _, committed := range commits {
+			b, err := committed()
+			must(t, err)
+			blobs = append(blobs, b)
+		}
+		return blobs
+	}
+	store(1)
+	blobs := store(2 * commitsAtOnce)
+	if roots.Load() != 1 || folders.Load() != 2*commitsAtOnce+1 {
+		t.Errorf("the store's folder was synced %d times, and the job's %d", roots.Load(), folders.Load())
+	}
+	for _, b := range blobs {
+		if !s.Has("job", b.Hash) {
+			t.Fatalf("blob %x is missing", b.Hash)
+		}
+		must(t, s.Remove("job", b.Hash))
+	}
+	if store(1); roots.Load() != 2 {
+		t.Errorf("the store's folder was synced %d times, for two folders in it", roots.Load())
+	}
 }

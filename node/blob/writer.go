@@ -4,8 +4,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"runtime"
+	"sync"
 
 	"github.com/grovegrid/grove/balancer"
 	"github.com/grovegrid/grove/node/core"
@@ -24,8 +26,12 @@ type Writer struct {
 	failed  bool
 }
 
-// roomEvery is how much is written between two looks at the disk.
-const roomEvery = 4 << 20
+const (
+	// roomEvery is how much is written between two looks at the disk.
+	roomEvery = 4 << 20
+	// commitsAtOnce is how many calls of CommitSoon may be under way. Further ones wait.
+	commitsAtOnce = 64
+)
 
 // Create begins a blob. The caller ends it with Commit or Discard.
 func (s *Store) Create(j job.ID) (*Writer, error) {
@@ -72,6 +78,18 @@ func (w *Writer) Commit() (core.Blob, error) {
 	return b, nil
 }
 
+// CommitSoon is Commit on another goroutine, so that several share the disk's syncs. It returns
+// what waits for the outcome. Nothing else may use w before that has.
+func (w *Writer) CommitSoon() func() (core.Blob, error) {
+	w.store.commits <- struct{}{}
+	commit := sync.OnceValues(func() (core.Blob, error) {
+		defer func() { <-w.store.commits }()
+		return w.Commit()
+	})
+	go commit()
+	return commit
+}
+
 // Discard drops what was written. After Commit it does nothing.
 func (w *Writer) Discard() {
 	if w.file != nil {
@@ -81,25 +99,43 @@ func (w *Writer) Discard() {
 	}
 }
 
+// adopt waits for the disk without the lock, or each removal would wait too, and hold up every other commit.
 func (s *Store) adopt(path string, j job.ID, h job.Hash) error {
+	root, err := s.moveIn(path, j, h)
+	if err != nil {
+		return err
+	}
+	if err := root(); err != nil {
+		s.rooted.Remove(j)
+		return err
+	}
+	if err := s.syncDir(s.folder(j)); !errors.Is(err, fs.ErrNotExist) { // else it was removed just after it arrived
+		return err
+	}
+	return nil
+}
+
+// moveIn returns what syncs the name of the job's folder, once for all its blobs.
+func (s *Store) moveIn(path string, j job.ID, h job.Hash) (root func() error, _ error) {
 	s.folders.RLock()
 	defer s.folders.RUnlock()
-	if err := os.MkdirAll(s.folder(j), 0o700); err != nil {
-		return err
+	root, known := s.rooted.Get(j)
+	if err := os.Mkdir(s.folder(j), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	} else if err == nil || !known {
+		root = sync.OnceValue(func() error { return s.syncDir(s.jobs) })
+		s.rooted.Add(j, root)
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err = os.Rename(path, s.file(j, h)); err == nil {
 		s.intact.Add(s.file(j, h), info.ModTime())
 	} else if s.Has(j, h) { // Windows does not replace a file that is being read
 		err = os.Remove(path)
 	}
-	if err != nil {
-		return err
-	}
-	return errors.Join(syncDir(s.folder(j)), syncDir(s.jobs))
+	return root, err
 }
 
 func syncDir(path string) error {

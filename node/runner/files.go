@@ -24,7 +24,7 @@ type stock struct {
 // takings is what became of the files that one task left.
 type takings struct {
 	done chan struct{}
-	pack job.Output
+	pack *spill // sealed; nil after a failure
 	err  error
 }
 
@@ -120,7 +120,7 @@ func (t *tally) maxFiles() int64 {
 	return min(t.cfg.MaxOutput, cmp.Or(t.limits().Disk, t.cfg.MaxOutput))
 }
 
-func (t *tally) collect(p *process, evicted bool) (job.Output, error) {
+func (t *tally) collect(p *process, evicted bool) (*spill, error) {
 	var dir *workdir.Dir
 	if p.stock != nil {
 		dir = p.stock.Dir
@@ -128,7 +128,6 @@ func (t *tally) collect(p *process, evicted bool) (job.Output, error) {
 		dir = p.workdir(nil)
 	}
 	out := t.newSpill()
-	defer out.discard()
 	var err error
 	if evicted {
 		err = dir.CollectOnly(t.stopped, t.Job.Checkpoint, out, t.maxFiles())
@@ -136,9 +135,11 @@ func (t *tally) collect(p *process, evicted bool) (job.Output, error) {
 		err = dir.Collect(t.stopped, out, t.maxFiles())
 	}
 	if err != nil {
-		return job.Output{}, err
+		out.discard()
+		return nil, err
 	}
-	return out.finish()
+	out.seal()
+	return out, nil
 }
 
 // addFiles gives the next task to end the files that it left.
@@ -147,8 +148,10 @@ func (t *tally) addFiles(exit *job.Exit) {
 	if left == nil {
 		return
 	}
-	<-left.done
-	switch exit.Files = left.pack; {
+	if <-left.done; left.err == nil {
+		exit.Files, left.err = left.pack.finish()
+	}
+	switch {
 	case errors.Is(left.err, workdir.ErrTooLarge) && t.maxFiles() < t.cfg.MaxOutput:
 		exit.Code = 0
 		exit.Outcome, exit.Reason = t.overLimit(cell.OutOfDisk)

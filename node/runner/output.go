@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/grovegrid/grove/node/blob"
+	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/runner/cell"
 )
@@ -18,12 +19,16 @@ type spill struct {
 	job    job.ID
 	inline []byte
 	writer *blob.Writer
-	err    error // the first
+	stored func() (core.Blob, error) // set once it is sealed
+	err    error                     // the first
 }
 
 func (t *tally) newSpill() *spill { return &spill{store: t.cfg.Blobs, job: t.Job.ID} }
 
 func (s *spill) Write(p []byte) (int, error) {
+	if s.stored != nil {
+		return 0, cell.ErrGarbled
+	}
 	if s.err == nil && s.writer == nil {
 		if len(s.inline)+len(p) <= job.MaxInline {
 			s.inline = append(s.inline, p...)
@@ -41,6 +46,13 @@ func (s *spill) Write(p []byte) (int, error) {
 	return n, s.err
 }
 
+// seal starts to store an output that is complete. The slot need not wait for the disk.
+func (s *spill) seal() {
+	if s.err == nil && s.writer != nil && s.stored == nil {
+		s.stored = s.writer.CommitSoon()
+	}
+}
+
 // finish returns the output once it is safely stored.
 func (s *spill) finish() (job.Output, error) {
 	switch {
@@ -49,7 +61,8 @@ func (s *spill) finish() (job.Output, error) {
 	case s.writer == nil:
 		return job.Output{Size: int64(len(s.inline)), Inline: s.inline}, nil
 	}
-	stored, err := s.writer.Commit()
+	s.seal()
+	stored, err := s.stored()
 	if err != nil {
 		return job.Output{}, err
 	}
@@ -57,7 +70,9 @@ func (s *spill) finish() (job.Output, error) {
 }
 
 func (s *spill) discard() {
-	if s.writer != nil {
+	if s.stored != nil {
+		_, _ = s.stored() // a failure leaves nothing behind
+	} else if s.writer != nil {
 		s.writer.Discard()
 	}
 }
@@ -80,6 +95,11 @@ func (t *tally) keep(chunk *cell.Chunk) {
 		t.outputs = map[outputKey]*spill{}
 	}
 	if t.outputs[key] == nil {
+		for earlier, o := range t.outputs {
+			if earlier.task < chunk.Task {
+				o.seal()
+			}
+		}
 		t.outputs[key] = t.newSpill()
 	}
 	if _, err := t.outputs[key].Write(chunk.Data); err != nil {
@@ -116,5 +136,10 @@ func (t *tally) outputFailure() error {
 func (t *tally) discardOutputs() {
 	for _, o := range t.outputs {
 		o.discard()
+	}
+	for _, left := range t.takings {
+		if left.pack != nil {
+			left.pack.discard()
+		}
 	}
 }
