@@ -16,8 +16,10 @@ import (
 )
 
 var (
-	outputBenchmark     = benchmark{"output", "100 MB of stdout or files through run, logs and get, against the shell", planOutput(100)}
-	muchOutputBenchmark = benchmark{"much-output", "the same with 1 GB", planOutput(1000)}
+	outputBenchmark      = benchmark{"output", "100 MB of stdout or in a file, through run, logs and get, against the shell", largeOutput(100)}
+	muchOutputBenchmark  = benchmark{"much-output", "the same with 1 GB", largeOutput(1000)}
+	smallOutputBenchmark = benchmark{"small-output", "10,000 small files from a task, through run and get, against the shell", smallOutput(10_000)}
+	manyOutputBenchmark  = benchmark{"many-output", "the same with 100,000", smallOutput(100_000)}
 )
 
 const largestCommand metric = "largest command's peak RSS (MB)"
@@ -30,29 +32,43 @@ type yield struct {
 	files        bool // in the folder out, and not on stdout
 }
 
-func planOutput(full int) func(context.Context, *rig) (plan, error) {
+// printNoise is a script that repeats its input, the file noise of 1 MB.
+func printNoise(megabytes int) string {
+	return fmt.Sprintf("yes noise | head -n %d | xargs cat", megabytes)
+}
+
+func largeOutput(full int) func(context.Context, *rig) (plan, error) {
 	return func(_ context.Context, r *rig) (plan, error) {
 		megabytes := r.size(full, 1)
-		noise := func(bytes int64) string { return fmt.Sprintf("yes noise | head -n %d | xargs cat", bytes/1e6) }
-		size, small := int64(megabytes)*1e6, r.size(100*full, 5)
-		yields := []yield{
-			{"one stdout", noise(size), 1, size, false},
-			{"stdouts of 1 MB", "printf %04d {}; tail -c +5 noise", megabytes, size, false},
-			{"one file", "mkdir out; " + noise(size) + " > out/all", 1, size, true},
-			{"files of 4 kB", fmt.Sprintf("mkdir out; %s | head -c %d | split -a 4 -b 4000 - out/", noise(int64(small)*4000+1e6), small*4000), 1, int64(small) * 4000, true},
-		}
-		onGrid := func(text string) func(context.Context) ([]figure, error) {
-			return func(ctx context.Context) ([]figure, error) { return yieldWithGrove(ctx, r, text, yields) }
-		}
-		return plan{
-			title: fmt.Sprintf("%d MB of noise, or %d small files, from tasks on one slot to a folder", megabytes, small),
-			contenders: []contender{
-				{"grove", onGrid(fmt.Sprintf(oneClusterText, 1))}, {"grove, from a worker", onGrid(originAndWorker)},
-				{"shell", func(ctx context.Context) ([]figure, error) { return yieldWithShell(ctx, r, yields) }},
-			},
-			baseline: "shell",
-			runs:     3,
-		}, nil
+		size := int64(megabytes) * 1e6
+		return planYields(r, fmt.Sprintf("%d MB of noise", megabytes),
+			yield{"one stdout", printNoise(megabytes), 1, size, false},
+			yield{"stdouts of 1 MB", "printf %04d {}; tail -c +5 noise", megabytes, size, false},
+			yield{"one file", "mkdir out; " + printNoise(megabytes) + " > out/all", 1, size, true}), nil
+	}
+}
+
+func smallOutput(full int) func(context.Context, *rig) (plan, error) {
+	return func(_ context.Context, r *rig) (plan, error) {
+		const each = 4000
+		files := r.size(full, 250)
+		script := fmt.Sprintf("mkdir out; %s | split -a 4 -b %d - out/", printNoise(files*each/1e6), each)
+		return planYields(r, fmt.Sprintf("%d files of noise", files), yield{"files of 4 kB", script, 1, int64(files) * each, true}), nil
+	}
+}
+
+func planYields(r *rig, what string, yields ...yield) plan {
+	onGrid := func(text string) func(context.Context) ([]figure, error) {
+		return func(ctx context.Context) ([]figure, error) { return yieldWithGrove(ctx, r, text, yields) }
+	}
+	return plan{
+		title: what + ", from tasks on one slot to a folder",
+		contenders: []contender{
+			{"grove", onGrid(fmt.Sprintf(oneClusterText, 1))}, {"grove, from a worker", onGrid(originAndWorker)},
+			{"shell", func(ctx context.Context) ([]figure, error) { return yieldWithShell(ctx, r, yields) }},
+		},
+		baseline: "shell",
+		runs:     3,
 	}
 }
 

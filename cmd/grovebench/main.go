@@ -21,7 +21,7 @@ import (
 
 var benchmarks = []benchmark{throughputBenchmark, overheadBenchmark, workersBenchmark, gridBenchmark, farBenchmark, millionBenchmark,
 	keepersBenchmark, latencyBenchmark, idleBenchmark, admissionBenchmark, largeInputBenchmark, smallFilesBenchmark, manyFilesBenchmark, ownerBenchmark,
-	nodesBenchmark, outputBenchmark, muchOutputBenchmark, taskFilesBenchmark, manyTaskFilesBenchmark}
+	nodesBenchmark, outputBenchmark, muchOutputBenchmark, smallOutputBenchmark, manyOutputBenchmark, taskFilesBenchmark, manyTaskFilesBenchmark}
 
 type options struct {
 	grove    string

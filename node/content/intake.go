@@ -262,7 +262,9 @@ func (in *Intake) Close() error {
 			in.detach(f)
 		}
 	}
-	in.claimed = nil
+	if in.claimed = nil; len(s.claims) == 0 { // a map never shrinks
+		s.claims = map[job.Hash]*Intake{}
+	}
 	s.announce()
 	return in.failure
 }

@@ -36,6 +36,25 @@ func TestOutputIsByteExact(t *testing.T) {
 	})
 }
 
+// Each output is stored while the next task runs.
+func TestEachTaskOfAStartHasItsOwnLongOutputs(t *testing.T) {
+	n := newNode(t, confinements[0])
+	m := n.script(guest, `printf %9000d $GROVE_INDEX; printf %9001d $GROVE_INDEX >&2; printf %-9002d $GROVE_INDEX > out`)
+	n.start(m, 1, 2, 3, 4, 5)
+	for left := 5; left > 0; {
+		ran := n.next()
+		for _, e := range ran.Ended {
+			want := fmt.Sprintf(`%9000[1]d%9001[1]dout -rw-r--r-- "%-12[1]d"`, e.Index)
+			if left--; string(n.read(m, e.Stdout))+string(n.read(m, e.Stderr))+n.left(m, e.Exit) != want {
+				t.Errorf("task %d has other outputs: %s", e.Index, describeExit(e.Exit))
+			}
+		}
+		if len(ran.Unstarted) > 0 {
+			n.start(m, ran.Unstarted...)
+		}
+	}
+}
+
 func TestReopeningAStreamKeepsWhatItHolds(t *testing.T) {
 	eachWay(t, func(t *testing.T, n *node) {
 		e := n.run(n.script(guest, "echo a; echo b > /dev/stdout; printf c; echo d >&2; echo e >> /dev/stderr; cat /dev/stdin"))

@@ -27,7 +27,7 @@ const (
 // gets neighbours in path order, as a folder takes one new file at a time.
 func (d *Dir) placeAll(ctx context.Context, root *os.Root, inputs []Input) error {
 	slices.SortFunc(inputs, func(a, b Input) int { return pack.Compare(a.Path, b.Path) })
-	var files []held
+	files := make([]held, 0, len(inputs))
 	for _, in := range slices.Compact(inputs) {
 		if err := errors.Join(ctx.Err(), d.prepare(root, in)); err != nil {
 			return cannotGive(in, err)

@@ -30,7 +30,7 @@ func (d *Dir) Stock(ctx context.Context, inputs []Input) error {
 	d.used = true
 
 	d.pass++
-	var missing []Input
+	missing := make([]Input, 0, max(len(inputs)-len(d.held), 0))
 	for _, in := range inputs {
 		if in.Mode.IsDir() {
 			in = folder(in.Path)
