@@ -113,6 +113,9 @@ func (n *node) accept(ctx context.Context, m *job.Manifest, attached bool) error
 			refusal = api.Errorf(api.Refused, "the node has %d unfinished jobs, which is its limit: wait for some to end, or make them the tasks of one job", n.maxJobs)
 			return
 		}
+		if attached {
+			n.ledger.Linger()
+		}
 		n.step(core.Submit{Manifest: m, Attached: attached})
 	})
 	return errors.Join(err, refusal)
@@ -257,7 +260,7 @@ func (n *node) collected(r *http.Request) (api.Status, error) {
 			err = n.do(ctx, func() { n.step(core.Dispose{Job: s.ID, Keepers: s.Keepers, Reason: core.Collected}) })
 		}
 		if s.CollectedAt = time.Now(); err == nil {
-			err = n.ledger.MarkCollected(ctx, s.ID)
+			n.ledger.MarkCollected(s.ID, s.CollectedAt)
 		}
 	}
 	if err != nil {

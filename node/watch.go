@@ -32,8 +32,11 @@ func (n *node) watch(r *http.Request, send func(api.Frame) error) error {
 	if err = cmp.Or(err, checkWatch(watch, s)); err != nil {
 		return err
 	}
-	return n.followResults(r.Context(), s, watch, func(frame api.Frame, results []job.Result) (err error) {
-		if frame.Body, err = wire.MarshalResults(results); err != nil {
+	return n.followResults(r.Context(), s, watch, true, func(frame api.Frame, page ledger.Page) (err error) {
+		if frame.Body = page.Encoded; frame.Body == nil {
+			frame.Body, err = wire.MarshalResults(nil)
+		}
+		if err != nil {
 			return err
 		}
 		return send(frame)
@@ -42,12 +45,12 @@ func (n *node) watch(r *http.Request, send func(api.Frame) error) error {
 
 // followResults streams a job's results from the ledger. It holds no transaction and no
 // lock while it sends, so a slow reader delays only itself.
-func (n *node) followResults(ctx context.Context, s *ledger.Summary, watch api.Watch, send func(api.Frame, []job.Result) error) error {
+func (n *node) followResults(ctx context.Context, s *ledger.Summary, watch api.Watch, encoded bool, send func(api.Frame, ledger.Page) error) error {
 	if watch.From.Copy != "" && watch.From.Copy != n.self.ID {
 		watch.From.Arrival = 0
 	}
 	query := ledger.Query{
-		Arrival: watch.From.Arrival, ByIndex: watch.Order == api.ByIndex,
+		Arrival: watch.From.Arrival, Encoded: encoded, ByIndex: watch.Order == api.ByIndex,
 		After: watch.From.Index, Through: watch.Through, Gapless: watch.Follow,
 	}
 	tick := time.NewTicker(progressEvery)
@@ -72,8 +75,8 @@ func (n *node) followResults(ctx context.Context, s *ledger.Summary, watch api.W
 			Cursor: api.Cursor{Arrival: query.Arrival, Index: query.After, Copy: n.self.ID},
 			Last:   !page.More && (page.Summary.Done || !watch.Follow || (query.Through != 0 && query.After >= query.Through)),
 		}
-		if frame.Last || len(page.Results) > 0 || frame.Progress != shown || time.Since(sent) >= reassureEvery {
-			if err := send(frame, page.Results); err != nil || frame.Last {
+		if frame.Last || len(page.Results)+len(page.Encoded) > 0 || frame.Progress != shown || time.Since(sent) >= reassureEvery {
+			if err := send(frame, page); err != nil || frame.Last {
 				return err
 			}
 			shown, sent = frame.Progress, time.Now()

@@ -15,10 +15,10 @@ import (
 
 // change is one write transaction.
 type change struct {
-	self           overlay.ID
-	tx             *bolt.Tx
-	jobs           map[job.ID]*openJob
-	ended, removed []job.ID
+	self                   overlay.ID
+	tx                     *bolt.Tx
+	jobs                   map[job.ID]*openJob
+	ended, removed, marked []job.ID
 }
 
 // openJob is a job's buckets within a transaction.
@@ -94,7 +94,7 @@ func (c *change) write(w core.Write) error {
 	case core.DropJob:
 		return c.remove(w.Job)
 	case core.PutCollected:
-		return c.collect(w.Job)
+		return c.collect(w.Job, time.Now())
 	case core.PutFarewell:
 		return put(c.tx.Bucket(bucketFarewells), farewellKey(w.Farewell), w.Farewell, wire.MarshalFarewell)
 	case core.DropFarewell:
@@ -145,10 +145,10 @@ func (c *change) remove(id job.ID) error {
 
 // collect marks a job that has ended. A copy may hear of the collection before it
 // has heard of the end.
-func (c *change) collect(id job.ID) error {
+func (c *change) collect(id job.ID, at time.Time) error {
 	return c.edit(id, func(j *openJob) error {
 		if s := j.summary; s.Done || s.Copy {
-			s.CollectedAt = time.Now()
+			s.CollectedAt = at
 		}
 		return nil
 	})

@@ -1,11 +1,11 @@
 package ledger
 
 import (
-	"context"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -70,8 +70,13 @@ func Resolve(ref string, jobs iter.Seq2[job.ID, string]) (job.ID, error) {
 
 // Summary returns the job with exactly this ID.
 func (l *Ledger) Summary(id job.ID) (s *Summary, err error) {
+	l.mu.Lock()
+	at, marked := l.collected[id]
+	l.mu.Unlock()
 	err = l.viewJob(id, func(j *openJob) error {
-		s = j.summary
+		if s = j.summary; marked && s.Done {
+			s.CollectedAt = at
+		}
 		return nil
 	})
 	return s, err
@@ -115,10 +120,19 @@ func (l *Ledger) viewJob(id job.ID, fn func(*openJob) error) error {
 	})
 }
 
-// MarkCollected notes that the user has had the results of a job, if it is done.
-// A retry clears the mark.
-func (l *Ledger) MarkCollected(ctx context.Context, id job.ID) error {
-	return l.await(ctx, func(c *change) error { return c.collect(id) })
+// MarkCollected notes that the user has had the results of a job, if it is done. A retry clears the mark.
+// Summary shows it at once, but it waits for another write to go with: a crash only leaves the job uncollected.
+func (l *Ledger) MarkCollected(id job.ID, at time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.marks++; l.marks == 1 {
+		l.marked = time.Now()
+	}
+	l.collected[id], l.edits = at, append(l.edits, func(c *change) error {
+		c.marked = append(c.marked, id)
+		return c.collect(id, at)
+	})
+	l.poke()
 }
 
 // Explain queues a note of why the node cancels a job. A retry clears it.

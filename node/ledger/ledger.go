@@ -46,7 +46,7 @@ type damage string
 
 func (d damage) Error() string { return string(d) }
 
-// Ledger is safe for concurrent use. Reads see only what is on disk.
+// Ledger is safe for concurrent use. Reads see only what is on disk, and MarkCollected.
 type Ledger struct {
 	// Self tells the node's own jobs from its copies of others'. Set it before any Apply.
 	Self overlay.ID

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -233,10 +234,10 @@ func TestOnlyAFinishedJobIsCollectedAndARetryUndoesIt(t *testing.T) {
 		equal(t, when, []bool{s.Collected(), !s.Finished.IsZero()}, []bool{collected, finished})
 	}
 	store(t, l, newJob("j", "", 2))
-	check(t, l.MarkCollected(t.Context(), "j"))
+	l.MarkCollected("j", time.Now())
 	expect("unfinished", false, false)
 	store(t, l, core.PutState{Job: "j", State: core.State{Done: true}})
-	check(t, l.MarkCollected(t.Context(), "j"))
+	l.MarkCollected("j", time.Now())
 	expect("finished", true, true)
 	store(t, l, core.PutState{Job: "j", State: core.State{Generation: 2}})
 	expect("retried", false, false)
@@ -358,4 +359,33 @@ func TestASummaryNamesOnlySoManyNodes(t *testing.T) {
 	s.count(from(maxShares), -1)
 	equal(t, "names", len(s.Shares), maxShares)
 	equal(t, "the rest", s.Shares[0], Share{Node: otherNodes, Tasks: 4})
+}
+
+func TestATinyJobOnASlowDiskTakesOneCommit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "ledger.db")
+		l, commits := openAt(t, path), 0
+		l.BeforeCommit = func() {
+			commits++
+			time.Sleep(40 * time.Millisecond)
+		}
+		store(t, l, newJob("first", "", 1))
+		for _, id := range []job.ID{"a", "b"} {
+			l.Linger()
+			l.Apply([]core.Write{newJob(id, "", 1)}, 1)
+			time.AfterFunc(5*time.Millisecond, func() {
+				l.Apply([]core.Write{successes(id, 1), core.PutState{Job: id, State: core.State{Done: true}}}, 1)
+			})
+			check(t, l.Sync(t.Context()))
+			l.MarkCollected(id, time.Now())
+			time.Sleep(collectedDelay / 2)
+			s, err := l.Summary(id)
+			check(t, err)
+			equal(t, "collected", s.Collected(), true)
+		}
+		equal(t, "commits", commits, 3)
+		time.Sleep(collectedDelay)
+		equal(t, "both marks are on disk", l.Entry("a").Collected() && l.Entry("b").Collected(), true)
+		check(t, l.Close())
+	})
 }

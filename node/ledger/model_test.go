@@ -15,6 +15,7 @@ import (
 	"github.com/grovegrid/grove/balancer/property"
 	"github.com/grovegrid/grove/node/core"
 	"github.com/grovegrid/grove/node/job"
+	"github.com/grovegrid/grove/node/wire"
 )
 
 // However writes fall into commits and restarts, the counts, both orders and the
@@ -81,6 +82,18 @@ func TestTheLedgerMatchesAModel(t *testing.T) {
 
 		byArrival, _ := readAll(r, l, "j", Query{})
 		byIndex, _ := readAll(r, l, "j", Query{ByIndex: true})
+		for _, q := range []Query{{Encoded: true}, {Encoded: true, ByIndex: true}} {
+			page, err := l.Read("j", q)
+			check(r, err)
+			q.Encoded = false
+			plain, err := l.Read("j", q)
+			check(r, err)
+			if len(plain.Results)+len(page.Encoded) > 0 {
+				encoded, err := wire.MarshalResults(plain.Results)
+				check(r, err)
+				equal(r, "encoded results", page.Encoded, encoded)
+			}
+		}
 		some, err := l.Results("j", job.Span(1, total))
 		check(r, err)
 		equal(r, "results of a set", len(some), len(results))

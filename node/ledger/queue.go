@@ -18,6 +18,10 @@ const (
 	pause = 50 * time.Millisecond
 	// parcelDelay is how long a parcel has to be acknowledged before it is written.
 	parcelDelay = 500 * time.Millisecond
+	// collectedDelay is how long the mark of a collection waits for a commit to go with.
+	collectedDelay = time.Second
+	// A commit that takes slowCommit is worth a wait, of at most maxLinger, to save another.
+	slowCommit, maxLinger = 4 * time.Millisecond, 20 * time.Millisecond
 	// retryDelay is the time between tries of a commit that fails.
 	retryDelay = time.Second
 	// maxBacklog is roughly the bytes that may wait for the disk before Full.
@@ -34,6 +38,13 @@ type queue struct {
 	urgent  bool
 	closed  bool
 	backlog int
+
+	// collected has the jobs whose mark is not yet on disk, and marks counts those among the edits.
+	collected map[job.ID]time.Time
+	marks     int
+	marked    time.Time     // the first of those
+	took      time.Duration // the last commit
+	lingering time.Time     // no commit starts before this, unless a job ends
 
 	held    map[string]heldParcel // not yet among the edits
 	written map[string]bool       // parcels on disk, or among the edits
@@ -54,6 +65,7 @@ type heldParcel struct {
 
 func (q *queue) init() {
 	q.held, q.written = map[string]heldParcel{}, map[string]bool{}
+	q.collected = map[job.ID]time.Time{}
 	q.changed, q.stopped = make(chan struct{}), make(chan struct{})
 	q.wake = make(chan struct{}, 1)
 }
@@ -83,7 +95,9 @@ func (l *Ledger) Apply(writes []core.Write, mark uint64) {
 			}
 			delete(l.written, key)
 		case core.PutState:
-			l.urgent = l.urgent || w.State.Done // somebody is probably waiting for the end
+			if w.State.Done { // somebody is probably waiting for the end
+				l.urgent, l.lingering = true, time.Time{}
+			}
 		case core.PutJob, core.DropJob:
 			l.urgent = true
 		}
@@ -124,6 +138,16 @@ func (l *Ledger) Hurry() {
 	defer l.mu.Unlock()
 	l.urgent = true
 	l.poke()
+}
+
+// Linger has the next commit wait a little for a job that is about to be submitted to end, if the disk is slow.
+// A tiny job then takes one commit in all.
+func (l *Ledger) Linger() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.edits) == l.marks && l.took >= slowCommit {
+		l.lingering = time.Now().Add(min(l.took/2, maxLinger))
+	}
 }
 
 // await queues edits behind all others, and waits for their commit.
@@ -225,12 +249,16 @@ func (q *queue) nextCommit(last time.Time) time.Duration {
 		q.add(p.put)
 	}
 	switch {
-	case q.closed, q.urgent, len(q.edits) == 0 && q.mark != q.persisted:
+	case !q.closed && now.Before(q.lingering):
+		return q.lingering.Sub(now)
+	case q.closed, q.urgent, len(q.edits) == q.marks && q.mark != q.persisted:
 		return 0
 	case q.failure != nil:
 		return retryDelay - now.Sub(last)
-	case len(q.edits) > 0:
+	case len(q.edits) > q.marks:
 		return pause - now.Sub(last)
+	case q.marks > 0:
+		return min(wait, collectedDelay-now.Sub(q.marked))
 	}
 	return wait
 }
@@ -239,10 +267,11 @@ func (q *queue) nextCommit(last time.Time) time.Duration {
 func (l *Ledger) commit() bool {
 	l.mu.Lock()
 	edits, waiters, mark, size := l.edits, l.waiters, l.mark, l.backlog
-	l.edits, l.waiters, l.urgent = nil, nil, false
+	l.edits, l.waiters, l.urgent, l.marks = nil, nil, false, 0
 	l.mu.Unlock()
 
 	var err error
+	began := time.Now()
 	c := &change{jobs: map[job.ID]*openJob{}}
 	if len(edits) > 0 {
 		if l.BeforeCommit != nil {
@@ -271,6 +300,12 @@ func (l *Ledger) commit() bool {
 		l.edits = slices.Concat(edits, l.edits)
 	} else {
 		l.persisted, l.backlog = mark, l.backlog-size
+		for _, id := range c.marked {
+			delete(l.collected, id)
+		}
+	}
+	if len(edits) > 0 {
+		l.took = time.Since(began)
 	}
 	close(l.changed)
 	l.changed = make(chan struct{})

@@ -1,9 +1,13 @@
 package ledger
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"math"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
 
 	"github.com/grovegrid/grove/node/job"
 	"github.com/grovegrid/grove/node/wire"
@@ -14,12 +18,16 @@ import (
 const (
 	pageResults = 512
 	pageBytes   = 1 << 20
+	// A page that gets past fewResults is likely to fill.
+	fewResults = 32
 )
 
 // Query selects results of one job.
 type Query struct {
 	// Arrival leaves out the results that were stored up to that one.
 	Arrival uint64
+	// Encoded fills Page.Encoded instead of Page.Results, for one who only passes them on.
+	Encoded bool
 	// ByIndex reads in index order instead of arrival order. The fields below
 	// apply only with it.
 	ByIndex bool
@@ -33,8 +41,9 @@ type Query struct {
 type Page struct {
 	Summary *Summary
 	Results []job.Result
-	Next    Query // selects the rest
-	More    bool  // the page was full
+	Encoded []byte // as by wire.MarshalResults, or nil if there are none
+	Next    Query  // selects the rest
+	More    bool   // the page was full
 }
 
 // Read returns one page of results.
@@ -73,6 +82,8 @@ type pager struct {
 	Page
 	seen, bytes int
 	taken       uint64 // records that Next has moved past
+	results     *bolt.Cursor
+	key         [8]byte
 }
 
 // full is called before each result that might go on the page.
@@ -82,10 +93,35 @@ func (p *pager) full() bool {
 	return p.More
 }
 
-func (p *pager) add(key, record []byte) error {
+func (p *pager) add(key, record []byte) (err error) {
+	if p.bytes += len(record); p.Next.Encoded {
+		if p.taken == fewResults {
+			p.Encoded = slices.Grow(p.Encoded, min(p.bytes/fewResults*pageResults, pageBytes))
+		}
+		p.Encoded, err = decode(key, record, func(data []byte) ([]byte, error) { return wire.AppendResult(p.Encoded, data) })
+		return err
+	}
+	if len(p.Results) == fewResults {
+		p.Results = slices.Grow(p.Results, pageResults-fewResults)
+	}
 	r, err := decode(key, record, wire.UnmarshalResult)
-	p.Results, p.bytes = append(p.Results, r), p.bytes+len(record)
+	p.Results = append(p.Results, r)
 	return err
+}
+
+// addArrival finds a result by its arrival, which is often the one after the last.
+func (p *pager) addArrival(j *openJob, arrival uint64) error {
+	var found, record []byte
+	key := binary.BigEndian.AppendUint64(p.key[:0], arrival)
+	if p.results == nil {
+		p.results = j.results.Cursor()
+	} else {
+		found, record = p.results.Next()
+	}
+	if !bytes.Equal(found, key) {
+		_, record = p.results.Seek(key) // another key's record fails the checksum
+	}
+	return p.add(key, record)
 }
 
 func (p *pager) byArrival(j *openJob) error {
@@ -119,7 +155,7 @@ func (p *pager) byIndex(j *openJob) error {
 			break
 		}
 		if e.arrival > q.Arrival {
-			if err := p.add(serialKey(e.arrival), j.results.Get(serialKey(e.arrival))); err != nil {
+			if err := p.addArrival(j, e.arrival); err != nil {
 				return err
 			}
 		}
@@ -144,7 +180,7 @@ func (l *Ledger) Results(id job.ID, tasks job.Set) ([]job.Result, error) {
 			}
 			e, err := decode(key, record, unmarshalEntry)
 			if err == nil {
-				err = p.add(serialKey(e.arrival), j.results.Get(serialKey(e.arrival)))
+				err = p.addArrival(j, e.arrival)
 			}
 			if err != nil {
 				return err

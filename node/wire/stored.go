@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/grovegrid/grove/balancer"
@@ -84,6 +85,19 @@ func UnmarshalResult(data []byte) (job.Result, error) {
 // MarshalResults returns the stored form of a list of results.
 func MarshalResults(results []job.Result) ([]byte, error) {
 	return store("results", &pb.Results{Results: each(results, resultToWire)})
+}
+
+// AppendResult adds the stored form of one result to that of a list, which may be nil, without decoding either.
+func AppendResult(list, result []byte) ([]byte, error) {
+	const field = 1 // pb.Results.Results
+	if len(result) == 0 || result[0] != storedVersion {
+		_, err := UnmarshalResult(result)
+		return nil, err
+	}
+	if len(list) == 0 {
+		list = append(list, storedVersion)
+	}
+	return protowire.AppendBytes(protowire.AppendTag(list, field, protowire.BytesType), result[1:]), nil
 }
 
 // UnmarshalResults is the inverse of MarshalResults.
