@@ -11,6 +11,8 @@ import (
 const (
 	// copyLinger gathers results into fewer Copies.
 	copyLinger = 100 * time.Millisecond
+	// A Copy lists every result, so each run of failures makes it wait rangeLinger more.
+	rangeLinger = 10 * time.Microsecond
 	// copyPace stretches the heartbeat when there are so many jobs that it would be a load.
 	// Jobs of which nothing runs have waitingPace: a link that falls silent ends sooner than their beat.
 	copyPace, waitingPace = 4 * time.Millisecond, 40 * time.Millisecond
@@ -47,6 +49,15 @@ type keeper struct {
 	awaited     bool
 	sent, asked time.Duration
 	pause       time.Duration
+	comparison
+}
+
+// comparison is the last answer of gaps. Scattered failures make the sets long, so it is mended and not made anew.
+type comparison struct {
+	with          *Copy
+	generation    uint32
+	lacks, wanted job.Set
+	stale         job.Set // the tasks whose results have changed here since
 }
 
 func (k *keeper) busy() bool { return k.reading || k.absorbing }
@@ -190,20 +201,39 @@ func (r *replica) advance(epoch uint32) {
 	}
 }
 
-// gaps returns the results that a keeper lacks, and those that this copy wants of it.
+// gaps returns the results that a keeper lacks, and those that this copy wants of it. Its next call changes both.
 func (r *replica) gaps(k *keeper) (lacks, wanted job.Set) {
 	if k.said == nil {
 		return nil, nil
 	}
-	succeeded, failed := k.said.Succeeded, k.said.Failed
+	if k.with != k.said || k.generation != r.state.Generation {
+		k.comparison = comparison{with: k.said, generation: r.state.Generation, stale: job.Span(1, job.Index(r.manifest.Total()))}
+	}
+	if k.stale.Empty() {
+		return k.lacks, k.wanted
+	}
+	succeeded, failed := k.stale.And(k.said.Succeeded), k.stale.And(k.said.Failed)
 	if k.said.Term.Generation != r.state.Generation {
 		failed = nil
 	}
-	lacks = r.succeeded.Without(succeeded.Without(k.said.Unsure)).Clone()
-	lacks.Add(r.failedSet.Without(failed.Without(k.said.Unsure)).Without(succeeded))
-	wanted = succeeded.Without(r.succeeded).Clone()
-	wanted.Add(failed.Without(r.recorded()))
-	return lacks, wanted.And(job.Span(1, job.Index(r.manifest.Total())))
+	ownSucceeded, ownFailed := k.stale.And(r.succeeded), k.stale.And(r.failedSet)
+	k.lacks.Remove(k.stale)
+	k.lacks.Add(ownSucceeded.Without(succeeded))
+	k.lacks.Add(k.said.Unsure.And(ownSucceeded))
+	k.lacks.Add(ownFailed.Without(failed).Without(succeeded))
+	k.lacks.Add(k.said.Unsure.And(ownFailed).Without(succeeded))
+	k.wanted.Remove(k.stale)
+	k.wanted.Add(succeeded.Without(ownSucceeded))
+	k.wanted.Add(failed.Without(ownFailed).Without(ownSucceeded))
+	k.stale = nil
+	return k.lacks, k.wanted
+}
+
+// outdateGaps notes that the results of some tasks have changed.
+func (r *replica) outdateGaps(tasks job.Set) {
+	for _, k := range r.others {
+		k.stale.Add(tasks)
+	}
 }
 
 // holds reports whether a keeper could carry the job on.
@@ -303,7 +333,7 @@ func (r *replica) update(k *keeper, lacks, wanted job.Set, complete bool) time.D
 	case k.told == nil || (!complete && r.state.Done && k.sent < n.now) || lacks.Len()+wanted.Len() >= maxCopyResults:
 		due = n.now
 	case !complete || !slices.EqualFunc(k.told.Holders, r.state.Holders, func(a, b overlay.Contact) bool { return a.ID == b.ID }):
-		due = k.sent + copyLinger
+		due = k.sent + min(copyLinger+rangeLinger*time.Duration(len(r.failedSet)), heartbeat)
 		if !r.current(k) {
 			due = k.sent + time.Millisecond
 		}
@@ -320,7 +350,7 @@ func (r *replica) update(k *keeper, lacks, wanted job.Set, complete bool) time.D
 	if !k.awaited {
 		k.asked = n.now
 	}
-	k.reading = true
+	k.reading, wanted = true, wanted.Clone()
 	r.read(lacks, func(results []job.Result) {
 		if k.reading = false; !r.leads {
 			return

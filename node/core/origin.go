@@ -72,7 +72,7 @@ func (n *Node) coordinate(r *replica, tries []Tries) *coordinator {
 	r.state.Epoch, r.changed = max(r.state.Epoch, j.term.Epoch)+1, true
 	j.ledger, j.term, j.barred = c, r.term(), nil
 	c.h.sublets = true
-	c.h.tasks = job.Span(1, job.Index(r.manifest.Total())).Without(r.recorded()).Clone()
+	c.h.tasks = job.Span(1, job.Index(r.manifest.Total())).Without(r.succeeded).Without(r.failedSet)
 	wait := resumeTime
 	if j.usesShares() {
 		wait = leaseTime

@@ -85,8 +85,8 @@ func (n *Node) settleReplicas() {
 
 func (r *replica) settle() {
 	// While the job runs here, its coordinator says when it has ended.
-	if done := r.state.Cancelled || r.complete(); done != r.state.Done && !r.n.Active(r.manifest.ID) {
-		r.state.Done, r.changed = done, true
+	if !r.n.Active(r.manifest.ID) && r.state.Done != (r.state.Cancelled || r.complete()) {
+		r.state.Done, r.changed = !r.state.Done, true
 	}
 	settle := r.settleFollower
 	if r.leads {
@@ -111,9 +111,10 @@ func (r *replica) save() {
 	}
 }
 
-func (r *replica) recorded() job.Set {
-	tasks := r.succeeded.Clone()
-	tasks.Add(r.failedSet)
+// recorded returns those of some tasks that have a result.
+func (r *replica) recorded(among job.Set) job.Set {
+	tasks := among.And(r.succeeded)
+	tasks.Add(among.And(r.failedSet))
 	return tasks
 }
 
@@ -127,6 +128,7 @@ func (r *replica) note(result *job.Result) {
 		r.failedSet.Insert(result.Index)
 		r.failed = append(r.failed, Task{result.Index, result.Attempt.Try})
 	}
+	r.outdateGaps(job.Span(result.Index, result.Index))
 	if !r.own() {
 		r.state.Foreign.Insert(result.Index)
 		r.changed = true
@@ -140,6 +142,7 @@ func (r *replica) reopen(tasks job.Set) {
 		return
 	}
 	r.n.write(Reopen{r.manifest.ID, tasks})
+	r.outdateGaps(tasks)
 	r.succeeded.Remove(tasks)
 	r.failedSet.Remove(tasks)
 	r.state.Foreign.Remove(tasks)
@@ -209,7 +212,7 @@ func (r *replica) store(results []job.Result, from overlay.ID) {
 	if tasks.Empty() {
 		return
 	}
-	r.reopen(tasks.And(r.recorded()))
+	r.reopen(r.recorded(tasks))
 	if h := r.n.coordinated(r.manifest.ID); h != nil {
 		h.job.ledger.concludeAll(results)
 		return
@@ -229,12 +232,12 @@ func (r *replica) store(results []job.Result, from overlay.ID) {
 
 // read calls done with some of the tasks' results: whole gangs, and not too many.
 func (r *replica) read(tasks job.Set, done func([]job.Result)) {
-	tasks = tasks.And(r.recorded())
+	tasks = r.recorded(tasks)
 	if tasks.Empty() {
 		done(nil)
 		return
 	}
-	gang, tasks := r.manifest.Gang(), tasks.Clone()
+	gang := r.manifest.Gang()
 	r.n.lookUp(Lookup{Job: r.manifest.ID, Tasks: tasks.Take(max(maxCopyResults/gang, 1) * gang)}, func(e Found) {
 		if !r.dropped {
 			done(e.Results)

@@ -106,7 +106,9 @@ func (s *Set) Add(t Set) {
 		}
 		return
 	}
-	a, merged := *s, make(Set, 0, len(*s)+len(t))
+	// Only the ranges that t spans or touches are made anew.
+	lo, hi := s.from(t[0].First-1), min(s.from(t[len(t)-1].Last+1)+1, len(*s))
+	a, merged := (*s)[lo:hi], make(Set, 0, hi-lo+len(t))
 	for len(a)+len(t) > 0 {
 		if len(a) == 0 || (len(t) > 0 && t[0].First < a[0].First) {
 			a, t = t, a
@@ -118,7 +120,7 @@ func (s *Set) Add(t Set) {
 		}
 		a = a[1:]
 	}
-	*s = merged
+	s.replace(lo, hi, merged...)
 }
 
 // fewRanges is how many ranges are quicker to change one by one than in one pass.
@@ -127,7 +129,9 @@ const fewRanges = 8
 // Remove takes all of t out.
 func (s *Set) Remove(t Set) {
 	if len(t) > fewRanges {
-		*s = s.Without(t)
+		// Only the ranges that t spans are made anew.
+		lo, hi := s.from(t[0].First), min(s.from(t[len(t)-1].Last)+1, len(*s))
+		s.replace(lo, hi, (*s)[lo:hi].Without(t)...)
 		return
 	}
 	for _, r := range t {
@@ -141,7 +145,16 @@ func (s *Set) add(r Range) {
 	for ; hi < len(*s) && (*s)[hi].First <= r.Last+1; hi++ {
 		r = Range{min(r.First, (*s)[hi].First), max(r.Last, (*s)[hi].Last)}
 	}
-	*s = slices.Replace(*s, lo, hi, r)
+	s.replace(lo, hi, r)
+}
+
+// replace closes a gap from its nearer end, since a retry works through a long set from the front.
+func (s *Set) replace(lo, hi int, with ...Range) {
+	if gap := hi - lo - len(with); gap > 0 && lo+fewRanges < len(*s)-hi {
+		copy((*s)[gap:], (*s)[:lo])
+		*s, hi = (*s)[gap:], hi-gap
+	}
+	*s = slices.Replace(*s, lo, hi, with...)
 }
 
 func (s *Set) remove(r Range) bool {
@@ -160,7 +173,7 @@ func (s *Set) remove(r Range) bool {
 	if last := (*s)[hi-1].Last; last > r.Last {
 		rest = append(rest, Range{r.Last + 1, last})
 	}
-	*s = slices.Replace(*s, lo, hi, rest...)
+	s.replace(lo, hi, rest...)
 	return true
 }
 
@@ -187,6 +200,9 @@ func (s Set) And(t Set) Set {
 	var both Set
 	for _, r := range s {
 		t = t.onward(r.First)
+		if both == nil && len(t) > fewRanges && t[fewRanges].First <= r.Last {
+			both = make(Set, 0, t.from(r.Last)+1)
+		}
 		for k := 0; k < len(t) && t[k].First <= r.Last; k++ {
 			both = append(both, Range{max(r.First, t[k].First), min(r.Last, t[k].Last)})
 		}

@@ -28,6 +28,13 @@ func drawSet(t *rapid.T) (Set, model) {
 			m[Index(i)] = true
 		}
 	}
+	if rapid.Bool().Draw(t, "scattered") { // past fewRanges
+		first, step := rapid.IntRange(1, universe/2).Draw(t, "from"), rapid.IntRange(2, 4).Draw(t, "step")
+		for i, last := first, rapid.IntRange(first, universe).Draw(t, "to"); i <= last; i += step {
+			s.Insert(Index(i))
+			m[Index(i)] = true
+		}
+	}
 	return s, m
 }
 
