@@ -21,7 +21,8 @@ import (
 
 var benchmarks = []benchmark{throughputBenchmark, overheadBenchmark, workersBenchmark, gridBenchmark, farBenchmark, millionBenchmark,
 	keepersBenchmark, latencyBenchmark, idleBenchmark, admissionBenchmark, largeInputBenchmark, smallFilesBenchmark, manyFilesBenchmark, ownerBenchmark,
-	nodesBenchmark, outputBenchmark, muchOutputBenchmark, smallOutputBenchmark, manyOutputBenchmark, taskFilesBenchmark, manyTaskFilesBenchmark}
+	nodesBenchmark, outputBenchmark, muchOutputBenchmark, smallOutputBenchmark, manyOutputBenchmark, taskFilesBenchmark, manyTaskFilesBenchmark,
+	jobsBenchmark, keptJobsBenchmark, resultsBenchmark, diskBenchmark}
 
 type options struct {
 	grove    string
