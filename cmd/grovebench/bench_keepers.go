@@ -28,8 +28,11 @@ func runKeptJob(ctx context.Context, r *rig, tasks int) (_ []figure, err error) 
 		return nil, err
 	}
 	for began := time.Now(); time.Since(began) < time.Minute; time.Sleep(100 * time.Millisecond) {
-		if status, err := node.Status(ctx, "last"); err != nil || status.Safe {
-			return figures, err
+		if status, err := node.Status(ctx, "last"); err != nil {
+			return nil, err
+		} else if status.Safe {
+			next, err := r.resubmit(ctx, node, tasks)
+			return append(figures, next), err
 		}
 	}
 	return nil, errors.New("the job never became safe")

@@ -10,7 +10,8 @@ import (
 var millionBenchmark = benchmark{"million", "submitting a huge job, and the origin's memory while it runs", planMillion}
 
 const (
-	submitTime metric = "submit (ms)"
+	submitTime metric = "submit, as the first job (ms)"
+	submitNext metric = "submit, as a later job (ms)"
 	peakMemory metric = "origin's peak RSS (MB)"
 	slowStatus metric = "slowest status (ms)"
 	lastTenth  metric = "last tenth's rate over the first's"
@@ -39,12 +40,32 @@ func runHugeJob(ctx context.Context, r *rig, tasks int) (_ []figure, err error) 
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, stop()) }()
-	return r.timeHugeJob(ctx, node, tasks)
+	figures, err := r.timeHugeJob(ctx, node, tasks)
+	if err != nil {
+		return nil, err
+	}
+	next, err := r.resubmit(ctx, node, tasks)
+	return append(figures, next), err
+}
+
+func (r *rig) submitHugeJob(ctx context.Context, node *origin, tasks int) (time.Duration, error) {
+	_, took, err := timed(r.command(ctx, r.groveAt(node.home, "submit", "--array", fmt.Sprint("1-", tasks), "--", "/bin/true")...))
+	return took, err
+}
+
+// resubmit cancels the last job, and times another on nodes that have their cells and links.
+func (r *rig) resubmit(ctx context.Context, node *origin, tasks int) (figure, error) {
+	if _, err := node.Cancel(ctx, "last"); err != nil {
+		return figure{}, err
+	}
+	time.Sleep(time.Duration(r.size(1000, 0)) * time.Millisecond) // for its tasks to stop
+	took, err := r.submitHugeJob(ctx, node, tasks)
+	return figure{submitNext, milliseconds(took)}, err
 }
 
 func (r *rig) timeHugeJob(ctx context.Context, node *origin, tasks int) ([]figure, error) {
 	start := time.Now()
-	_, submit, err := timed(r.command(ctx, r.groveAt(node.home, "submit", "--array", fmt.Sprint("1-", tasks), "--", "/bin/true")...))
+	submit, err := r.submitHugeJob(ctx, node, tasks)
 	if err != nil {
 		return nil, err
 	}
