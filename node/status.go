@@ -104,7 +104,7 @@ func (n *node) tasks(r *http.Request, send func(api.Frame) error) error {
 	if err != nil {
 		return err
 	}
-	rows := make([]api.Task, 0, rowsPerFrame)
+	rows := make([]api.Task, 0, min(s.Total, rowsPerFrame))
 	for done := 0; done < s.Total; done += len(rows) {
 		through := job.Index(min(done+rowsPerFrame, s.Total))
 		page, err := n.ledger.Read(s.ID, ledger.Query{ByIndex: true, After: job.Index(done), Through: through})

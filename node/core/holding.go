@@ -27,8 +27,9 @@ type holding struct {
 	local  int // slots of this node that run its tasks
 
 	// slots and speed describe all that runs its tasks, here and at tenants.
-	slots int
-	speed balancer.Speed
+	slots  int
+	speed  balancer.Speed
+	shared int // its part of Node.share
 	// overdue is when tasks that were taken on to run should all have started.
 	overdue time.Duration
 	waiting time.Duration // since when tasks have been queued
@@ -125,12 +126,15 @@ func (h *holding) relist() {
 func (h *holding) recount() {
 	slots, total := h.local+h.tenantSlots, h.n.worker.speed(h.n.worker.busy())*balancer.Speed(h.local)+h.tenantSpeed
 	if h.atOrigin() {
-		h.n.share += (slots - h.slots) * h.job.manifest.Needs.Width()
+		h.addToShare(slots * h.job.manifest.Needs.Width())
 	}
 	if h.slots = slots; slots > 0 {
 		h.speed = max(total/balancer.Speed(slots), leastSpeed)
 	}
 }
+
+// addToShare replaces the holding's part of the node's share.
+func (h *holding) addToShare(slots int) { h.n.share, h.shared = h.n.share+slots-h.shared, slots }
 
 // expected returns the work that the next task should take. Tasks that have been
 // running since the last one ended show that it can be at least that much.
@@ -242,9 +246,7 @@ func (h *holding) settle() {
 func (h *holding) drop() {
 	n, j := h.n, h.job
 	h.discharge(h.tasks.Clone())
-	if h.atOrigin() {
-		n.share -= h.slots * j.manifest.Needs.Width()
-	}
+	h.addToShare(0)
 	h.dropped = true
 	n.sublets = slices.DeleteFunc(n.sublets, func(o *holding) bool { return o == h })
 	n.alarms.stop(&h.alarm)

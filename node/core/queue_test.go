@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -96,5 +97,17 @@ func TestManyNewJobsDoNotDelayTheCopyThatWasPromised(t *testing.T) {
 	n.Step(1, submissions(2000, job.Needs{})...)
 	if second := copyIn(n.Step(first.Next, Woke{})); second.Next <= first.Next {
 		t.Errorf("the beat went from %v to %v, want it stretched", first.Next, second.Next)
+	}
+}
+
+// Peers drop every report whose share is negative.
+func TestAKeeperThatTakesOverATaskItRunsCountsItOnce(t *testing.T) {
+	n, gone := newOrigin(1, Memory{}), overlay.Contact{ID: "gone"}
+	m, term := &job.Manifest{ID: "kept", Origin: gone, Args: []string{"true"}}, job.Term{Generation: 1, Epoch: 1, Coordinator: gone.ID}
+	from := func(m overlay.Message) Event { return Received{From: gone.ID, Role: overlay.RoleMember, Message: m} }
+	fx := n.Step(0, from(&Copy{Job: m.ID, From: gone, Leads: true, Manifest: m, Term: term, Next: heartbeat}))
+	n.Step(0, Found{Ticket: fx.Lookups[0].Ticket}, from(&Lease{Job: m.ID, Manifest: m, Lessor: gone, Origin: gone, Term: term, Tasks: job.Span(1, 1)}))
+	if n.Step(time.Minute, Woke{}); !n.Active(m.ID) || n.share != 1 {
+		t.Errorf("it has taken over: %v; its share is %d, want 1", n.Active(m.ID), n.share)
 	}
 }

@@ -323,10 +323,14 @@ func (r *replica) unlinked(peer overlay.ID) {
 		r.lose(k)
 	}
 	if !r.leads && peer == r.state.Coordinator.ID {
-		r.takeoverAt = min(r.takeoverAt, r.n.now+r.turn()*takeoverPause)
+		pause := takeoverPause * time.Duration(1+len(r.n.replicas)/jobsPerPause)
+		r.takeoverAt = min(r.takeoverAt, r.n.now+r.turn()*pause)
 		r.touch()
 	}
 }
 
 // takeoverPause separates the keepers' turns to take over, and gives a broken link time to come back.
 const takeoverPause = time.Second
+
+// jobsPerPause is about how many jobs a node can resume, or take over, in one takeoverPause.
+const jobsPerPause = 2000

@@ -85,7 +85,9 @@ func (l *Ledger) Summary(id job.ID) (s *Summary, err error) {
 // Manifest returns the latest revision of a job's manifest.
 func (l *Ledger) Manifest(id job.ID) (m *job.Manifest, err error) {
 	err = l.viewJob(id, func(j *openJob) error {
-		m, err = j.manifest()
+		if m, err = j.manifest(); err == nil {
+			l.touch(j.root.Tx(), 2*len(m.Proof))
+		}
 		return err
 	})
 	return m, err

@@ -56,12 +56,11 @@ type Ledger struct {
 	// It must not block. Set it with Self.
 	Ended func(...job.ID)
 
-	db   *bolt.DB
-	path string
-	log  hclog.Logger
-	// uses counts transactions, to shed the mapped pages every so often.
-	uses atomic.Uint32
-	list list
+	db     *bolt.DB
+	path   string
+	log    hclog.Logger
+	mapped atomic.Int64 // about how many bytes, since they were last shed
+	list   list
 	queue
 }
 
@@ -229,18 +228,28 @@ func (l *Ledger) explain(err error) error {
 	return fmt.Errorf("ledger %s: %w", l.path, err)
 }
 
-func (l *Ledger) view(fn func(*bolt.Tx) error) error { return l.transact(l.db.View, fn) }
+func (l *Ledger) view(fn func(*bolt.Tx) error) error { return l.transact(l.db.View, viewBytes, fn) }
 
-func (l *Ledger) update(fn func(*bolt.Tx) error) error { return l.transact(l.db.Update, fn) }
+func (l *Ledger) update(fn func(*bolt.Tx) error) error {
+	return l.transact(l.db.Update, updateBytes, fn)
+}
 
-func (l *Ledger) transact(begin func(func(*bolt.Tx) error) error, fn func(*bolt.Tx) error) error {
-	const shedEvery = 4
+func (l *Ledger) transact(begin func(func(*bolt.Tx) error) error, bytes int, fn func(*bolt.Tx) error) error {
 	return l.explain(guard(func() error {
 		return begin(func(tx *bolt.Tx) error {
-			if l.uses.Add(1)%shedEvery == 0 {
-				shed(tx)
-			}
+			l.touch(tx, bytes)
 			return fn(tx)
 		})
 	}))
+}
+
+// The kernel maps 64 KiB around each page that is read, so a transaction maps about this much beside its large records.
+const viewBytes, updateBytes, maxMapped = 64 << 10, 512 << 10, 2 << 20
+
+// touch counts bytes of the file as mapped, and sheds them once they are many.
+func (l *Ledger) touch(tx *bolt.Tx, bytes int) {
+	if l.mapped.Add(int64(bytes)) >= maxMapped {
+		l.mapped.Store(0)
+		shed(tx)
+	}
 }

@@ -58,7 +58,7 @@ func (l *Ledger) Read(id job.ID, q Query) (Page, error) {
 		if err := read(j); err != nil {
 			return err
 		}
-		if !p.whole(q) {
+		if l.touch(j.root.Tx(), p.bytes); !p.whole(q) {
 			return damage("some results of job " + id + " are missing")
 		}
 		return nil
@@ -186,6 +186,7 @@ func (l *Ledger) Results(id job.ID, tasks job.Set) ([]job.Result, error) {
 				return err
 			}
 		}
+		l.touch(j.root.Tx(), p.bytes)
 		return nil
 	})
 	return p.Results, err

@@ -6,7 +6,10 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/grovegrid/grove/balancer/lazy"
 	"github.com/grovegrid/grove/cmd/grove/internal/show"
@@ -23,10 +26,14 @@ var fixedColumns = []string{
 func CSV(ctx context.Context, w io.Writer, from Source, jobs []api.Status) error {
 	jobs = inOrder(jobs)
 	header, places := slices.Clone(fixedColumns), map[string]int{}
-	for _, j := range jobs {
+	specs := make([]*job.Spec, len(jobs)) // those with lists of values may be large, and are fetched again
+	for k, j := range jobs {
 		spec, err := from.Spec(ctx, string(j.ID))
 		if err != nil {
 			return err
+		}
+		if k == len(jobs)-1 || !slices.ContainsFunc(spec.Axes, func(a job.Axis) bool { return len(a.List) > 1 }) {
+			specs[k] = &job.Spec{Axes: spec.Axes}
 		}
 		for _, name := range valueColumns(spec) {
 			if _, known := places[name]; !known {
@@ -39,15 +46,18 @@ func CSV(ctx context.Context, w io.Writer, from Source, jobs []api.Status) error
 	if err := out.Write(header); err != nil {
 		return err
 	}
-	for _, j := range jobs {
-		spec, err := from.Spec(ctx, string(j.ID))
-		if err != nil {
-			return err
+	for k, j := range jobs {
+		spec, err := specs[k], error(nil)
+		if spec == nil {
+			if spec, err = from.Spec(ctx, string(j.ID)); err != nil {
+				return err
+			}
 		}
+		submitted := stamp(j.Submitted)
 		template, names, row := job.NewTemplate(spec), valueColumns(spec), make([]string, len(header))
 		own := copy(row, []string{text(string(j.ID)), text(j.Name), text(j.User)})
 		err = from.Tasks(ctx, string(j.ID), func(t api.Task) error {
-			copy(row[own:], taskCells(j.Submitted, t))
+			copy(row[own:], taskCells(submitted, t))
 			for k, value := range template.Values(t.Index) {
 				row[places[names[k]]] = text(value)
 			}
@@ -61,7 +71,7 @@ func CSV(ctx context.Context, w io.Writer, from Source, jobs []api.Status) error
 	return out.Error()
 }
 
-func taskCells(submitted time.Time, t api.Task) []string {
+func taskCells(submitted string, t api.Task) []string {
 	var run, cpu, exit, signal string
 	if hasResult(t) {
 		run, cpu = seconds(t.RunSeconds), seconds(t.CPUSeconds)
@@ -74,7 +84,7 @@ func taskCells(submitted time.Time, t api.Task) []string {
 	}
 	return []string{
 		strconv.Itoa(int(t.Index)), text(string(t.State)), text(t.Node), text(t.Cluster), text(t.Site), strconv.Itoa(t.Attempts),
-		stamp(submitted), stamp(t.Started), stamp(t.Finished), run, cpu, exit, signal, text(t.Reason),
+		submitted, stamp(t.Started), stamp(t.Finished), run, cpu, exit, signal, text(t.Reason),
 	}
 }
 
@@ -118,6 +128,9 @@ var (
 
 // text returns a cell that a spreadsheet neither runs nor reinterprets. Names and reasons come from other people's nodes.
 func text(s string) string {
+	if first, _ := utf8.DecodeRuneInString(s); unicode.IsLetter(first) && !strings.Contains(s, ";") {
+		return show.Harmless(s)
+	}
 	if s == "" || number().MatchString(s) {
 		return s
 	}

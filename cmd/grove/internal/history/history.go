@@ -1,5 +1,5 @@
 // Package history exports jobs' tasks, for a spreadsheet or for the simulator. It holds
-// one job at a time, and none of its tasks.
+// few jobs' lists of values at a time, and no task.
 //
 // It may import node/api, node/job and cmd/grove/internal/show.
 package history

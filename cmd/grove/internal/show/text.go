@@ -19,6 +19,9 @@ import (
 // Harmless escapes whatever in s could move a terminal's cursor, change its state
 // or reorder its text. Names and output from other nodes are untrusted.
 func Harmless(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return s
+	}
 	var b strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
