@@ -44,7 +44,11 @@ func runLogs(ctx context.Context, g *globals, o logsOptions, args []string) erro
 			return exit.Usagef("%q is not a task's index: use a whole number, counting from 1", args[1])
 		}
 	}
-	s, status, spec, err := g.openJob(ctx, args[0])
+	s, status, err := g.findJob(ctx, args[0])
+	spec := new(job.Spec) // only tags need the values, which may be millions
+	if err == nil && o.output.tag {
+		spec, err = s.Spec(ctx, string(status.ID))
+	}
 	if err != nil {
 		return err
 	}

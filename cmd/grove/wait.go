@@ -42,14 +42,18 @@ func runWait(ctx context.Context, g *globals, o outputOptions, ref string) error
 	return follow.Wait(ctx, s.Client, options)
 }
 
-// openJob settles once which job ref means: a name or "last" may soon mean another.
+// findJob settles once which job ref means: a name or "last" may soon mean another.
+func (g *globals) findJob(ctx context.Context, ref string) (s session, status api.Status, err error) {
+	if s, err = g.connect(ctx); err == nil {
+		status, err = s.Status(ctx, ref)
+	}
+	return s, status, err
+}
+
+// openJob is findJob, with what was submitted.
 func (g *globals) openJob(ctx context.Context, ref string) (s session, status api.Status, spec *job.Spec, err error) {
-	if s, err = g.connect(ctx); err != nil {
-		return s, status, nil, err
+	if s, status, err = g.findJob(ctx, ref); err == nil {
+		spec, err = s.Spec(ctx, string(status.ID))
 	}
-	if status, err = s.Status(ctx, ref); err != nil {
-		return s, status, nil, err
-	}
-	spec, err = s.Spec(ctx, string(status.ID))
 	return s, status, spec, err
 }

@@ -24,7 +24,7 @@ const whileActive = (pause) => (selected() && ended(selected()) ? 30000 : pause)
 const grid = new Feed("grid", (value) => Math.max(1000, 4 * value.nodes), drawGrid);
 const traffic = new Feed("traffic", () => 1000, drawTraffic);
 const jobs = new Feed("jobs", () => 1000, drawJobs);
-const timeline = new Feed("timeline", (value) => (value.unread > 0 ? 100 : whileActive(1000)), drawJobs);
+const timeline = new Feed("timeline", (value) => (value.unread > 0 ? 0 : whileActive(1000)), drawJobs);
 const why = new Feed("why", () => Math.max(3000, 8 * nodes.size), drawJobs);
 const task = new Feed("task", (value) => (value.result ? 30000 : whileActive(1000)), drawJobs);
 
