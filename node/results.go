@@ -35,7 +35,7 @@ func (n *node) results(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	template, lines := job.NewTemplate(&m.Spec), json.NewEncoder(flushing{w})
-	err = n.followResults(r.Context(), s, watch, false, func(f api.Frame, page ledger.Page) error {
+	err = n.followResults(r.Context(), s, watch, ledger.Whole, func(f api.Frame, page ledger.Page) error {
 		results := page.Results
 		line := api.Results{Job: f.Job, Progress: f.Progress, Cursor: f.Cursor, Last: f.Last, Results: make([]api.Result, len(results))}
 		for k := range results {

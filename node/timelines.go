@@ -61,7 +61,7 @@ func (t *jobTimeline) read(l *ledger.Ledger, s *ledger.Summary) (api.Timeline, e
 	defer t.Unlock()
 	for began := time.Now(); ; {
 		if t.sum == nil {
-			t.sum, t.next = timeline.New(s.Submitted), ledger.Query{}
+			t.sum, t.next = timeline.New(s.Submitted), ledger.Query{Form: ledger.Outlined}
 		}
 		page, err := l.Read(s.ID, t.next)
 		if err != nil {

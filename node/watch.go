@@ -32,7 +32,7 @@ func (n *node) watch(r *http.Request, send func(api.Frame) error) error {
 	if err = cmp.Or(err, checkWatch(watch, s)); err != nil {
 		return err
 	}
-	return n.followResults(r.Context(), s, watch, true, func(frame api.Frame, page ledger.Page) (err error) {
+	return n.followResults(r.Context(), s, watch, ledger.Encoded, func(frame api.Frame, page ledger.Page) (err error) {
 		if frame.Body = page.Encoded; frame.Body == nil {
 			frame.Body, err = wire.MarshalResults(nil)
 		}
@@ -45,12 +45,12 @@ func (n *node) watch(r *http.Request, send func(api.Frame) error) error {
 
 // followResults streams a job's results from the ledger. It holds no transaction and no
 // lock while it sends, so a slow reader delays only itself.
-func (n *node) followResults(ctx context.Context, s *ledger.Summary, watch api.Watch, encoded bool, send func(api.Frame, ledger.Page) error) error {
+func (n *node) followResults(ctx context.Context, s *ledger.Summary, watch api.Watch, form ledger.Form, send func(api.Frame, ledger.Page) error) error {
 	if watch.From.Copy != "" && watch.From.Copy != n.self.ID {
 		watch.From.Arrival = 0
 	}
 	query := ledger.Query{
-		Arrival: watch.From.Arrival, Encoded: encoded, ByIndex: watch.Order == api.ByIndex,
+		Arrival: watch.From.Arrival, Form: form, ByIndex: watch.Order == api.ByIndex,
 		After: watch.From.Index, Through: watch.Through, Gapless: watch.Follow,
 	}
 	tick := time.NewTicker(progressEvery)

@@ -56,11 +56,12 @@ type Ledger struct {
 	// It must not block. Set it with Self.
 	Ended func(...job.ID)
 
-	db     *bolt.DB
-	path   string
-	log    hclog.Logger
-	mapped atomic.Int64 // about how many bytes, since they were last shed
-	list   list
+	db       *bolt.DB
+	path     string
+	log      hclog.Logger
+	mapped   atomic.Int64 // about how many bytes, since they were last shed
+	shedding atomic.Bool  // shedLater has a timer set
+	list     list
 	queue
 }
 
@@ -72,7 +73,7 @@ func Open(path string, log hclog.Logger) (*Ledger, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		err = create(path)
 	case err == nil:
-		err = guard(func() error { return inspect(path, info.Size()) })
+		err = guard(func() error { return l.inspect(path, info.Size()) })
 	}
 	if err == nil {
 		err = guard(l.open)
@@ -86,14 +87,15 @@ func Open(path string, log hclog.Logger) (*Ledger, error) {
 
 // Check looks for the damage that shows without writing, in a ledger that no node has open. It need not exist.
 func Check(path string) error {
+	l := &Ledger{path: path}
 	info, err := os.Stat(path)
 	if err == nil {
-		err = guard(func() error { return inspect(path, info.Size()) })
+		err = guard(func() error { return l.inspect(path, info.Size()) })
 	}
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return (&Ledger{path: path}).explain(err)
+	return l.explain(err)
 }
 
 func options(readOnly bool) *bolt.Options {
@@ -130,7 +132,7 @@ func create(path string) error {
 
 // inspect checks a file without being able to change it: opened for writing,
 // bbolt would turn an empty file into a new database.
-func inspect(path string, size int64) error {
+func (l *Ledger) inspect(path string, size int64) error {
 	if size == 0 {
 		return damage("the file is empty")
 	}
@@ -149,7 +151,7 @@ func inspect(path string, size int64) error {
 		if tx.Size() > size {
 			return damage(fmt.Sprintf("it was cut to %d of its %d bytes", size, tx.Size()))
 		}
-		if err := tx.ForEach(checkInline); err != nil {
+		if err := tx.ForEach(l.checkInline); err != nil {
 			return err
 		}
 		version := 0
@@ -170,14 +172,15 @@ func inspect(path string, size int64) error {
 
 // checkInline looks at the small buckets that lie inside their parent's page. bbolt
 // checks the kind of every other page, but descends for ever into one of these that is no leaf.
-func checkInline(name []byte, b *bolt.Bucket) error {
+func (l *Ledger) checkInline(name []byte, b *bolt.Bucket) error {
 	switch {
 	case b == nil || b.Root() == 0 && b.Stats().InlineBucketInuse == 0:
 		return damage("a bucket is malformed")
 	case b.Root() == 0 || bytes.Equal(name, bucketResults) || bytes.Equal(name, bucketIndex):
 		return nil // it holds no buckets, and may be large
 	}
-	return b.ForEachBucket(func(name []byte) error { return checkInline(name, b.Bucket(name)) })
+	l.touch(b.Tx(), viewBytes)
+	return b.ForEachBucket(func(name []byte) error { return l.checkInline(name, b.Bucket(name)) })
 }
 
 func (l *Ledger) open() (err error) {
@@ -186,7 +189,7 @@ func (l *Ledger) open() (err error) {
 	}
 	l.init()
 	err = l.view(func(tx *bolt.Tx) error {
-		if err := l.list.load(tx); err != nil {
+		if err := l.loadList(tx); err != nil {
 			return err
 		}
 		return tx.Bucket(bucketParcels).ForEach(func(key, _ []byte) error {
@@ -235,6 +238,7 @@ func (l *Ledger) update(fn func(*bolt.Tx) error) error {
 }
 
 func (l *Ledger) transact(begin func(func(*bolt.Tx) error) error, bytes int, fn func(*bolt.Tx) error) error {
+	defer l.shedLater()
 	return l.explain(guard(func() error {
 		return begin(func(tx *bolt.Tx) error {
 			l.touch(tx, bytes)
@@ -243,13 +247,29 @@ func (l *Ledger) transact(begin func(func(*bolt.Tx) error) error, bytes int, fn 
 	}))
 }
 
-// The kernel maps 64 KiB around each page that is read, so a transaction maps about this much beside its large records.
-const viewBytes, updateBytes, maxMapped = 64 << 10, 512 << 10, 2 << 20
+const (
+	// A transaction reads about this much of the file, beside its large records.
+	viewBytes, updateBytes = 8 << 10, 512 << 10
+	// What has been read is shed when it comes to maxMapped, or after mappedTime.
+	maxMapped, mappedTime = 2 << 20, time.Second
+)
 
-// touch counts bytes of the file as mapped, and sheds them once they are many.
+// touch counts bytes of the file as mapped.
 func (l *Ledger) touch(tx *bolt.Tx, bytes int) {
 	if l.mapped.Add(int64(bytes)) >= maxMapped {
 		l.mapped.Store(0)
 		shed(tx)
 	}
+}
+
+// shedLater sheds what the latest transactions have mapped, so that a node at rest has nothing mapped.
+func (l *Ledger) shedLater() {
+	if l.shedding.Swap(true) {
+		return
+	}
+	time.AfterFunc(mappedTime, func() {
+		l.shedding.Store(false)
+		// It fails only on a file that is closed, or whose damage the next read reports.
+		_ = guard(func() error { return l.db.View(func(tx *bolt.Tx) error { shed(tx); return nil }) })
+	})
 }

@@ -389,3 +389,15 @@ func TestATinyJobOnASlowDiskTakesOneCommit(t *testing.T) {
 		check(t, l.Close())
 	})
 }
+
+func TestAnOutlineHasWhatATimelineNeeds(t *testing.T) {
+	l := fresh(t)
+	outline := job.Result{Index: 2, Node: "b", Cluster: "site/lab", Outcome: job.Exited, Started: 1e15, Elapsed: time.Second}
+	whole := outline
+	whole.Worker, whole.Code, whole.Reason, whole.CPU, whole.Stdout = "w", 3, "why", 7, job.Output{Size: 2, Inline: []byte("hi")}
+	bare := job.Result{Index: 1, Outcome: job.Lost}
+	store(t, l, newJob("j", "", 2), core.PutResults{Job: "j", Results: []job.Result{whole, bare}})
+	page, err := l.Read("j", Query{Form: Outlined})
+	check(t, err)
+	equal(t, "outlines", page.Results, []job.Result{outline, bare})
+}

@@ -34,17 +34,15 @@ func (l *Ledger) Entry(id job.ID) *Entry {
 	return l.list.byID[id]
 }
 
-func (x *list) load(tx *bolt.Tx) error {
-	const shedEvery = 256
-	x.byID = map[job.ID]*Entry{}
+func (l *Ledger) loadList(tx *bolt.Tx) error {
+	l.list.byID = map[job.ID]*Entry{}
 	return tx.Bucket(bucketOrder).ForEach(func(_, id []byte) error {
 		j, err := findJob(tx, job.ID(id))
 		if j == nil {
 			return cmp.Or[error](err, damage(fmt.Sprintf("job %q is listed but missing", id)))
 		}
-		if x.put(j.summary.Entry); len(x.entries)%shedEvery == 0 {
-			shed(tx)
-		}
+		l.list.put(j.summary.Entry)
+		l.touch(tx, viewBytes)
 		return nil
 	})
 }

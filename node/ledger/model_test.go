@@ -82,10 +82,10 @@ func TestTheLedgerMatchesAModel(t *testing.T) {
 
 		byArrival, _ := readAll(r, l, "j", Query{})
 		byIndex, _ := readAll(r, l, "j", Query{ByIndex: true})
-		for _, q := range []Query{{Encoded: true}, {Encoded: true, ByIndex: true}} {
+		for _, q := range []Query{{Form: Encoded}, {Form: Encoded, ByIndex: true}} {
 			page, err := l.Read("j", q)
 			check(r, err)
-			q.Encoded = false
+			q.Form = Whole
 			plain, err := l.Read("j", q)
 			check(r, err)
 			if len(plain.Results)+len(page.Encoded) > 0 {

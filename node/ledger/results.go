@@ -26,8 +26,7 @@ const (
 type Query struct {
 	// Arrival leaves out the results that were stored up to that one.
 	Arrival uint64
-	// Encoded fills Page.Encoded instead of Page.Results, for one who only passes them on.
-	Encoded bool
+	Form    Form
 	// ByIndex reads in index order instead of arrival order. The fields below
 	// apply only with it.
 	ByIndex bool
@@ -36,6 +35,16 @@ type Query struct {
 	// Gapless stops at a task that may yet get a result.
 	Gapless bool
 }
+
+// Form is how a Page gives its results.
+type Form uint8
+
+// The forms.
+const (
+	Whole    Form = iota
+	Outlined      // with only what a wire.Outliner reads
+	Encoded       // in Page.Encoded, for one who only passes them on
+)
 
 // Page is the first results of a Query, and the job as it was at that moment.
 type Page struct {
@@ -84,6 +93,7 @@ type pager struct {
 	taken       uint64 // records that Next has moved past
 	results     *bolt.Cursor
 	key         [8]byte
+	outliner    wire.Outliner
 }
 
 // full is called before each result that might go on the page.
@@ -94,7 +104,7 @@ func (p *pager) full() bool {
 }
 
 func (p *pager) add(key, record []byte) (err error) {
-	if p.bytes += len(record); p.Next.Encoded {
+	if p.bytes += len(record); p.Next.Form == Encoded {
 		if p.taken == fewResults {
 			p.Encoded = slices.Grow(p.Encoded, min(p.bytes/fewResults*pageResults, pageBytes))
 		}
@@ -104,7 +114,11 @@ func (p *pager) add(key, record []byte) (err error) {
 	if len(p.Results) == fewResults {
 		p.Results = slices.Grow(p.Results, pageResults-fewResults)
 	}
-	r, err := decode(key, record, wire.UnmarshalResult)
+	unmarshal := wire.UnmarshalResult
+	if p.Next.Form == Outlined {
+		unmarshal = p.outliner.Unmarshal
+	}
+	r, err := decode(key, record, unmarshal)
 	p.Results = append(p.Results, r)
 	return err
 }

@@ -82,6 +82,21 @@ func UnmarshalResult(data []byte) (job.Result, error) {
 	return load("a result", data, new(pb.Result), (*reader).result)
 }
 
+// Outliner is a quicker UnmarshalResult for only a result's index, outcome, start, run time, node and cluster.
+type Outliner struct{ p pb.Outline }
+
+// Unmarshal leaves the other fields zero.
+func (o *Outliner) Unmarshal(data []byte) (job.Result, error) {
+	p := &o.p
+	if len(data) == 0 || data[0] != storedVersion || (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(data[1:], p) != nil {
+		return UnmarshalResult(data) // for its error
+	}
+	return job.Result{
+		Index: job.Index(p.GetIndex()), Node: p.GetNode(), Cluster: overlay.Group(p.GetCluster()),
+		Outcome: job.Outcome(p.GetOutcome()), Started: p.GetStarted(), Elapsed: time.Duration(p.GetElapsed()),
+	}, nil
+}
+
 // MarshalResults returns the stored form of a list of results.
 func MarshalResults(results []job.Result) ([]byte, error) {
 	return store("results", &pb.Results{Results: each(results, resultToWire)})

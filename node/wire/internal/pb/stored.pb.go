@@ -969,6 +969,91 @@ func (x *LearnedLink) GetBandwidth() []byte {
 	return nil
 }
 
+// Outline reads a stored Result, by the same numbers, and passes over the rest of it.
+type Outline struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Index         uint32                 `protobuf:"varint,1,opt,name=index,proto3" json:"index,omitempty"`
+	Node          string                 `protobuf:"bytes,5,opt,name=node,proto3" json:"node,omitempty"`
+	Cluster       string                 `protobuf:"bytes,6,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	Outcome       uint32                 `protobuf:"varint,7,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	Started       int64                  `protobuf:"varint,10,opt,name=started,proto3" json:"started,omitempty"`
+	Elapsed       int64                  `protobuf:"varint,11,opt,name=elapsed,proto3" json:"elapsed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Outline) Reset() {
+	*x = Outline{}
+	mi := &file_stored_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Outline) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Outline) ProtoMessage() {}
+
+func (x *Outline) ProtoReflect() protoreflect.Message {
+	mi := &file_stored_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Outline.ProtoReflect.Descriptor instead.
+func (*Outline) Descriptor() ([]byte, []int) {
+	return file_stored_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Outline) GetIndex() uint32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *Outline) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Outline) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *Outline) GetOutcome() uint32 {
+	if x != nil {
+		return x.Outcome
+	}
+	return 0
+}
+
+func (x *Outline) GetStarted() int64 {
+	if x != nil {
+		return x.Started
+	}
+	return 0
+}
+
+func (x *Outline) GetElapsed() int64 {
+	if x != nil {
+		return x.Elapsed
+	}
+	return 0
+}
+
 var File_stored_proto protoreflect.FileDescriptor
 
 const file_stored_proto_rawDesc = "" +
@@ -1058,7 +1143,15 @@ const file_stored_proto_rawDesc = "" +
 	"\vLearnedLink\x12\x12\n" +
 	"\x04peer\x18\x01 \x01(\tR\x04peer\x12\x14\n" +
 	"\x05delay\x18\x02 \x01(\fR\x05delay\x12\x1c\n" +
-	"\tbandwidth\x18\x03 \x01(\fR\tbandwidthB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
+	"\tbandwidth\x18\x03 \x01(\fR\tbandwidth\"\x9b\x01\n" +
+	"\aOutline\x12\x14\n" +
+	"\x05index\x18\x01 \x01(\rR\x05index\x12\x12\n" +
+	"\x04node\x18\x05 \x01(\tR\x04node\x12\x18\n" +
+	"\acluster\x18\x06 \x01(\tR\acluster\x12\x18\n" +
+	"\aoutcome\x18\a \x01(\rR\aoutcome\x12\x18\n" +
+	"\astarted\x18\n" +
+	" \x01(\x03R\astarted\x12\x18\n" +
+	"\aelapsed\x18\v \x01(\x03R\aelapsedB2Z0github.com/grovegrid/grove/node/wire/internal/pbb\x06proto3"
 
 var (
 	file_stored_proto_rawDescOnce sync.Once
@@ -1072,7 +1165,7 @@ func file_stored_proto_rawDescGZIP() []byte {
 	return file_stored_proto_rawDescData
 }
 
-var file_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_stored_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_stored_proto_goTypes = []any{
 	(*StoredManifest)(nil), // 0: grove.wire.StoredManifest
 	(*Results)(nil),        // 1: grove.wire.Results
@@ -1086,24 +1179,25 @@ var file_stored_proto_goTypes = []any{
 	(*Learned)(nil),        // 9: grove.wire.Learned
 	(*VotingRecord)(nil),   // 10: grove.wire.VotingRecord
 	(*LearnedLink)(nil),    // 11: grove.wire.LearnedLink
-	(*Manifest)(nil),       // 12: grove.wire.Manifest
-	(*Result)(nil),         // 13: grove.wire.Result
-	(*Contact)(nil),        // 14: grove.wire.Contact
-	(*Output)(nil),         // 15: grove.wire.Output
-	(*Batch)(nil),          // 16: grove.wire.Batch
+	(*Outline)(nil),        // 12: grove.wire.Outline
+	(*Manifest)(nil),       // 13: grove.wire.Manifest
+	(*Result)(nil),         // 14: grove.wire.Result
+	(*Contact)(nil),        // 15: grove.wire.Contact
+	(*Output)(nil),         // 16: grove.wire.Output
+	(*Batch)(nil),          // 17: grove.wire.Batch
 }
 var file_stored_proto_depIdxs = []int32{
-	12, // 0: grove.wire.StoredManifest.manifest:type_name -> grove.wire.Manifest
-	13, // 1: grove.wire.Results.results:type_name -> grove.wire.Result
-	14, // 2: grove.wire.State.holders:type_name -> grove.wire.Contact
-	14, // 3: grove.wire.State.coordinator:type_name -> grove.wire.Contact
-	14, // 4: grove.wire.State.keepers:type_name -> grove.wire.Contact
-	14, // 5: grove.wire.Farewell.to:type_name -> grove.wire.Contact
-	15, // 6: grove.wire.Tries.checkpoint:type_name -> grove.wire.Output
-	14, // 7: grove.wire.Parcel.origin:type_name -> grove.wire.Contact
-	16, // 8: grove.wire.Parcel.batch:type_name -> grove.wire.Batch
-	14, // 9: grove.wire.Parcel.keepers:type_name -> grove.wire.Contact
-	14, // 10: grove.wire.Contacts.contacts:type_name -> grove.wire.Contact
+	13, // 0: grove.wire.StoredManifest.manifest:type_name -> grove.wire.Manifest
+	14, // 1: grove.wire.Results.results:type_name -> grove.wire.Result
+	15, // 2: grove.wire.State.holders:type_name -> grove.wire.Contact
+	15, // 3: grove.wire.State.coordinator:type_name -> grove.wire.Contact
+	15, // 4: grove.wire.State.keepers:type_name -> grove.wire.Contact
+	15, // 5: grove.wire.Farewell.to:type_name -> grove.wire.Contact
+	16, // 6: grove.wire.Tries.checkpoint:type_name -> grove.wire.Output
+	15, // 7: grove.wire.Parcel.origin:type_name -> grove.wire.Contact
+	17, // 8: grove.wire.Parcel.batch:type_name -> grove.wire.Batch
+	15, // 9: grove.wire.Parcel.keepers:type_name -> grove.wire.Contact
+	15, // 10: grove.wire.Contacts.contacts:type_name -> grove.wire.Contact
 	8,  // 11: grove.wire.Insight.decisions:type_name -> grove.wire.Decision
 	11, // 12: grove.wire.Learned.links:type_name -> grove.wire.LearnedLink
 	10, // 13: grove.wire.Learned.records:type_name -> grove.wire.VotingRecord
@@ -1127,7 +1221,7 @@ func file_stored_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_stored_proto_rawDesc), len(file_stored_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
