@@ -86,7 +86,7 @@ func (w *Writer) CommitSoon() func() (core.Blob, error) {
 		defer func() { <-w.store.commits }()
 		return w.Commit()
 	})
-	go commit()
+	go func() { _, _ = commit() }()
 	return commit
 }
 

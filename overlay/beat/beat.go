@@ -11,7 +11,7 @@ var origin = time.Now()
 func After(d time.Duration) <-chan time.Time { return time.After(wait(time.Since(origin), d)) }
 
 func wait(now, d time.Duration) time.Duration {
-	if d%time.Second != 0 {
+	if d < time.Second || d%time.Second != 0 {
 		return d
 	}
 	return (now + d).Round(time.Second) - now

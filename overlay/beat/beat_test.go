@@ -12,6 +12,7 @@ func TestWaitsOfWholeSecondsEndTogether(t *testing.T) {
 		{7400 * ms, time.Second, 8000 * ms},
 		{6600 * ms, time.Second, 8000 * ms},
 		{6010 * ms, 2 * time.Second, 8000 * ms},
+		{7600 * ms, 0, 7600 * ms},
 		{7400 * ms, 200 * ms, 7600 * ms},
 	} {
 		if ends := c.now + wait(c.now, c.d); ends != c.ends {

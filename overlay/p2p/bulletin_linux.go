@@ -1,6 +1,10 @@
 package p2p
 
-import "golang.org/x/sys/unix"
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
 
 // A bulletin is the kernel's word of changes to interfaces and their addresses. It spares
 // listing them, which takes a request for each interface. It is -1 if the kernel refused it.
@@ -24,7 +28,7 @@ func (b bulletin) quiet() bool {
 	var start [1]byte // a read drops the rest of a message
 	for first := true; ; first = false {
 		if _, err := unix.Read(int(b), start[:]); err != nil {
-			return first && err == unix.EAGAIN // ENOBUFS says that messages were lost
+			return first && errors.Is(err, unix.EAGAIN) // ENOBUFS says that messages were lost
 		}
 	}
 }
