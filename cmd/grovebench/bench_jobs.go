@@ -111,10 +111,10 @@ func (s *stopwatch) manyJobs(node *origin, process *testbed.Node, jobs int) {
 		s.do(func() error {
 			time.Sleep(window) // to come to rest
 			pid := process.Process().Pid
-			before := familyCPU(pid)
+			before := processCPU(fmt.Sprint(pid)) // its cells may end meanwhile
 			time.Sleep(window)
 			resident, err := memoryOf(pid, "VmRSS")
-			s.note(metric(state+": ")+idleCPU, 100*(familyCPU(pid)-before).Seconds()/window.Seconds())
+			s.note(metric(state+": ")+idleCPU, 100*(processCPU(fmt.Sprint(pid))-before).Seconds()/window.Seconds())
 			s.note(metric(state+": ")+idleMemory, float64(resident)/1e6)
 			return err
 		})

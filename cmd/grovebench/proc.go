@@ -38,13 +38,19 @@ func procNumber(pid int, file, key string) (n int64, _ error) {
 func familyCPU(pid int) (sum time.Duration) {
 	self := strconv.Itoa(pid)
 	for _, p := range append(descendants(self), relative{pid: self}) {
-		threads, _ := filepath.Glob(filepath.Join("/proc", p.pid, "task", "*", "schedstat"))
-		for _, thread := range threads {
-			text, _ := os.ReadFile(thread) // it may have ended
-			var ran time.Duration
-			_, _ = fmt.Sscan(string(text), &ran)
-			sum += ran
-		}
+		sum += processCPU(p.pid)
+	}
+	return sum
+}
+
+// processCPU leaves out the descendants.
+func processCPU(pid string) (sum time.Duration) {
+	threads, _ := filepath.Glob(filepath.Join("/proc", pid, "task", "*", "schedstat"))
+	for _, thread := range threads {
+		text, _ := os.ReadFile(thread) // it may have ended
+		var ran time.Duration
+		_, _ = fmt.Sscan(string(text), &ran)
+		sum += ran
 	}
 	return sum
 }
