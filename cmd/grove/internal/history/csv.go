@@ -33,7 +33,7 @@ func CSV(ctx context.Context, w io.Writer, from Source, jobs []api.Status) error
 			return err
 		}
 		if k == len(jobs)-1 || !slices.ContainsFunc(spec.Axes, func(a job.Axis) bool { return len(a.List) > 1 }) {
-			specs[k] = &job.Spec{Axes: spec.Axes}
+			specs[k] = &job.Spec{Axes: spec.Axes, Ranks: spec.Ranks}
 		}
 		for _, name := range valueColumns(spec) {
 			if _, known := places[name]; !known {

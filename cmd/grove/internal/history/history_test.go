@@ -68,6 +68,24 @@ later,,bob,1,queued,,,,0,2027-01-08T12:01:30.000Z,,,,,,,,,p,q
 	}
 }
 
+func TestTheRanksOfAGangHaveItsValues(t *testing.T) {
+	gangs := recorded{"j": {
+		job.Spec{Args: []string{"a"}, Ranks: 2, Axes: []job.Axis{{List: []string{"p", "q"}}}},
+		[]api.Task{{Index: 1}, {Index: 2}, {Index: 3}, {Index: 4}},
+	}}
+	var out strings.Builder
+	if err := CSV(t.Context(), &out, gangs, []api.Status{{ID: "j"}}); err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for line := range strings.Lines(out.String()) {
+		got = append(got, strings.TrimSpace(line[strings.LastIndexByte(line, ',')+1:]))
+	}
+	if want := []string{"value_1", "p", "p", "q", "q"}; !slices.Equal(got, want) {
+		t.Errorf("the values are %q, want %q", got, want)
+	}
+}
+
 var cells = map[string]string{
 	"data/1.txt": "data/1.txt", "12": "12", "-3.25": "-3.25", "1e-3": "1e-3", "a-b": "a-b", "é": "é",
 	"=A1": "'=A1", " =A1": "' =A1", "＝A1": "'＝A1", "+1": "'+1", "-1+2": "'-1+2", "--flag": "'--flag", "@SUM(A1)": "'@SUM(A1)", "'a": "''a",
