@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -364,9 +365,9 @@ func TestASummaryNamesOnlySoManyNodes(t *testing.T) {
 func TestATinyJobOnASlowDiskTakesOneCommit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "ledger.db")
-		l, commits := openAt(t, path), 0
+		l, commits := openAt(t, path), new(atomic.Int64)
 		l.BeforeCommit = func() {
-			commits++
+			commits.Add(1)
 			time.Sleep(40 * time.Millisecond)
 		}
 		store(t, l, newJob("first", "", 1))
@@ -383,7 +384,7 @@ func TestATinyJobOnASlowDiskTakesOneCommit(t *testing.T) {
 			check(t, err)
 			equal(t, "collected", s.Collected(), true)
 		}
-		equal(t, "commits", commits, 3)
+		equal(t, "commits", commits.Load(), 3)
 		time.Sleep(collectedDelay)
 		equal(t, "both marks are on disk", l.Entry("a").Collected() && l.Entry("b").Collected(), true)
 		check(t, l.Close())
