@@ -102,6 +102,8 @@ func (w *worker) staged(start Start, e Fetched) {
 	case e.OK:
 		w.n.fx.Starts = append(w.n.fx.Starts, start)
 		return
+	case h.atOrigin():
+		// This keeper has taken over meanwhile. It has every input, so the tasks only start again.
 	case e.Refusal != "":
 		w.unstart(start.Slot, Ended{s.tasks[0].Index, job.Exit{Outcome: job.NotStarted, Reason: e.Refusal}})
 		return

@@ -79,7 +79,7 @@ func TestATaskFindsItsStreamsAsNewWhateverTheLastOneDid(t *testing.T) {
 				left, count = append(left, ran.Unstarted...), count-len(ran.Ended)-len(ran.Unstarted)
 				for _, e := range ran.Ended {
 					want := fmt.Sprintln(e.Index) + strings.Repeat("\x00", size*int(e.Index-1))
-					if e.Exit.Outcome != job.Succeeded || string(n.read(m, e.Exit.Stdout)) != want {
+					if e.Outcome != job.Succeeded || string(n.read(m, e.Stdout)) != want {
 						t.Errorf("task %d: %s", e.Index, describeExit(e.Exit))
 					}
 				}
