@@ -25,9 +25,7 @@ type suspended struct {
 // Fill reads the rest of a blob, and no further, and checks its hash. Unless it fails, the
 // caller commits the blob. If the fault is r's, the blob is suspended.
 func (w *Writer) Fill(r io.Reader, want core.Blob) error {
-	buffer := hashed.Buffers.Get().(*hashed.Buffer)
-	defer hashed.Buffers.Put(buffer)
-	_, err := io.CopyBuffer(w, io.LimitReader(r, int64(want.Size-w.size)), buffer[:])
+	_, err := hashed.Copy(w, r, int64(want.Size-w.size))
 	if err != nil && !w.failed {
 		w.Suspend(want.Hash)
 	} else if err == nil && w.blob() != want {

@@ -3,6 +3,7 @@ package hashed
 
 import (
 	"hash"
+	"io"
 	"os"
 	"sync"
 )
@@ -21,6 +22,14 @@ type Buffer [Step]byte
 
 // Buffers holds each *Buffer that is not in use.
 var Buffers = sync.Pool{New: func() any { return new(Buffer) }}
+
+// Copy copies up to limit bytes in large steps, without a new buffer for each file.
+func Copy(to io.Writer, from io.Reader, limit int64) (int64, error) {
+	buffer := Buffers.Get().(*Buffer)
+	defer Buffers.Put(buffer)
+	// A file's ReadFrom would make its own.
+	return io.CopyBuffer(struct{ io.Writer }{to}, io.LimitReader(from, limit), buffer[:])
+}
 
 // File appends to a file and to a hash. After a failure the two may differ.
 type File struct {

@@ -6,12 +6,9 @@ import (
 	"github.com/grovegrid/grove/node/hashed"
 )
 
-// copyExactly is io.CopyN in large steps, without a new buffer for each file.
+// copyExactly is io.CopyN in large steps.
 func copyExactly(to io.Writer, from io.Reader, size int64) error {
-	buffer := hashed.Buffers.Get().(*hashed.Buffer)
-	defer hashed.Buffers.Put(buffer)
-	// A file's ReadFrom would make its own.
-	n, err := io.CopyBuffer(struct{ io.Writer }{to}, io.LimitReader(from, size), buffer[:])
+	n, err := hashed.Copy(to, from, size)
 	if err == nil && n < size {
 		return io.EOF
 	}
